@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(restride VERSION 0.1.0 DESCRIPTION "Moves tensors between any two strided layouts" LANGUAGES C CXX)
+
+option(RESTRIDE_BUILD_TESTS "Build the C++ tests" OFF)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_library(restride_layout INTERFACE)
+add_library(restride::layout ALIAS restride_layout)
+target_include_directories(restride_layout INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(restride_layout INTERFACE cxx_std_20)
+
+add_subdirectory(src)
+
+if(RESTRIDE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,35 @@
+// What a caller may choose about a copy.
+#pragma once
+
+#include <functional>
+#include <memory_resource>
+#include <variant>
+
+#include "restride/tensor_view.hpp"
+
+namespace restride {
+
+/// A parallel-for: calls `task(i)` once for each i in [0, count), in any order and on any threads, and returns when
+/// every call has. Tasks never wait for each other and never throw.
+using Executor = std::function<void(int count, const std::function<void(int)>& task)>;
+
+/// Nothing, one number, or a tensor of real numbers that broadcasts to the destination.
+using Coefficient = std::variant<std::monostate, double, TensorView>;
+
+struct CopyOptions {
+  /// The most threads to use; 0 means `get_num_threads()`. Small copies use fewer.
+  int threads = 0;
+  /// Clamp values that the destination's type cannot hold, where they would wrap or become infinite.
+  bool saturate = false;
+  /// The result is `src * scale + shift`; an omitted step is skipped.
+  Coefficient scale{};
+  Coefficient shift{};
+  /// The device's stream. Copies between CPU tensors ignore it.
+  void* stream = nullptr;
+  /// Runs the work in place of restride's own thread pool.
+  Executor executor{};
+  /// Supplies scratch memory and temporaries; null means restride's own.
+  std::pmr::memory_resource* memory = nullptr;
+};
+
+}  // namespace restride

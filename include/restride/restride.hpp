@@ -1,0 +1,28 @@
+// The engine: moves data between any two layouts.
+#pragma once
+
+#include <string>
+
+#include "restride/export.h"
+#include "restride/options.hpp"
+#include "restride/plan.hpp"
+#include "restride/tensor_view.hpp"
+
+namespace restride {
+
+/// Sets each element of `dst` to the matching element of `src`, which broadcasts to its shape. Where they overlap, the
+/// result is as if `src` had been copied first. Throws `Error` before any byte is written.
+RESTRIDE_API void copy(const TensorView& src, const TensorView& dst, const CopyOptions& options = {});
+
+/// Reports what `copy` would do with the same arguments, for people to read. Touches no element.
+[[nodiscard]] RESTRIDE_API std::string explain(const TensorView& src, const TensorView& dst,
+                                               const CopyOptions& options = {});
+
+/// Sets the most threads that a copy uses by default; at least 1.
+RESTRIDE_API void set_num_threads(int threads);
+
+/// Unless set: `RESTRIDE_NUM_THREADS`, then `OMP_NUM_THREADS`, then the cores that affinity and cgroup quota allow;
+/// but 1 in a forked child.
+[[nodiscard]] RESTRIDE_API int get_num_threads();
+
+}  // namespace restride

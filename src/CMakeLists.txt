@@ -1,0 +1,33 @@
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/cpu/kernels/")
+
+# A fused multiply-add rounds once, and would give other bits on other processors.
+set(compile_options -ffp-contract=off -Wall -Wextra -Wshadow)
+
+add_library(restride ${sources})
+add_library(restride::restride ALIAS restride)
+target_include_directories(restride PRIVATE .)
+target_compile_options(restride PRIVATE ${compile_options})
+target_link_libraries(restride PUBLIC restride_layout PRIVATE Threads::Threads)
+
+# Compiles the kernels for one instruction set; the remaining arguments are its compiler flags.
+function(restride_add_kernels isa)
+  if(NOT kernel_sources)
+    return()
+  endif()
+  add_library(restride_${isa} OBJECT ${kernel_sources})
+  target_include_directories(restride_${isa} PRIVATE .)
+  target_compile_definitions(restride_${isa} PRIVATE RESTRIDE_TARGET=${isa})
+  target_compile_options(restride_${isa} PRIVATE ${compile_options} ${ARGN})
+  target_link_libraries(restride_${isa} PRIVATE restride_layout)
+  target_sources(restride PRIVATE $<TARGET_OBJECTS:restride_${isa}>)
+endfunction()
+
+restride_add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  restride_add_kernels(avx2 -mavx2 -mf16c)
+  restride_add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c)
+endif()

@@ -1,0 +1,62 @@
+#include "cpu/isa.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+#include <string>
+
+#include "restride/error.hpp"
+
+namespace restride::cpu {
+namespace {
+
+constexpr std::array kIsas{Isa::baseline, Isa::avx2, Isa::avx512};
+
+Isa strongest_runnable() noexcept {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  // Every processor with AVX2 has F16C, which Clang before 19 cannot be asked about.
+  if (!__builtin_cpu_supports("avx2")) return Isa::baseline;
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  return avx512 ? Isa::avx512 : Isa::avx2;
+#else
+  return Isa::baseline;
+#endif
+}
+
+Isa cap_from_environment() {
+  const char* const value = std::getenv("RESTRIDE_ISA");  // NOLINT(concurrency-mt-unsafe): read once
+  if (value == nullptr || *value == '\0') return kIsas.back();
+  std::string cap = value;
+  std::ranges::transform(cap, cap.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (cap == "baseline" || cap == "sse2" || cap == "neon") return Isa::baseline;
+  if (cap == "avx2") return Isa::avx2;
+  if (cap == "avx512" || cap == "avx-512") return Isa::avx512;
+  detail::fail(ErrorCode::invalid_argument, "RESTRIDE_ISA is '", value,
+               "'; expected baseline, sse2, neon, avx2 or avx512");
+}
+
+}  // namespace
+
+std::string_view name(Isa isa) noexcept {
+  if (isa == Isa::avx512) return "avx512";
+  if (isa == Isa::avx2) return "avx2";
+#ifdef __aarch64__
+  return "neon";
+#else
+  return "baseline";
+#endif
+}
+
+std::span<const Isa> runnable_isas() noexcept {
+  return std::span(kIsas).first(static_cast<std::size_t>(strongest_runnable()) + 1);
+}
+
+Isa default_isa() {
+  static const Isa isa = std::min(strongest_runnable(), cap_from_environment());
+  return isa;
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,22 @@
+// Every .cpp file in this folder is compiled once per instruction set, with RESTRIDE_TARGET naming it, and puts its
+// code in that namespace.
+//
+// The linker keeps one copy of an inline function that several objects emit, and it may be the one that an older
+// processor cannot run. So kernels call only builtins, functions of their own namespace, and always_inline functions.
+#pragma once
+
+#ifndef RESTRIDE_TARGET
+#error "only kernels, which are compiled once per instruction set, may include this header"
+#endif
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+#if defined(__AVX512BW__)
+inline constexpr int kVectorBytes = 64;
+#elif defined(__AVX2__)
+inline constexpr int kVectorBytes = 32;
+#else
+inline constexpr int kVectorBytes = 16;
+#endif
+
+}  // namespace restride::cpu::RESTRIDE_TARGET
