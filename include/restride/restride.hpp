@@ -21,8 +21,8 @@ RESTRIDE_API void copy(const TensorView& src, const TensorView& dst, const CopyO
 /// Sets the most threads that a copy uses by default; at least 1.
 RESTRIDE_API void set_num_threads(int threads);
 
-/// Unless set: `RESTRIDE_NUM_THREADS`, then `OMP_NUM_THREADS`, then the cores that affinity and cgroup quota allow;
-/// but 1 in a forked child.
+/// The first that applies: what was set, `RESTRIDE_NUM_THREADS`, 1 in a forked child, `OMP_NUM_THREADS`, the cores that
+/// affinity and cgroup quota allow. A variable that holds no positive number is passed over.
 [[nodiscard]] RESTRIDE_API int get_num_threads();
 
 }  // namespace restride
