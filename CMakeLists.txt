@@ -2,6 +2,11 @@ cmake_minimum_required(VERSION 3.25)
 project(restride VERSION 0.1.0 DESCRIPTION "Moves tensors between any two strided layouts" LANGUAGES C CXX)
 
 option(RESTRIDE_BUILD_TESTS "Build the C++ tests" OFF)
+option(RESTRIDE_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release, RelWithDebInfo or MinSizeRel" FORCE)
+endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -14,6 +19,10 @@ target_include_directories(restride_layout INTERFACE $<BUILD_INTERFACE:${PROJECT
 target_compile_features(restride_layout INTERFACE cxx_std_20)
 
 add_subdirectory(src)
+
+if(RESTRIDE_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(RESTRIDE_BUILD_TESTS)
   enable_testing()

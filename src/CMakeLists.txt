@@ -13,6 +13,14 @@ target_include_directories(restride PRIVATE .)
 target_compile_options(restride PRIVATE ${compile_options})
 target_link_libraries(restride PUBLIC restride_layout PRIVATE Threads::Threads)
 
+if(BUILD_SHARED_LIBS)
+  target_compile_definitions(restride PUBLIC RESTRIDE_SHARED)
+  set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION}
+                                            SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # The pool's threads never end, so dlclose must not unmap their code.
+  target_link_options(restride PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
+endif()
+
 # Compiles the kernels for one instruction set; the remaining arguments are its compiler flags.
 function(restride_add_kernels isa)
   if(NOT kernel_sources)

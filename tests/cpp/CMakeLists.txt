@@ -1,4 +1,12 @@
-find_package(GTest REQUIRED)
+set(RESTRIDE_GOOGLETEST_SOURCE "" CACHE PATH "GoogleTest's source, for a target system that has no build of it")
+if(RESTRIDE_GOOGLETEST_SOURCE)
+  block()
+    set(CMAKE_CXX_FLAGS_RELEASE -O0)
+    add_subdirectory(${RESTRIDE_GOOGLETEST_SOURCE} googletest EXCLUDE_FROM_ALL)
+  endblock()
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 # One program per folder, which mirrors a layer; the remaining arguments are the libraries that it links.
 function(restride_add_tests folder)

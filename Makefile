@@ -1,0 +1,99 @@
+# Each target does its own set-up: Debian packages that are missing, and Python packages in .venv.
+#
+#   make demo        compare restride with NumPy and memcpy on this machine
+#   make test        the C++ and Python tests
+#   make test-heavy  PyTorch and JAX, packaging, other processors under emulation, sanitizers
+#   make lint        clang-format, clang-tidy, ruff and mypy;  make format  applies the formatters
+
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+BIN := .venv/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+SOURCES = $(shell find include src python tests bench examples -regex '.*\.\(h\|c\|hpp\|cpp\|cu\)')
+
+# The wheel, the tests and the packaging checks each build the library; with ccache only the first compiles it.
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export CTEST_PARALLEL_LEVEL := $(JOBS)
+
+.NOTPARALLEL:
+.PHONY: demo test test-cpp test-python test-heavy test-frameworks test-packaging test-qemu64 test-aarch64 test-asan \
+        test-tsan lint format clean toolchain test-libraries package
+
+demo: package
+	@$(BIN)/restride bench
+
+test: test-cpp test-python
+
+test-heavy: test-frameworks test-packaging test-qemu64 test-aarch64 test-asan
+
+# Builds and runs the C++ tests of one preset in CMakePresets.json.
+define test-preset
+	cmake --preset $(1) --log-level=WARNING
+	cmake --build --preset $(1)
+	ctest --preset $(1)
+endef
+
+test-cpp: test-libraries
+	$(call test-preset,dev)
+
+test-asan test-tsan: test-%: test-libraries
+	$(call test-preset,$*)
+
+test-aarch64: test-libraries
+	@scripts/apt-install g++-aarch64-linux-gnu qemu-user googletest
+	$(call test-preset,aarch64)
+
+# The oldest x86-64 processor: this crashes if code for a newer one has leaked out of its kernels.
+test-qemu64: test-libraries
+	@scripts/apt-install qemu-user
+	$(call test-preset,qemu64)
+
+test-python: package .venv/test.installed
+	$(BIN)/pytest --ignore tests/python/frameworks
+
+test-frameworks: package .venv/frameworks.installed
+	$(BIN)/pytest tests/python/frameworks
+
+test-packaging: toolchain
+	@scripts/apt-install pkgconf
+	tests/packaging/run
+
+lint: test-libraries .venv/lint.installed
+	$(BIN)/clang-format --dry-run --Werror $(SOURCES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	cmake --preset lint --log-level=WARNING
+	printf '%s\n' $(filter %.c %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/lint
+
+format: .venv/lint.installed
+	$(BIN)/clang-format -i $(SOURCES)
+	$(BIN)/ruff format
+
+clean:
+	rm -rf build .venv
+
+# Set-up
+
+toolchain:
+	@scripts/apt-install g++ cmake ninja-build ccache python3-dev python3-venv
+
+test-libraries: toolchain .venv/test.installed
+	@scripts/apt-install libgtest-dev libgmock-dev nlohmann-json3-dev
+
+.venv/created: | toolchain
+	$(PYTHON) -m venv .venv
+	$(PIP_INSTALL) 'pip>=25.1'
+	@touch $@
+
+# One of pyproject.toml's dependency groups.
+.venv/%.installed: pyproject.toml .venv/created
+	$(PIP_INSTALL) --group $*
+	@touch $@
+
+# Installs restride as a user would, but keeps the build folder, so that the next time takes seconds.
+package: .venv/build.installed | toolchain
+	@echo "Building restride; the first time takes a few minutes"
+	@$(PIP_INSTALL) --no-build-isolation --check-build-dependencies --config-settings build-dir=build/wheel .
