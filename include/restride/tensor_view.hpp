@@ -44,19 +44,12 @@ class TensorView {
  public:
   /// The layout counts from `base`.
   TensorView(detail::Address base, DType dtype, const Layout& layout, Device device = {})
-      : first_(base), dtype_(dtype), device_(device), shape_(layout.shape()), byte_strides_(layout.strides()) {
-    const std::int64_t offset = layout.size() == 0 ? 0 : layout.offset();
-    if (const detail::Flaw flaw = detail::find_flaw(offset, shape_, byte_strides_, 1)) refuse(flaw, layout);
-    const Bounds bounds = detail::bounds_of(offset, shape_, byte_strides_, 1);
-    for (const std::int64_t elements : {bounds.begin, bounds.end, bounds.end - bounds.begin, size()}) {
-      std::int64_t bytes = 0;
-      if (!detail::try_mul(elements, dtype.size(), bytes)) {
-        refuse({ErrorCode::overflow, "the size or span in bytes does not fit in 64 bits"}, layout);
-      }
-    }
-    if (dtype.is_packed() && offset != 0)
-      refuse({ErrorCode::unsupported_type, "packed elements have no address"}, layout);
-    for (std::int64_t& stride : byte_strides_) stride = detail::scale_stride(stride, dtype.size());
+      : TensorView(base, dtype, device, Shape(layout.shape()),
+                   detail::to_byte_strides(layout.strides(), dtype.size())) {
+    const std::int64_t offset = size() == 0 ? 0 : layout.offset();
+    detail::Flaw flaw = detail::find_flaw_in_bytes(offset, shape_, layout.strides(), dtype.size());
+    if (dtype.is_packed() && offset != 0) flaw = {ErrorCode::unsupported_type, "packed elements have no address"};
+    if (flaw) detail::fail(flaw.code, "TensorView: ", dtype, " with ", layout, ": ", flaw.cause);
     first_.pointer = detail::advance(base.pointer, static_cast<std::uint64_t>(offset * dtype.size()));
   }
 
@@ -145,10 +138,6 @@ class TensorView {
         device_(device),
         shape_(std::move(shape)),
         byte_strides_(std::move(byte_strides)) {}
-
-  [[noreturn]] void refuse(detail::Flaw flaw, const Layout& layout) const {
-    detail::fail(flaw.code, "TensorView: ", dtype_, " with ", layout, ": ", flaw.cause);
-  }
 
   detail::Address first_;
   DType dtype_;

@@ -72,7 +72,28 @@ namespace detail {
   return bounds;
 }
 
-enum class Major { row, column };
+/// As `find_flaw`, for an offset and strides in elements that are to become bytes.
+[[nodiscard]] inline Flaw find_flaw_in_bytes(std::int64_t offset, const Shape& shape, const Strides& strides,
+                                             std::int64_t itemsize) noexcept {
+  if (const Flaw flaw = find_flaw(offset, shape, strides, 1)) return flaw;
+  const std::int64_t size = count_elements(shape);
+  const Bounds bounds = bounds_of(offset, shape, strides, 1);
+  for (const std::int64_t elements : {size, bounds.begin, bounds.end, bounds.end - bounds.begin}) {
+    std::int64_t bytes = 0;
+    if (size != 0 && !try_mul(elements, itemsize, bytes)) {
+      return {ErrorCode::overflow, "the size or span in bytes does not fit in 64 bits"};
+    }
+  }
+  return {};
+}
+
+/// For strides in which `find_flaw_in_bytes` found none.
+[[nodiscard]] inline Strides to_byte_strides(Strides strides, std::int64_t itemsize) noexcept {
+  for (std::int64_t& stride : strides) stride = scale_stride(stride, itemsize);
+  return strides;
+}
+
+enum class Major : std::uint8_t { row, column };
 
 /// The axis that is `i`th fastest in that order.
 [[nodiscard]] inline std::size_t nth_fastest(std::size_t i, const Shape& shape, Major order) noexcept {
