@@ -19,7 +19,6 @@ namespace restride {
 /// A writable view, which keeps no pointer into `tensor`'s shape or strides.
 template <detail::AnyDLTensor T = dlpack::DLTensor>
 [[nodiscard]] TensorView from_dlpack(const T& tensor) {
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a named refusal throws.
   return *detail::import_dltensor(detail::as_ours(tensor), 0, {"from_dlpack"});
 }
 
@@ -38,7 +37,6 @@ template <detail::AnyDLTensor T = dlpack::DLTensor>
 /// when the last copy of the result goes.
 template <detail::AnyManagedTensor Managed>
 [[nodiscard]] Tensor from_dlpack(Managed* managed) {
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a named refusal throws.
   return *detail::import_managed(managed, {"from_dlpack"});
 }
 

@@ -40,7 +40,7 @@ class Dims : public detail::SmallVector<std::int64_t, detail::kInlineRank> {
  public:
   using SmallVector::SmallVector;
 
-  Dims() noexcept {}  // NOLINT(modernize-use-equals-default): as in SmallVector.
+  Dims() noexcept {}  // Not `= default`, as in SmallVector.
   Dims(std::initializer_list<std::int64_t> values) : SmallVector(values) {}
 
   template <detail::Integer T>

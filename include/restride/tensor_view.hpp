@@ -32,7 +32,6 @@ struct Address {
 /// Null stays null. In integers, since a device's or a foreign producer's pointer is to no object of this program.
 [[nodiscard]] inline void* advance(void* pointer, std::uint64_t bytes) noexcept {
   if (pointer == nullptr) return nullptr;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(pointer) + bytes);
 }
 

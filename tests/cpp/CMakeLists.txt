@@ -22,6 +22,7 @@ function(restride_add_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
 endfunction()
 
+include(peer_headers.cmake)
 restride_add_tests(vocabulary restride::layout)
 restride_add_tests(plan restride::restride)
 restride_add_tests(convert restride::restride)

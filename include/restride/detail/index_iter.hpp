@@ -36,7 +36,7 @@ class IndexIter {
 
     Iterator() = default;
 
-    reference operator*() const { return item_; }  // NOLINT(readability-const-return-type)
+    reference operator*() const { return item_; }
     pointer operator->() const { return {item_}; }
 
     Iterator& operator++() noexcept {

@@ -23,7 +23,7 @@ class SmallVector {
   using iterator = T*;
   using const_iterator = const T*;
 
-  SmallVector() noexcept {}  // NOLINT(modernize-use-equals-default): `= default` would have `{}` zero the storage.
+  SmallVector() noexcept {}  // Not `= default`, which would have `{}` zero the storage.
   explicit SmallVector(size_type count, const T& value = T()) { resize(count, value); }
   SmallVector(std::initializer_list<T> items) { append(items.begin(), items.end()); }
   SmallVector(const SmallVector& other) { append(other.begin(), other.end()); }
