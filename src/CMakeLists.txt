@@ -21,6 +21,9 @@ if(BUILD_SHARED_LIBS)
   target_link_options(restride PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 endif()
 
+# Lets a choice between floats be vectorised. It changes no result, and conversions run with traps off.
+set_property(SOURCE cpu/kernels/convert.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+
 # Compiles the kernels for one instruction set; the remaining arguments are its compiler flags.
 function(restride_add_kernels isa)
   if(NOT kernel_sources)

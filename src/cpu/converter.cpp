@@ -1,0 +1,118 @@
+#include "cpu/converter.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "convert/route.hpp"
+#include "cpu/float_mode.hpp"
+
+namespace restride::cpu {
+namespace {
+
+using convert::Mode;
+
+/// The size of each of the two buffers between steps. Larger means fewer calls, and less of L1 for the caller's tile.
+constexpr int kStageBytes = 2048;
+
+const ConvertKernels& kernels_for([[maybe_unused]] Isa isa) noexcept {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return avx512::kConvertKernels;
+  if (isa == Isa::avx2) return avx2::kConvertKernels;
+#endif
+  return baseline::kConvertKernels;
+}
+
+Coefficients advanced(Coefficients coefficients, std::int64_t bytes) noexcept {
+  if (coefficients.uniform || coefficients.values == nullptr) return coefficients;
+  return {static_cast<const std::byte*>(coefficients.values) + bytes, false};
+}
+
+}  // namespace
+
+/// Appends steps to a converter, keeping track of the type that they have reached.
+class Converter::Builder {
+ public:
+  Builder(Converter& converter, Isa isa, Scalar start) noexcept
+      : converter_(converter), kernels_(kernels_for(isa)), type_(start) {}
+
+  void swap_bytes() noexcept { append(kernels_.swap_bytes[static_cast<int>(type_)], type_); }
+
+  void cast(Scalar to, Mode mode) noexcept {
+    convert::for_each_hop(type_, to, mode, [this](Scalar from, convert::Hop hop) {
+      append(kernels_.cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)], hop.to);
+    });
+  }
+
+  void arithmetic(bool scaled, bool shifted) noexcept {
+    append(kernels_.arithmetic[type_ == Scalar::float64 ? 1 : 0][scaled ? 1 : 0][shifted ? 1 : 0], type_);
+  }
+
+ private:
+  void append(ConvertKernel kernel, Scalar result) noexcept {
+    // The step before this one now ends in a buffer.
+    if (converter_.step_count_ > 0) {
+      converter_.batch_ = std::min(converter_.batch_, kStageBytes / static_cast<int>(DType(type_).size()));
+    }
+    converter_.steps_[converter_.step_count_++] = kernel;
+    type_ = result;
+  }
+
+  Converter& converter_;
+  const ConvertKernels& kernels_;
+  Scalar type_;
+};
+
+Converter::Converter(const convert::Conversion& conversion, Isa isa) noexcept
+    : batch_(kStageBytes), src_size_(conversion.from.size()), dst_size_(conversion.to.size()) {
+  if (conversion.is_identity()) return;
+  Scalar from = conversion.from.scalar();
+  Scalar to = conversion.to.scalar();
+  if (convert::is_complex(from) && convert::is_complex(to)) {
+    from = convert::part_of(from);
+    to = convert::part_of(to);
+    parts_ = 2;
+    src_size_ /= 2;
+    dst_size_ /= 2;
+  }
+
+  Builder builder(*this, isa, from);
+  Mode mode = conversion.saturate ? Mode::saturate : Mode::plain;
+  if (conversion.from.is_swapped()) builder.swap_bytes();
+  if (conversion.is_affine()) {
+    builder.cast(conversion.compute.scalar(), Mode::plain);
+    builder.arithmetic(conversion.scaled, conversion.shifted);
+    coefficient_size_ = conversion.compute.size();
+    if (convert::is_integer(to)) mode = Mode::quantise;
+  }
+  builder.cast(to, mode);
+  if (conversion.to.is_swapped()) builder.swap_bytes();
+}
+
+void Converter::operator()(const std::byte* src, std::byte* dst, std::int64_t count, Coefficients scale,
+                           Coefficients shift) const noexcept {
+  if (count == 0) return;
+  if (step_count_ == 0) {
+    std::memcpy(dst, src, static_cast<std::size_t>(count * src_size_));
+    return;
+  }
+  const StandardFloatMode standard_float_mode;
+  count *= parts_;
+  if (step_count_ == 1) {
+    steps_[0](src, dst, count, {scale, shift});
+    return;
+  }
+  alignas(64) std::array<std::array<std::byte, kStageBytes>, 2> stages;
+  for (std::int64_t done = 0; done < count; done += batch_) {
+    const std::int64_t batch = std::min<std::int64_t>(batch_, count - done);
+    const Affine affine{advanced(scale, done * coefficient_size_), advanced(shift, done * coefficient_size_)};
+    const std::byte* input = src + done * src_size_;
+    for (int step = 0; step + 1 < step_count_; ++step) {
+      std::byte* const output = stages[step & 1].data();
+      steps_[step](input, output, batch, affine);
+      input = output;
+    }
+    steps_[step_count_ - 1](input, dst + done * dst_size_, batch, affine);
+  }
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,183 @@
+// Loops over the scalar rules, which the compiler vectorises for each instruction set.
+#include "cpu/kernels/convert.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "convert/route.hpp"
+#include "convert/rules.hpp"
+#include "cpu/kernels/convert_blocks.hpp"
+#include "cpu/kernels/target.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+namespace {
+
+using convert::kModes;
+using convert::kNumberTypes;
+using convert::Mode;
+
+template <class T>
+[[gnu::always_inline]] inline T load(const std::byte* run, std::int64_t index) {
+  T value;
+  __builtin_memcpy(&value, run + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store(std::byte* run, std::int64_t index, T value) {
+  __builtin_memcpy(run + index * sizeof(T), &value, sizeof(T));
+}
+
+/// Calls `one(i)` for each i in [0, count), or `block(i)` for `kBlock` of them at once. The last block overlaps the one
+/// before it, so that only a run shorter than a block goes one by one.
+template <int kBlock, class One, class Block>
+[[gnu::always_inline]] inline void cover(std::int64_t count, One one, Block block) {
+  if (count < kBlock) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      one(i);
+      asm volatile("");  // Vectorising this loop too would double the code for nothing.
+    }
+    return;
+  }
+  const std::int64_t last = count - kBlock;
+  for (std::int64_t i = 0; i != count;) {
+    if (i > last) i = last;
+    for (; i <= last; i += kBlock) block(i);
+  }
+}
+
+/// As above, with blocks that the compiler makes from `one`.
+template <int kBlock, class One>
+[[gnu::always_inline]] inline void cover(std::int64_t count, One one) {
+  cover<kBlock>(count, one, [one](std::int64_t first) {
+#ifdef __clang__
+#pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#pragma GCC unroll 1
+#endif
+    for (int i = 0; i < kBlock; ++i) one(first + i);
+  });
+}
+
+template <class From, class To, Mode kMode>
+void cast(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& /*affine*/) noexcept {
+  const auto one = [=](std::int64_t i) { store(dst, i, convert::cast<To, kMode>(load<From>(src, i))); };
+  using Block = blocks::Cast<From, To, kMode>;
+  if constexpr (requires { Block::kCount; }) {
+    cover<Block::kCount>(count, one, [=](std::int64_t i) { Block::run(src + i * sizeof(From), dst + i * sizeof(To)); });
+  } else {
+    cover<kVectorBytes / (sizeof(From) < sizeof(To) ? sizeof(From) : sizeof(To))>(count, one);
+  }
+}
+
+template <class Word>
+void swap_words(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& /*affine*/) noexcept {
+  cover<kVectorBytes / sizeof(Word)>(count, [=](std::int64_t i) {
+    const auto word = load<Word>(src, i);
+    if constexpr (sizeof(Word) == 2) store(dst, i, static_cast<Word>(word << 8 | word >> 8));
+    if constexpr (sizeof(Word) == 4) store(dst, i, __builtin_bswap32(word));
+    if constexpr (sizeof(Word) == 8) store(dst, i, __builtin_bswap64(word));
+  });
+}
+
+template <class Word>
+void swap_pairs(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine) noexcept {
+  swap_words<Word>(src, dst, 2 * count, affine);
+}
+
+/// Calls `use` with a function from an element's index to its coefficient.
+template <class Float, bool kPresent, class Use>
+[[gnu::always_inline]] inline void with_reader(const Coefficients& coefficients, Use use) {
+  const auto* const values = static_cast<const std::byte*>(coefficients.values);
+  if constexpr (!kPresent) {
+    use([](std::int64_t) { return Float{}; });
+  } else if (coefficients.uniform) {
+    use([value = load<Float>(values, 0)](std::int64_t) { return value; });
+  } else {
+    use([values](std::int64_t i) { return load<Float>(values, i); });
+  }
+}
+
+template <class Float, bool kScaled, bool kShifted>
+void arithmetic(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine) noexcept {
+  with_reader<Float, kScaled>(affine.scale, [&](auto scale) {
+    with_reader<Float, kShifted>(affine.shift, [&](auto shift) {
+      cover<kVectorBytes / sizeof(Float)>(count, [=](std::int64_t i) {
+        store(dst, i, convert::scale_and_shift<kScaled, kShifted>(load<Float>(src, i), scale(i), shift(i)));
+      });
+    });
+  });
+}
+
+/// The casts that some route takes.
+struct CastList {
+  struct Cast {
+    Scalar from;
+    Scalar to;
+    Mode mode;
+  };
+  Cast casts[kNumberTypes * kNumberTypes]{};
+  int count = 0;
+};
+
+consteval CastList list_casts() {
+  CastList list;
+  for (int source = 0; source < kNumberTypes; ++source) {
+    bool listed[kNumberTypes][kModes]{};
+    const auto from = static_cast<Scalar>(source);
+    for (int to = 0; to < kNumberTypes; ++to) {
+      for (const Mode mode : {Mode::plain, Mode::saturate, Mode::quantise}) {
+        const convert::Hop hop = convert::first_hop(from, static_cast<Scalar>(to), mode);
+        if (std::exchange(listed[static_cast<int>(hop.to)][static_cast<int>(hop.mode)], true)) continue;
+        if (hop.to != from || (hop.mode == Mode::saturate && convert::is_float(from))) {
+          list.casts[list.count++] = {from, hop.to, hop.mode};
+        }
+      }
+    }
+  }
+  return list;
+}
+
+constexpr CastList kCastList = list_casts();
+
+template <int kIndex>
+consteval void add_cast(ConvertKernels& kernels) {
+  constexpr CastList::Cast kCast = kCastList.casts[kIndex];
+  kernels.cast[static_cast<int>(kCast.from)][static_cast<int>(kCast.to)][static_cast<int>(kCast.mode)] =
+      cast<convert::Number<kCast.from>, convert::Number<kCast.to>, kCast.mode>;
+}
+
+consteval ConvertKernel swap_kernel(DType type) {
+  if (type == DType::complex64) return swap_pairs<std::uint32_t>;
+  if (type == DType::complex128) return swap_pairs<std::uint64_t>;
+  if (type.size() == 2) return swap_words<std::uint16_t>;
+  if (type.size() == 4) return swap_words<std::uint32_t>;
+  return type.size() == 8 ? swap_words<std::uint64_t> : nullptr;
+}
+
+template <class Float>
+consteval void add_arithmetic(ConvertKernels& kernels) {
+  auto& table = kernels.arithmetic[std::is_same_v<Float, double> ? 1 : 0];
+  table[1][0] = arithmetic<Float, true, false>;
+  table[0][1] = arithmetic<Float, false, true>;
+  table[1][1] = arithmetic<Float, true, true>;
+}
+
+template <int... kIndices>
+consteval ConvertKernels make_kernels(std::integer_sequence<int, kIndices...> /*casts*/) {
+  ConvertKernels kernels{};
+  (add_cast<kIndices>(kernels), ...);
+  for (int type = 0; type < kNumberTypes; ++type) kernels.swap_bytes[type] = swap_kernel(static_cast<Scalar>(type));
+  add_arithmetic<float>(kernels);
+  add_arithmetic<double>(kernels);
+  return kernels;
+}
+
+}  // namespace
+
+constinit const ConvertKernels kConvertKernels = make_kernels(std::make_integer_sequence<int, kCastList.count>{});
+
+}  // namespace restride::cpu::RESTRIDE_TARGET

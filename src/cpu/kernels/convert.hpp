@@ -1,0 +1,46 @@
+// The steps that conversions are made of, one table per instruction set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "convert/route.hpp"
+
+namespace restride::cpu {
+
+/// Values of scale or of shift, in the conversion's compute type and at any alignment.
+struct Coefficients {
+  const void* values = nullptr;
+  /// Whether one value serves the whole run; otherwise there is one per element.
+  bool uniform = true;
+};
+
+struct Affine {
+  Coefficients scale;
+  Coefficients shift;
+};
+
+/// Turns one run into another, which it does not overlap. Only arithmetic kernels look at `affine`.
+using ConvertKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine) noexcept;
+
+/// Plain arrays, as kernels may not call the members of `std::array` (see target.hpp).
+struct ConvertKernels {
+  /// By source type, destination type and mode; null for a hop that no route takes.
+  ConvertKernel cast[convert::kNumberTypes][convert::kNumberTypes][convert::kModes];
+  /// By type: reverses the bytes of each number.
+  ConvertKernel swap_bytes[convert::kNumberTypes];
+  /// By whether the compute type is float64, whether there is a scale, and whether there is a shift.
+  ConvertKernel arithmetic[2][2][2];
+};
+
+namespace baseline {
+extern const ConvertKernels kConvertKernels;
+}
+namespace avx2 {
+extern const ConvertKernels kConvertKernels;
+}
+namespace avx512 {
+extern const ConvertKernels kConvertKernels;
+}
+
+}  // namespace restride::cpu

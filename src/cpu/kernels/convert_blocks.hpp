@@ -1,0 +1,202 @@
+// The much-used casts that need instructions which compilers do not derive from the rules: float16 conversion and
+// saturating packs. They give the rules' bits, NaN payloads aside.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#include "convert/rules.hpp"
+#include "cpu/kernels/target.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET::blocks {
+
+using convert::BFloat16;
+using convert::Float16;
+using convert::Float8E4M3;
+using convert::Format;
+using convert::Mode;
+
+/// A specialisation's `run(src, dst)` casts `kCount` numbers.
+template <class From, class To, Mode kMode>
+struct Cast {};
+
+#if defined(__AVX2__)
+
+template <class T>
+concept Float8 = convert::NarrowFloat<T> && sizeof(T) == 1;
+
+template <class T>
+concept NarrowInteger = std::is_integral_v<T> && sizeof(T) <= 2;
+
+/// A float8 is the top of a float16 once it is multiplied by this, which gives the two the same subnormals.
+template <Float8 T>
+inline constexpr float kHalfScale = 1.0F / (1 << (Format<Float16>::kBias - Format<T>::kBias));
+
+/// The fraction bits that float16 has and a float8 lacks.
+template <Float8 T>
+inline constexpr int kHalfShift = Format<Float16>::kFractionBits - Format<T>::kFractionBits;
+
+inline __m256 load_floats(const std::byte* src, int vector) {
+  return _mm256_loadu_ps(reinterpret_cast<const float*>(src) + 8 * vector);
+}
+inline void store_floats(std::byte* dst, int vector, __m256 floats) {
+  _mm256_storeu_ps(reinterpret_cast<float*>(dst) + 8 * vector, floats);
+}
+inline __m128i load_half_vector(const std::byte* src) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(src)); }
+inline void store_vector(std::byte* dst, __m256i bits) { _mm256_storeu_si256(reinterpret_cast<__m256i*>(dst), bits); }
+
+/// Packs work within each half of a vector; these restore the order after one and two rounds of them.
+inline __m256i order_after_pack(__m256i packed) { return _mm256_permute4x64_epi64(packed, 0b11'01'10'00); }
+inline __m256i order_after_two_packs(__m256i packed) {
+  return _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+/// Minimum and maximum give their second operand where that is NaN.
+template <class To, Mode kMode>
+__m256 clamp_if_saturating(__m256 floats) {
+  if constexpr (kMode != Mode::saturate) return floats;
+  constexpr auto kLimit = __builtin_bit_cast(float, Format<To>::kLargestAsFloat);
+  return _mm256_min_ps(_mm256_set1_ps(kLimit), _mm256_max_ps(_mm256_set1_ps(-kLimit), floats));
+}
+
+template <>
+struct Cast<Float16, float, Mode::plain> {
+  static constexpr int kCount = 16;
+  static void run(const std::byte* src, std::byte* dst) {
+    for (int i = 0; i < 2; ++i) store_floats(dst, i, _mm256_cvtph_ps(load_half_vector(src + 16 * i)));
+  }
+};
+
+template <Mode kMode>
+struct Cast<float, Float16, kMode> {
+  static constexpr int kCount = 16;
+  static void run(const std::byte* src, std::byte* dst) {
+    for (int i = 0; i < 2; ++i) {
+      const __m256 floats = clamp_if_saturating<Float16, kMode>(load_floats(src, i));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(dst) + i, _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+};
+
+template <Mode kMode>
+struct Cast<float, BFloat16, kMode> {
+  static constexpr int kCount = 16;
+  static void run(const std::byte* src, std::byte* dst) {
+    store_vector(dst, order_after_pack(_mm256_packs_epi32(round(load_floats(src, 0)), round(load_floats(src, 1)))));
+  }
+
+  static __m256i round(__m256 floats) {
+    const __m256i bits = _mm256_castps_si256(clamp_if_saturating<BFloat16, kMode>(floats));
+    const __m256i odd = _mm256_srli_epi32(bits, 16) & _mm256_set1_epi32(1);
+    const __m256i rounded = _mm256_add_epi32(_mm256_add_epi32(bits, _mm256_set1_epi32(0x7FFF)), odd);
+    return _mm256_srai_epi32(rounded | _mm256_castps_si256(_mm256_cmp_ps(floats, floats, _CMP_UNORD_Q)), 16);
+  }
+};
+
+template <Float8 From>
+struct Cast<From, float, Mode::plain> {
+  static constexpr int kCount = 16;
+  static void run(const std::byte* src, std::byte* dst) {
+    __m256i halves = _mm256_slli_epi16(_mm256_cvtepi8_epi16(load_half_vector(src)), kHalfShift<From>);
+    if constexpr (std::is_same_v<From, Float8E4M3>) {
+      // The top bit of the exponent is to be set for NaN alone: the only code from which adding one carries into it.
+      const __m256i carried = _mm256_add_epi16(halves, _mm256_set1_epi16(1 << kHalfShift<From>));
+      const __m256i top = _mm256_set1_epi16(0x4000);
+      halves ^= carried & top;
+    }
+    store_floats(dst, 0, _mm256_cvtph_ps(_mm256_castsi256_si128(halves)) / kHalfScale<From>);
+    store_floats(dst, 1, _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1)) / kHalfScale<From>);
+  }
+};
+
+template <Float8 To, Mode kMode>
+struct Cast<float, To, kMode> {
+  static constexpr int kCount = 32;
+  static void run(const std::byte* src, std::byte* dst) {
+    const __m256i first = _mm256_set_m128i(to_halves(load_floats(src, 2)), to_halves(load_floats(src, 0)));
+    const __m256i second = _mm256_set_m128i(to_halves(load_floats(src, 3)), to_halves(load_floats(src, 1)));
+    const __m256i cap = _mm256_set1_epi8(Format<To>::kLargest + (kMode == Mode::saturate ? 0 : 1));
+    __m256i codes = _mm256_min_epu8(_mm256_packus_epi16(round(first), round(second)), cap);
+    if constexpr (!std::is_same_v<To, Float8E4M3> || kMode == Mode::saturate) {
+      codes |= _mm256_packs_epi16(is_nan(first), is_nan(second));
+    }
+    store_vector(dst, codes | (_mm256_packs_epi16(first, second) & _mm256_set1_epi8(-0x80)));
+  }
+
+  /// Rounds to odd: any of the low 17 bits sets the one above them, which survives truncation even to a subnormal.
+  static __m128i to_halves(__m256 floats) {
+    const __m256i bits = _mm256_castps_si256(floats * kHalfScale<To>);
+    const __m256i sticky =
+        _mm256_slli_epi32(_mm256_min_epu32(_mm256_slli_epi32(bits, 32 - 17), _mm256_set1_epi32(1)), 17);
+    return _mm256_cvtps_ph(_mm256_castsi256_ps(bits | sticky), _MM_FROUND_TO_ZERO);
+  }
+
+  static __m256i magnitude(__m256i halves) { return halves & _mm256_set1_epi16(0x7FFF); }
+  static __m256i is_nan(__m256i halves) { return _mm256_cmpgt_epi16(magnitude(halves), _mm256_set1_epi16(0x7C00)); }
+
+  static __m256i round(__m256i halves) {
+    const __m256i odd = _mm256_srli_epi16(halves, kHalfShift<To>) & _mm256_set1_epi16(1);
+    const __m256i almost_half = _mm256_set1_epi16((1 << (kHalfShift<To> - 1)) - 1);
+    return _mm256_srli_epi16(_mm256_add_epi16(_mm256_add_epi16(magnitude(halves), almost_half), odd), kHalfShift<To>);
+  }
+};
+
+template <NarrowInteger To, Mode kMode>
+struct Cast<float, To, kMode> {
+  static constexpr int kCount = 32 / sizeof(To);
+  static void run(const std::byte* src, std::byte* dst) {
+    if constexpr (std::is_same_v<To, std::uint16_t>) {
+      store_vector(dst, order_after_pack(_mm256_packus_epi32(whole(src, 0), whole(src, 1))));
+    } else if constexpr (std::is_same_v<To, std::int16_t>) {
+      store_vector(dst, order_after_pack(_mm256_packs_epi32(whole(src, 0), whole(src, 1))));
+    } else {
+      const __m256i first = _mm256_packs_epi32(whole(src, 0), whole(src, 1));
+      const __m256i second = _mm256_packs_epi32(whole(src, 2), whole(src, 3));
+      const __m256i bytes =
+          std::is_signed_v<To> ? _mm256_packs_epi16(first, second) : _mm256_packus_epi16(first, second);
+      store_vector(dst, order_after_two_packs(bytes));
+    }
+  }
+
+  /// NaN and large negative numbers become the lowest int32, which packs to the lowest `To`.
+  static __m256i whole(const std::byte* src, int vector) {
+    __m256 floats = _mm256_min_ps(_mm256_set1_ps(convert::kHighest<To>), load_floats(src, vector));
+    if constexpr (std::is_signed_v<To>) floats = _mm256_and_ps(floats, _mm256_cmp_ps(floats, floats, _CMP_ORD_Q));
+    return kMode == Mode::quantise ? _mm256_cvtps_epi32(floats) : _mm256_cvttps_epi32(floats);
+  }
+};
+
+#elif defined(__aarch64__)
+
+template <>
+struct Cast<Float16, float, Mode::plain> {
+  static constexpr int kCount = 8;
+  static void run(const std::byte* src, std::byte* dst) {
+    float16x8_t halves;
+    __builtin_memcpy(&halves, src, sizeof(halves));
+    const float32x4x2_t floats{vcvt_f32_f16(vget_low_f16(halves)), vcvt_high_f32_f16(halves)};
+    __builtin_memcpy(dst, &floats, sizeof(floats));
+  }
+};
+
+template <>
+struct Cast<float, Float16, Mode::plain> {
+  static constexpr int kCount = 8;
+  static void run(const std::byte* src, std::byte* dst) {
+    float32x4x2_t floats;
+    __builtin_memcpy(&floats, src, sizeof(floats));
+    const float16x8_t halves = vcvt_high_f16_f32(vcvt_f16_f32(floats.val[0]), floats.val[1]);
+    __builtin_memcpy(dst, &halves, sizeof(halves));
+  }
+};
+
+#endif
+
+}  // namespace restride::cpu::RESTRIDE_TARGET::blocks
