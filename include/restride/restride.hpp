@@ -5,7 +5,9 @@
 
 #include "restride/export.h"
 #include "restride/options.hpp"
+#include "restride/permute_inplace.hpp"
 #include "restride/plan.hpp"
+#include "restride/rearrange.hpp"
 #include "restride/tensor_view.hpp"
 
 namespace restride {
