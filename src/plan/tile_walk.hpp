@@ -1,0 +1,109 @@
+// The order in which tiles are visited.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "plan/axes.hpp"
+#include "plan/problem.hpp"
+#include "plan/tiling.hpp"
+
+namespace restride::plan {
+
+struct Tile {
+  /// From each operand's first element.
+  Offsets origin{};
+  /// See `kTileShapes`.
+  int shape = 0;
+  bool starts_panel = true;
+};
+
+/// Visits a range of panels in the destination's order, so that each goes on writing where the last one stopped; and
+/// the tiles of each in the source's order, so that each goes on reading where the last one stopped.
+class TileWalk {
+ public:
+  /// Starts at the first tile of a range that is not empty.
+  TileWalk(const Problem& problem, const Tiling& tiling, std::int64_t first_panel, std::int64_t end_panel) noexcept
+      : axes_(problem.axes), tiling_(tiling), panels_left_(end_panel - first_panel), places_(axes_.size()) {
+    tile_.origin = problem.origin;
+    for (const std::size_t axis : order_by_stride(axes_, kSrc)) {
+      if (tiling.cuts[axis].tile < tiling.cuts[axis].panel) within_panel_.push_back(axis);
+    }
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (tiling.cuts[axis].panel == axes_[axis].extent) continue;
+      const std::int64_t count = ceil_div(axes_[axis].extent, tiling.cuts[axis].panel);
+      between_panels_.push_back(axis);
+      move_panel(axis, first_panel % count * tiling.cuts[axis].panel);
+      first_panel /= count;
+    }
+    find_shape();
+  }
+
+  [[nodiscard]] const Tile& tile() const noexcept { return tile_; }
+
+  /// Returns false after the last tile.
+  bool next() noexcept {
+    tile_.starts_panel = !next_in_panel();
+    if (tile_.starts_panel && !next_panel()) return false;
+    find_shape();
+    return true;
+  }
+
+ private:
+  /// The coordinates at which the current ones start.
+  struct Place {
+    std::int64_t panel = 0;
+    std::int64_t tile = 0;
+  };
+
+  bool next_in_panel() noexcept {
+    for (const std::size_t axis : within_panel_) {
+      const Cut& cut = tiling_.cuts[axis];
+      const Place place = places_[axis];
+      const bool fits = place.tile + cut.tile < std::min(place.panel + cut.panel, axes_[axis].extent);
+      move_tile(axis, fits ? place.tile + cut.tile : place.panel);
+      if (fits) return true;
+    }
+    return false;
+  }
+
+  bool next_panel() noexcept {
+    if (--panels_left_ == 0) return false;
+    for (const std::size_t axis : between_panels_) {
+      const std::int64_t following = places_[axis].panel + tiling_.cuts[axis].panel;
+      const bool fits = following < axes_[axis].extent;
+      move_panel(axis, fits ? following : 0);
+      if (fits) break;
+    }
+    return true;
+  }
+
+  void move_tile(std::size_t axis, std::int64_t coordinate) noexcept {
+    advance(tile_.origin, axes_[axis], coordinate - places_[axis].tile);
+    places_[axis].tile = coordinate;
+  }
+
+  void move_panel(std::size_t axis, std::int64_t coordinate) noexcept {
+    move_tile(axis, coordinate);
+    places_[axis].panel = coordinate;
+  }
+
+  void find_shape() noexcept {
+    tile_.shape = 0;
+    for (std::size_t bit = 0; bit < tiling_.ragged.size(); ++bit) {
+      const std::size_t axis = tiling_.ragged[bit];
+      if (places_[axis].tile + tiling_.cuts[axis].tile > axes_[axis].extent) tile_.shape |= 1 << bit;
+    }
+  }
+
+  const Axes& axes_;
+  const Tiling& tiling_;
+  std::int64_t panels_left_;
+  PerAxis<Place> places_;
+  /// The axes that take more than one step, fastest first.
+  PerAxis<std::size_t> within_panel_;
+  PerAxis<std::size_t> between_panels_;
+  Tile tile_;
+};
+
+}  // namespace restride::plan
