@@ -1,0 +1,22 @@
+// Finds the kernels that were compiled for an instruction set.
+#pragma once
+
+#include "cpu/isa.hpp"
+#include "cpu/kernels/move.hpp"
+#include "cpu/kernels/pump.hpp"
+
+#ifdef __x86_64__
+#define RESTRIDE_TABLE_FOR(isa, table) \
+  ((isa) == Isa::avx512 ? avx512::table : (isa) == Isa::avx2 ? avx2::table : baseline::table)
+#else
+#define RESTRIDE_TABLE_FOR(isa, table) (static_cast<void>(isa), baseline::table)
+#endif
+
+namespace restride::cpu {
+
+[[nodiscard]] inline const MoveKernels& move_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kMoveKernels); }
+[[nodiscard]] inline const PumpKernels& pump_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kPumpKernels); }
+
+}  // namespace restride::cpu
+
+#undef RESTRIDE_TABLE_FOR

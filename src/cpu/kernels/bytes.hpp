@@ -1,0 +1,87 @@
+// Vectors of bytes, and the few operations on them that need an instruction set's own intrinsics.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#include "cpu/kernels/target.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET::bytes {
+
+template <class T, int Size>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(Size)));  // NOLINT(modernize-use-using): GCC would drop the attribute
+};
+
+template <int Size>
+using Bytes = typename VectorOf<std::uint8_t, Size>::type;
+
+[[gnu::always_inline]] inline std::int64_t lesser(std::int64_t a, std::int64_t b) noexcept { return a < b ? a : b; }
+
+template <int Size>
+[[gnu::always_inline]] inline Bytes<Size> load(const void* from) noexcept {
+  Bytes<Size> vector;
+  __builtin_memcpy(&vector, from, Size);
+  return vector;
+}
+
+template <class Vector>
+[[gnu::always_inline]] inline void store(void* to, Vector vector) noexcept {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+/// Fills each 16-byte lane from `address(lane)`.
+template <int Lanes, class Address>
+[[gnu::always_inline]] inline Bytes<16 * Lanes> load_lanes(const Address& address) noexcept {
+#ifdef __AVX2__
+  if constexpr (Lanes == 2) {
+    return Bytes<32>(_mm256_inserti128_si256(_mm256_castsi128_si256(__m128i(load<16>(address(0)))),
+                                             __m128i(load<16>(address(1))), 1));
+  } else
+#endif
+    return load<16>(address(0));
+}
+
+// `look_up` gives each lane's bytes at the indices in the same lane of `picks`, and 0 where the top bit is set.
+#if defined(__AVX2__)
+#define RESTRIDE_HAS_LOOK_UP
+[[gnu::always_inline]] inline Bytes<16> look_up(Bytes<16> table, Bytes<16> picks) noexcept {
+  return Bytes<16>(_mm_shuffle_epi8(__m128i(table), __m128i(picks)));
+}
+[[gnu::always_inline]] inline Bytes<32> look_up(Bytes<32> table, Bytes<32> picks) noexcept {
+  return Bytes<32>(_mm256_shuffle_epi8(__m256i(table), __m256i(picks)));
+}
+#elif defined(__aarch64__)
+#define RESTRIDE_HAS_LOOK_UP
+[[gnu::always_inline]] inline Bytes<16> look_up(Bytes<16> table, Bytes<16> picks) noexcept {
+  return Bytes<16>(vqtbl1q_u8(uint8x16_t(table), uint8x16_t(picks)));
+}
+#endif
+
+/// Stores to an aligned address without loading its line into the cache first. Arm cores do that by themselves when
+/// they see whole lines written.
+[[gnu::always_inline]] inline void stream(void* to, Bytes<kVectorBytes> vector) noexcept {
+#if defined(__AVX512BW__)
+  _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(vector));
+#elif defined(__AVX2__)
+  _mm256_stream_si256(static_cast<__m256i*>(to), __m256i(vector));
+#elif defined(__x86_64__)
+  _mm_stream_si128(static_cast<__m128i*>(to), __m128i(vector));
+#else
+  store(to, vector);
+#endif
+}
+
+[[gnu::always_inline]] inline void fence_streams() noexcept {
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET::bytes

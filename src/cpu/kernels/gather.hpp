@@ -1,0 +1,83 @@
+// The kernel that moves one element at a time: whole rows, strided destinations, and whatever the others cannot do.
+#pragma once
+
+#include "cpu/kernels/nest.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+/// For elements of exactly `Width` bytes.
+template <int Width>
+void gather_exact(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  const Loop step = program.nest.loops[0];
+  Progress progress(pump);
+  for_each_stretch(program.nest, Width, from, to, progress,
+                   [=](const std::byte* in, std::byte* out, std::int64_t count) {
+                     if (step.from == 0 && step.to == Width) {
+                       // With a constant step and no load, the compiler vectorises the fill.
+                       std::byte value[Width];  // NOLINT(modernize-avoid-c-arrays)
+                       __builtin_memcpy(value, in, Width);
+                       for (std::int64_t i = 0; i < count; ++i) __builtin_memcpy(out + i * Width, value, Width);
+                       return;
+                     }
+#pragma GCC unroll 4
+                     for (std::int64_t i = 0; i < count; ++i)
+                       __builtin_memcpy(out + i * step.to, in + i * step.from, Width);
+                   });
+}
+
+/// For elements of `Piece` to 2 * `Piece` bytes: two moves that overlap.
+template <int Piece>
+void gather_between(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  const Loop step = program.nest.loops[0];
+  const std::int64_t last = program.width - Piece;
+  Progress progress(pump);
+  for_each_stretch(program.nest, program.width, from, to, progress,
+                   [=](const std::byte* in, std::byte* out, std::int64_t count) {
+                     for (std::int64_t i = 0; i < count; ++i) {
+                       __builtin_memcpy(out + i * step.to, in + i * step.from, Piece);
+                       __builtin_memcpy(out + i * step.to + last, in + i * step.from + last, Piece);
+                     }
+                   });
+}
+
+/// For elements of more than a line. Not libc's copy, which is slow to start and stalls on some distances between rows.
+inline void gather_rows(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  constexpr std::int64_t kLine = 64;
+  const auto copy_line = [](const std::byte* in, std::byte* out) {
+    for (int i = 0; i < kLine; i += kVectorBytes) bytes::store(out + i, bytes::load<kVectorBytes>(in + i));
+  };
+  const std::int64_t last = program.width - kLine;
+  Progress progress(pump);
+  const std::int64_t batch = progress.batch(1);
+  for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
+    // The first and last lines overlap their neighbours, so that the stores between them are aligned.
+    copy_line(in, out);
+    std::int64_t done = kLine - static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(out) % kLine);
+    while (done < last) {
+      const std::int64_t start = done;
+      for (const std::int64_t stop = done + bytes::lesser(batch, last - done); done < stop; done += kLine) {
+        copy_line(in + done, out + done);
+      }
+      progress.add(done - start);
+    }
+    copy_line(in + last, out + last);
+    progress.add(program.width - done + kLine);
+  });
+}
+
+inline void gather(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  const std::int64_t width = program.width;
+  if (width == 1) return gather_exact<1>(program, from, to, pump);
+  if (width == 2) return gather_exact<2>(program, from, to, pump);
+  if (width == 4) return gather_exact<4>(program, from, to, pump);
+  if (width == 8) return gather_exact<8>(program, from, to, pump);
+  if (width == 16) return gather_exact<16>(program, from, to, pump);
+  if (width < 4) return gather_between<2>(program, from, to, pump);
+  if (width < 8) return gather_between<4>(program, from, to, pump);
+  if (width < 16) return gather_between<8>(program, from, to, pump);
+  if (width <= 32) return gather_between<16>(program, from, to, pump);
+  if (width <= 64) return gather_between<32>(program, from, to, pump);
+  gather_rows(program, from, to, pump);
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET

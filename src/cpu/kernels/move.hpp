@@ -1,0 +1,89 @@
+// The kernels that rearrange one tile's bytes, and the programs that they run. Offsets and steps are in bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/kernels/pump.hpp"
+
+namespace restride::cpu {
+
+/// Vectors shuffle cheaply only within lanes of this many bytes.
+inline constexpr int kLaneBytes = 16;
+/// Moves use no wider vectors than this: every further lane takes another load to fill.
+inline constexpr int kMaxLanes = 2;
+
+struct Loop {
+  std::int64_t count;
+  std::int64_t from;
+  std::int64_t to;
+};
+
+/// Nested loops, innermost first; at least one.
+struct Loops {
+  const Loop* loops = nullptr;
+  int depth = 0;
+};
+
+/// Copies one element of any width at each position. It touches nothing but elements, so it can do any move.
+struct Gather {
+  Loops nest;
+  std::int64_t width = 0;
+};
+
+/// Transposes a matrix at each position. Its rows are found by table, so either side may be made of many axes.
+struct Transposition {
+  Loops nest;
+  /// 1, 2, 4, 8 or 16. The rows of both sides are at least a lane long.
+  std::int64_t width = 0;
+  const std::int64_t* from_rows = nullptr;
+  std::int64_t from_row_count = 0;
+  const std::int64_t* to_rows = nullptr;
+  std::int64_t to_row_count = 0;
+};
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
+
+/// Part of a vector: each lane picks bytes from its own window of `kLaneBytes`.
+struct ShuffleTerm {
+  /// Picks no byte.
+  static constexpr std::uint8_t kNone = 0x80;
+
+  std::uint8_t picks[kMaxLanes * kLaneBytes];
+  std::int64_t windows[kMaxLanes];
+};
+
+/// Stores one vector, the union of some terms, at each position. It reads gaps in the source, within its span.
+struct Shuffle {
+  Loops nest;
+  std::int64_t to_offset = 0;
+  int lanes = 0;
+  int term_count = 0;
+  const ShuffleTerm* terms = nullptr;
+};
+
+// NOLINTEND(modernize-avoid-c-arrays)
+
+/// `pump` may be null.
+template <class Program>
+using MoveKernel = void (*)(const Program& program, const std::byte* from, std::byte* to, Pump* pump) noexcept;
+
+struct MoveKernels {
+  MoveKernel<Gather> gather;
+  MoveKernel<Transposition> transpose;
+  /// Null where the instruction set cannot look up bytes.
+  MoveKernel<Shuffle> shuffle;
+  int lanes;
+};
+
+namespace baseline {
+extern const MoveKernels kMoveKernels;
+}
+namespace avx2 {
+extern const MoveKernels kMoveKernels;
+}
+namespace avx512 {
+extern const MoveKernels kMoveKernels;
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,108 @@
+#include "cpu/move.hpp"
+
+#include <algorithm>
+
+#include "cpu/kernel_tables.hpp"
+#include "cpu/move_programs.hpp"
+#include "cpu/tuning.hpp"
+#include "restride/error.hpp"
+
+namespace restride::cpu {
+
+using plan::Axis;
+using plan::kDst;
+using plan::kSrc;
+
+namespace {
+
+/// Makes the innermost of some simplified axes part of the element, if it is contiguous on both sides.
+std::span<const Axis> widen(std::span<const Axis> axes, std::int64_t& width) noexcept {
+  if (axes.empty() || axes[0].stride[kSrc] != width || axes[0].stride[kDst] != width) return axes;
+  width *= axes[0].extent;
+  return axes.subspan(1);
+}
+
+Box make_box(std::span<const Axis> axes, std::int64_t width) noexcept {
+  Box box;
+  box.width = width;
+  for (const Axis& axis : axes) box.axes.push_back({axis.extent, {axis.stride[kSrc], axis.stride[kDst]}});
+  simplify(box.axes, box.origin);
+  if (widen(box.axes, box.width).size() < box.axes.size()) box.axes.erase(box.axes.begin());
+  return box;
+}
+
+}  // namespace
+
+LoopList make_loops(std::span<const Axis> axes) noexcept {
+  LoopList loops;
+  for (const Axis& axis : axes) loops.push_back({axis.extent, axis.stride[kSrc], axis.stride[kDst]});
+  if (loops.empty()) loops.push_back({1, 0, 0});
+  if (loops[0].count < kShortLoop) {
+    Loop* const longest = std::ranges::max_element(loops, {}, &Loop::count);
+    std::rotate(loops.begin(), longest, longest + 1);
+  }
+  return loops;
+}
+
+Loops keep_loops(std::span<const Axis> axes, Arena& arena) noexcept {
+  const std::span<const Loop> loops = arena.keep<Loop>(make_loops(axes));
+  return {loops.data(), static_cast<int>(loops.size())};
+}
+
+Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena) noexcept
+    : kernels_(&move_kernels(isa)) {
+  Box box = make_box(axes, width);
+  const bool may_shuffle = kernels_->shuffle != nullptr && gaps == Gaps::readable;
+  if (const auto transposition = make_transposition(box, kSmallestTransposition, arena)) {
+    program_ = *transposition;
+  } else if (const auto shuffles = make_shuffles(box, may_shuffle ? kernels_->lanes : 0, arena); !shuffles.empty()) {
+    program_ = shuffles;
+  } else {
+    program_ = Gather{keep_loops(box.axes, arena), box.width};
+  }
+  from_origin_ = box.origin[kSrc];
+  to_origin_ = box.origin[kDst];
+}
+
+std::int64_t Move::room_for(std::span<const Axis> axes, std::int64_t width) noexcept {
+  const std::int64_t loops = Arena::room_for<Loop>(static_cast<std::int64_t>(axes.size()) + 1);
+  // Each side's rows are at least a lane long, which bounds the number of the other's.
+  const std::int64_t rows = Arena::room_for<std::int64_t>(count_elements(axes) * width / kLaneBytes + kLaneBytes);
+  const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kLaneBytes) + loops;
+  return std::max(rows + loops, kMaxShuffles * shuffle);
+}
+
+void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept {
+  from += from_origin_;
+  to += to_origin_;
+  if (const auto* transposition = std::get_if<Transposition>(&program_)) {
+    kernels_->transpose(*transposition, from, to, pump);
+  } else if (const auto* gather = std::get_if<Gather>(&program_)) {
+    kernels_->gather(*gather, from, to, pump);
+  } else {
+    for (const Shuffle& shuffle : *std::get_if<std::span<const Shuffle>>(&program_)) {
+      kernels_->shuffle(shuffle, from, to, pump);
+    }
+  }
+}
+
+std::string Move::describe() const {
+  if (const auto* transposition = std::get_if<Transposition>(&program_)) {
+    return detail::concat("transpose ", transposition->from_row_count, " x ", transposition->to_row_count, " ",
+                          transposition->width, "-byte elements in registers");
+  }
+  if (const auto* gather = std::get_if<Gather>(&program_)) {
+    return detail::concat("gather pieces of ", gather->width, gather->width == 1 ? " byte" : " bytes");
+  }
+  const Shuffle& bulk = std::get<std::span<const Shuffle>>(program_).front();
+  return detail::concat("shuffle bytes, ", bulk.term_count, bulk.term_count == 1 ? " look-up" : " look-ups", " per ",
+                        bulk.lanes * kLaneBytes, "-byte vector");
+}
+
+void gather_now(std::span<const Axis> axes, std::int64_t width, Isa isa, const std::byte* from,
+                std::byte* to) noexcept {
+  const LoopList loops = make_loops(widen(axes, width));
+  move_kernels(isa).gather({{loops.data(), static_cast<int>(loops.size())}, width}, from, to, nullptr);
+}
+
+}  // namespace restride::cpu

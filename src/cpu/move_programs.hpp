@@ -1,0 +1,40 @@
+// Turns a box of axes into the program of each move kernel.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "cpu/arena.hpp"
+#include "cpu/kernels/move.hpp"
+#include "plan/axes.hpp"
+
+namespace restride::cpu {
+
+/// Simplified axes, without the one that is contiguous on both sides: that has become part of the element.
+struct Box {
+  plan::Axes axes;
+  plan::Offsets origin{};
+  std::int64_t width = 0;
+};
+
+using LoopList = plan::PerAxis<Loop>;
+
+/// In the axes' order, except that a short innermost loop gives way to the longest: starting a loop costs several
+/// steps.
+[[nodiscard]] LoopList make_loops(std::span<const plan::Axis> axes) noexcept;
+
+[[nodiscard]] Loops keep_loops(std::span<const plan::Axis> axes, Arena& arena) noexcept;
+
+/// Nothing unless both sides have contiguous rows of at least a lane, along different axes, and the matrix has at least
+/// `least_bytes`. It may move `box.origin`, having flipped some axes; then the rest of `box` no longer holds.
+[[nodiscard]] std::optional<Transposition> make_transposition(Box& box, std::int64_t least_bytes,
+                                                              Arena& arena) noexcept;
+
+/// One shuffle does the bulk of each destination row, and the others its end.
+inline constexpr int kMaxShuffles = 6;
+
+/// Empty unless the elements are narrower than a lane, and the destination's rows and the source's span are not.
+[[nodiscard]] std::span<const Shuffle> make_shuffles(const Box& box, int max_lanes, Arena& arena) noexcept;
+
+}  // namespace restride::cpu

@@ -1,0 +1,66 @@
+#include "cpu/schedule.hpp"
+
+#include <algorithm>
+
+#include "plan/footprint.hpp"
+#include "restride/restride.hpp"
+
+namespace restride::cpu {
+
+using plan::Footprint;
+using plan::kDst;
+using plan::kSrc;
+using plan::Problem;
+
+namespace {
+
+/// Each claim restarts the pipeline and breaks a run of partial lines, but smaller ones leave less to wait for at the
+/// end.
+constexpr std::int64_t kLeastClaimBytes = std::int64_t{1} << 20;
+
+bool is_tiny(const Problem& problem, const Tuning& tuning) noexcept {
+  if (!problem.conversion.is_identity()) return false;
+  const bool shares_rows = !problem.axes.empty() && problem.axes[0].stride[kSrc] == problem.src_width() &&
+                           problem.axes[0].stride[kDst] == problem.dst_width();
+  const std::int64_t row = shares_rows ? problem.axes[0].extent : 1;
+  // A piece is an element, or a line of a row that is contiguous on both sides.
+  const std::int64_t pieces_per_row = plan::ceil_div(row * problem.dst_width(), plan::kLineBytes);
+  return problem.elements <= tuning.untiled_pieces || problem.elements / row <= tuning.untiled_pieces / pieces_per_row;
+}
+
+/// The bytes that pass through the cache; a broadcast source counts once.
+std::int64_t count_traffic(const Problem& problem) noexcept {
+  const auto lines = [&](plan::Operand operand, std::int64_t width) {
+    return std::min(Footprint(problem.axes, operand, width).lines(), std::int64_t{1} << 48);
+  };
+  return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
+}
+
+plan::Tiling tile_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {
+  plan::Tiling tiling(problem, tuning.streamed);
+  const Footprint src(tiling.tile_axes(problem.axes), kSrc, problem.src_width());
+  return src.runs() <= tuning.most_src_runs ? tiling : plan::Tiling(problem, tuning.deep);
+}
+
+}  // namespace
+
+Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads) : isa(tuning.isa) {
+  tiled = problem.elements != 0 && !is_tiny(problem, tuning);
+  if (!tiled) return;
+
+  const std::int64_t traffic = count_traffic(problem);
+  const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);
+  workers = static_cast<int>(std::min<std::int64_t>(useful_threads, threads != 0 ? threads : get_num_threads()));
+  prefetches = traffic > tuning.prefetch_bytes * workers;
+  streams = prefetches && traffic > tuning.stream_bytes &&
+            row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= tuning.stream_row_bytes;
+
+  plan::TileGoals cached = tuning.cached;
+  if (!prefetches) cached.panel_src_run = 0;
+  tiling = streams ? tile_for_streaming(problem, tuning) : plan::Tiling(problem, cached);
+
+  workers = static_cast<int>(std::min<std::int64_t>(workers, tiling.panels));
+  least_claim = plan::ceil_div(tiling.panels, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));
+}
+
+}  // namespace restride::cpu

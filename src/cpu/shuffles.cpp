@@ -1,0 +1,128 @@
+// Any vector of the destination is some bytes of the source, which a few windows of one lane each can cover. Sliding
+// the vector along the destination by whole steps of one axis slides the windows along the source, and picks the same
+// bytes from them. So one table, worked out here byte by byte, serves a whole tile, whatever the layout.
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <limits>
+
+#include "cpu/move_programs.hpp"
+#include "restride/detail/geometry.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::Axis;
+using plan::kDst;
+using plan::kSrc;
+
+namespace {
+
+constexpr int kMaxBytes = kMaxLanes * kLaneBytes;
+
+/// A contiguous row of the destination: `axis.extent` cells, each smaller than a vector.
+struct Row {
+  /// The source offset of each byte of the first cell.
+  std::array<std::int64_t, kMaxBytes> cell{};
+  std::int64_t cell_bytes = 0;
+  Axis axis{};
+
+  [[nodiscard]] std::int64_t bytes() const noexcept { return cell_bytes * axis.extent; }
+
+  /// The source bytes that the first `cells` cells lie in.
+  [[nodiscard]] Bounds bounds(std::int64_t cells) const noexcept {
+    const auto [low, high] = std::minmax_element(cell.begin(), cell.begin() + cell_bytes);
+    const std::int64_t last = (cells - 1) * axis.stride[kSrc];
+    return {*low + std::min<std::int64_t>(last, 0), *high + 1 + std::max<std::int64_t>(last, 0)};
+  }
+};
+
+/// Takes the first axes into the cell until the next makes a row of at least a vector; returns how many are used up.
+std::size_t find_row(const Box& box, std::int64_t vector_bytes, Row& row) noexcept {
+  for (row.cell_bytes = 0; row.cell_bytes < box.width; ++row.cell_bytes) row.cell[row.cell_bytes] = row.cell_bytes;
+  for (std::size_t used = 1;; ++used) {
+    row.axis = box.axes[used - 1];
+    if (row.bytes() >= vector_bytes) return used;
+    for (std::int64_t i = row.cell_bytes; i < row.bytes(); ++i) {
+      row.cell[i] = row.cell[i - row.cell_bytes] + row.axis.stride[kSrc];
+    }
+    row.cell_bytes = row.bytes();
+  }
+}
+
+/// The shuffle, as yet without loops, for the vector that starts `start` bytes into the row.
+Shuffle make_shuffle(const Row& row, std::int64_t start, int lanes, Bounds readable, Arena& arena) noexcept {
+  constexpr std::int64_t kCovered = std::numeric_limits<std::int64_t>::max();
+  ShuffleTerm blank{};
+  std::ranges::fill(blank.picks, ShuffleTerm::kNone);
+  std::ranges::fill(blank.windows, readable.begin);
+
+  auto* const terms = arena.take<ShuffleTerm>(kLaneBytes);
+  int term_count = 0;
+  std::int64_t within_cell = start % row.cell_bytes;
+  std::int64_t cell_offset = start / row.cell_bytes * row.axis.stride[kSrc];
+  for (int lane = 0; lane < lanes; ++lane) {
+    std::array<std::int64_t, kLaneBytes> wanted{};
+    for (std::int64_t& offset : wanted) {
+      if (within_cell == row.cell_bytes) {
+        within_cell = 0;
+        cell_offset += row.axis.stride[kSrc];
+      }
+      offset = cell_offset + row.cell[within_cell++];
+    }
+    // Starting each window at the lowest byte still wanted takes the fewest.
+    for (int term = 0; std::ranges::min(wanted) != kCovered; ++term) {
+      if (term == term_count) terms[term_count++] = blank;
+      const std::int64_t window = std::min(std::ranges::min(wanted), readable.end - kLaneBytes);
+      terms[term].windows[lane] = window;
+      for (int i = 0; i < kLaneBytes; ++i) {
+        if (wanted[i] >= window + kLaneBytes) continue;
+        terms[term].picks[lane * kLaneBytes + i] = static_cast<std::uint8_t>(wanted[i] - window);
+        wanted[i] = kCovered;
+      }
+    }
+  }
+  return {{}, start, lanes, term_count, terms};
+}
+
+}  // namespace
+
+std::span<const Shuffle> make_shuffles(const Box& box, int max_lanes, Arena& arena) noexcept {
+  if (box.width >= kLaneBytes) return {};
+  const std::span<const Axis> axes = box.axes;
+  const std::int64_t contiguous_bytes = box.width * row_length(axes, kDst, box.width);
+  const int lanes = static_cast<int>(std::min<std::int64_t>(max_lanes, contiguous_bytes / kLaneBytes));
+  if (lanes == 0) return {};
+  const std::int64_t vector_bytes = lanes * kLaneBytes;
+
+  Row row;
+  const std::span<const Axis> outer = axes.subspan(find_row(box, vector_bytes, row));
+
+  // Windows must lie among the source bytes of cells that exist. A vector's own cells are enough, unless they repeat
+  // a few bytes by broadcasting.
+  std::int64_t cells_read = plan::ceil_div(vector_bytes, row.cell_bytes);
+  for (Bounds bounds = row.bounds(cells_read); bounds.end - bounds.begin < kLaneBytes;
+       bounds = row.bounds(cells_read)) {
+    if (row.axis.stride[kSrc] == 0 || ++cells_read > row.axis.extent) return {};
+  }
+
+  const std::int64_t cells_per_step = vector_bytes / row.cell_bytes;
+  Axis steps{(row.axis.extent - cells_read) / cells_per_step + 1, {}};
+  if (steps.extent > 1) plan::advance(steps.stride, row.axis, cells_per_step);
+  const std::int64_t bulk_bytes = (steps.extent - 1) * steps.stride[kDst] + vector_bytes;
+  const std::int64_t count = 1 + plan::ceil_div(row.bytes() - bulk_bytes, vector_bytes);
+  if (count > kMaxShuffles) return {};
+
+  auto* const shuffles = arena.take<Shuffle>(count);
+  Axes bulk_axes(outer.begin(), outer.end());
+  bulk_axes.insert(bulk_axes.begin(), steps);
+  shuffles[0] = make_shuffle(row, 0, lanes, row.bounds(cells_read), arena);
+  shuffles[0].nest = keep_loops(bulk_axes, arena);
+  for (std::int64_t i = 1; i < count; ++i) {
+    shuffles[i] = make_shuffle(row, row.bytes() - i * vector_bytes, lanes, row.bounds(row.axis.extent), arena);
+    shuffles[i].nest = keep_loops(outer, arena);
+  }
+  return {shuffles, static_cast<std::size_t>(count)};
+}
+
+}  // namespace restride::cpu

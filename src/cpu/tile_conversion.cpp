@@ -1,0 +1,71 @@
+#include "cpu/tile_conversion.hpp"
+
+#include <algorithm>
+
+#include "cpu/kernel_tables.hpp"
+#include "cpu/tuning.hpp"
+
+namespace restride::cpu {
+
+using plan::Axis;
+using plan::kDst;
+using plan::kScale;
+using plan::kShift;
+using plan::kSrc;
+
+namespace {
+
+/// How many of the first axes to convert in one call. A row that is long enough ends where a coefficient starts or
+/// stops varying, so that the coefficient need not be spelt out for every element.
+std::size_t choose_row(std::span<const Axis> tile, const plan::Problem& problem) noexcept {
+  const std::size_t contiguous =
+      std::min(count_contiguous(tile, kSrc, problem.src_width()), count_contiguous(tile, kDst, problem.dst_width()));
+  for (std::size_t rank = 1; rank < contiguous; ++rank) {
+    const auto switches = [&](plan::Operand operand) {
+      return (tile[rank - 1].stride[operand] == 0) != (tile[rank].stride[operand] == 0);
+    };
+    if ((switches(kScale) || switches(kShift)) && count_elements(tile.first(rank)) >= kShortConversion) return rank;
+  }
+  return contiguous;
+}
+
+}  // namespace
+
+TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, Arena& arena) noexcept
+    : pump_kernels_(&pump_kernels(isa)),
+      converter_(problem.conversion, isa),
+      src_width_(problem.src_width()),
+      dst_width_(problem.dst_width()) {
+  const convert::Conversion& conversion = problem.conversion;
+  const std::size_t row_rank = choose_row(tile, problem);
+  if (conversion.scaled) scale_ = {tile, row_rank, kScale, problem.scale_type, conversion.compute, isa, arena};
+  if (conversion.shifted) shift_ = {tile, row_rank, kShift, problem.shift_type, conversion.compute, isa, arena};
+  row_length_ = count_elements(std::span(tile).first(row_rank));
+  between_rows_ = arena.keep<Axis>(std::span(tile).subspan(row_rank));
+}
+
+std::int64_t TileConversion::room_for(std::span<const Axis> tile, const plan::Problem& problem) noexcept {
+  const convert::Conversion& conversion = problem.conversion;
+  return Arena::room_for<Axis>(static_cast<std::int64_t>(tile.size())) +
+         (conversion.scaled ? CoefficientTile::room_for(tile, kScale, conversion.compute) : 0) +
+         (conversion.shifted ? CoefficientTile::room_for(tile, kShift, conversion.compute) : 0);
+}
+
+void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept {
+  scale_.load(tile.scale);
+  shift_.load(tile.shift);
+  const std::int64_t step = pump != nullptr ? kConversionStep / dst_width_ : row_length_;
+  std::int64_t unreported = 0;
+  for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
+    for (std::int64_t done = 0; done < row_length_; done += step) {
+      const std::int64_t count = std::min(step, row_length_ - done);
+      converter_(tile.src + row[kSrc] + done * src_width_, tile.dst + row[kDst] + done * dst_width_, count,
+                 scale_.at(row[kScale], done), shift_.at(row[kShift], done));
+      if (pump == nullptr || 2 * (unreported += count) < step) continue;
+      pump_kernels_->advance(*pump, unreported * dst_width_);
+      unreported = 0;
+    }
+  });
+}
+
+}  // namespace restride::cpu

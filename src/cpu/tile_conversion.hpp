@@ -1,0 +1,39 @@
+// Converts a tile whose rows are contiguous on both sides.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "cpu/arena.hpp"
+#include "cpu/coefficient_tile.hpp"
+#include "cpu/converter.hpp"
+#include "cpu/kernels/pump.hpp"
+#include "plan/axes.hpp"
+#include "plan/problem.hpp"
+
+namespace restride::cpu {
+
+class TileConversion {
+ public:
+  /// `tile` has the strides of whichever memory the conversion reads and writes, and the coefficients' own.
+  TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, Arena& arena) noexcept;
+
+  /// The most of an arena that one takes, for these axes or shorter ones.
+  [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> tile, const plan::Problem& problem) noexcept;
+
+  /// Reports a byte of work to `pump`, if there is one, per byte written.
+  void operator()(const plan::Pointers& tile, Pump* pump) noexcept;
+
+ private:
+  const PumpKernels* pump_kernels_;
+  Converter converter_;
+  std::int64_t src_width_;
+  std::int64_t dst_width_;
+  std::int64_t row_length_ = 1;
+  std::span<const plan::Axis> between_rows_;
+  CoefficientTile scale_;
+  CoefficientTile shift_;
+};
+
+}  // namespace restride::cpu

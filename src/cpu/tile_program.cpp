@@ -1,0 +1,88 @@
+#include "cpu/tile_program.hpp"
+
+#include <algorithm>
+
+#include "cpu/prefetch_list.hpp"
+#include "cpu/staging.hpp"
+#include "cpu/tuning.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::kDst;
+using plan::kSrc;
+using plan::Problem;
+
+namespace {
+
+/// Whether an operand's own rows are long enough to convert in place of a buffer's.
+bool has_long_rows(const Axes& tile, plan::Operand operand, std::int64_t width) noexcept {
+  return row_length(tile, operand, width) >= std::min(kShortConversion, count_elements(tile));
+}
+
+}  // namespace
+
+TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedule& schedule, Gaps gaps,
+                         Arena& arena) noexcept {
+  const std::int64_t src_width = problem.src_width();
+  const std::int64_t dst_width = problem.dst_width();
+  const std::int64_t elements = count_elements(tile);
+  const bool converts = !problem.conversion.is_identity();
+  const bool scatters = converts && !schedule.streams && !has_long_rows(tile, kDst, dst_width);
+  stages_result_ = schedule.streams || scatters;
+
+  const std::size_t row_rank = count_contiguous(tile, kDst, dst_width);
+  const Staging finished(tile, row_rank, dst_width);
+  const Axes to_result = stages_result_ ? finished.replace(tile, kDst) : tile;
+
+  if (!converts) {
+    rearrange_.emplace(to_result, src_width, gaps, schedule.isa, arena);
+  } else if (has_long_rows(tile, kSrc, src_width)) {
+    convert_.emplace(to_result, problem, schedule.isa, arena);
+  } else {
+    const Staging unconverted(tile, row_rank, src_width);
+    rearrange_.emplace(unconverted.replace(tile, kDst), src_width, gaps, schedule.isa, arena);
+    convert_.emplace(unconverted.replace(to_result, kSrc), problem, schedule.isa, arena);
+  }
+  if (scatters) scatter_.emplace(finished.replace(tile, kSrc), dst_width, Gaps::readable, schedule.isa, arena);
+  work_ = elements * ((rearrange_ ? src_width : 0) + (convert_ ? dst_width : 0) + (scatter_ ? dst_width : 0));
+
+  if (schedule.streams) {
+    auto* const offsets = arena.take<std::int64_t>(finished.rows);
+    staged_rows_ = {
+        {offsets, list_offsets(std::span(tile).subspan(row_rank), kDst, offsets)}, finished.row_bytes, finished.pitch};
+  }
+  if (schedule.prefetches) {
+    const Axes full_tile = schedule.tiling.tile_axes(problem.axes);
+    src_lines_ = list_lines(tile, full_tile, kSrc, src_width, arena);
+    if (!schedule.streams) dst_lines_ = list_lines(tile, full_tile, kDst, dst_width, arena);
+  }
+}
+
+std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, const Schedule& schedule) noexcept {
+  const std::int64_t src_width = problem.src_width();
+  const std::int64_t dst_width = problem.dst_width();
+  std::int64_t room = Move::room_for(tile, src_width);
+  if (!problem.conversion.is_identity()) {
+    room += TileConversion::room_for(tile, problem) + Move::room_for(tile, dst_width);
+  }
+  if (schedule.streams) room += Arena::room_for<std::int64_t>(count_elements(tile) / row_length(tile, kDst, dst_width));
+  if (schedule.prefetches) room += room_for_lines(tile, kSrc, src_width) + room_for_lines(tile, kDst, dst_width);
+  return room;
+}
+
+void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pump* pump) noexcept {
+  std::byte* const result = stages_result_ ? buffers.finished : tile.dst;
+  if (rearrange_) (*rearrange_)(tile.src, convert_ ? buffers.unconverted : result, pump);
+  if (convert_) (*convert_)({rearrange_ ? buffers.unconverted : tile.src, result, tile.scale, tile.shift}, pump);
+  if (scatter_) (*scatter_)(result, tile.dst, pump);
+}
+
+std::string TileProgram::describe() const {
+  std::string steps = rearrange_ ? rearrange_->describe() : "";
+  if (convert_) steps += rearrange_ ? ", then convert rows" : "convert rows";
+  if (scatter_) steps += ", then " + scatter_->describe();
+  return steps;
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,72 @@
+// All that is done to a tile of one shape.
+//
+//   source --rearrange--> buffer --convert--> buffer --stream or scatter--> destination
+//
+// Rearranging knows only element widths, and converting only contiguous rows, so kernels number widths plus type pairs
+// and not their product. A step that has nothing to do is left out with its buffer: a copy that fits in the cache and
+// converts nothing is a single rearrangement.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "cpu/arena.hpp"
+#include "cpu/kernels/pump.hpp"
+#include "cpu/move.hpp"
+#include "cpu/schedule.hpp"
+#include "cpu/tile_conversion.hpp"
+#include "plan/problem.hpp"
+
+namespace restride::cpu {
+
+/// Each holds a `Staging` of the tile: before conversion, and as the destination will have it.
+struct TileBuffers {
+  std::byte* unconverted = nullptr;
+  std::byte* finished = nullptr;
+};
+
+/// The rows that a streamed tile leaves in `TileBuffers::finished`.
+struct StagedRows {
+  /// Where each belongs, from the tile's first element in the destination.
+  std::span<const std::int64_t> offsets;
+  std::int64_t bytes = 0;
+  std::int64_t pitch = 0;
+};
+
+class TileProgram {
+ public:
+  TileProgram(const plan::Axes& tile, const plan::Problem& problem, const Schedule& schedule, Gaps gaps,
+              Arena& arena) noexcept;
+
+  /// The most of an arena that a program takes, for this tile or a shorter one.
+  [[nodiscard]] static std::int64_t room_for(const plan::Axes& tile, const plan::Problem& problem,
+                                             const Schedule& schedule) noexcept;
+
+  /// If the schedule streams, the result is left in the buffer for the pump.
+  void run(const plan::Pointers& tile, const TileBuffers& buffers, Pump* pump) noexcept;
+
+  /// The bytes of work that `run` reports to the pump.
+  [[nodiscard]] std::int64_t work() const noexcept { return work_; }
+  [[nodiscard]] const StagedRows& staged_rows() const noexcept { return staged_rows_; }
+
+  /// An offset in each cache line that is worth prefetching.
+  [[nodiscard]] std::span<const std::int64_t> src_lines() const noexcept { return src_lines_; }
+  [[nodiscard]] std::span<const std::int64_t> dst_lines() const noexcept { return dst_lines_; }
+
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  std::optional<Move> rearrange_;
+  std::optional<TileConversion> convert_;
+  std::optional<Move> scatter_;
+  bool stages_result_ = false;
+  std::int64_t work_ = 0;
+  StagedRows staged_rows_;
+  std::span<const std::int64_t> src_lines_;
+  std::span<const std::int64_t> dst_lines_;
+};
+
+}  // namespace restride::cpu

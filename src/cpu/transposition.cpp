@@ -1,0 +1,64 @@
+#include <bit>
+#include <cstdlib>
+
+#include "cpu/move_programs.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::Axis;
+using plan::kDst;
+using plan::kSrc;
+using plan::Operand;
+
+namespace {
+
+/// The axes along which one side's rows run.
+struct Row {
+  Operand operand;
+  std::int64_t bytes;
+  Axes axes{};
+};
+
+/// Moves the axis that continues the row, if there is one, out of `rest`.
+bool extend(Row& row, Axes& rest, plan::Offsets& origin) noexcept {
+  for (Axis& axis : rest) {
+    if (std::abs(axis.stride[row.operand]) != row.bytes) continue;
+    if (axis.stride[row.operand] < 0) plan::flip(axis, origin);
+    row.bytes *= axis.extent;
+    row.axes.push_back(axis);
+    rest.erase(&axis);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<Transposition> make_transposition(Box& box, std::int64_t least_bytes, Arena& arena) noexcept {
+  if (box.width > kLaneBytes || !std::has_single_bit(static_cast<std::uint64_t>(box.width))) return std::nullopt;
+
+  Axes rest = box.axes;
+  plan::Offsets origin = box.origin;
+  Row src{kSrc, box.width};
+  Row dst{kDst, box.width};
+  // An axis may continue both rows, so the shorter one has first pick.
+  for (bool grew = true; grew;) {
+    const bool src_first = src.bytes < dst.bytes;
+    grew = extend(src_first ? src : dst, rest, origin) || extend(src_first ? dst : src, rest, origin);
+  }
+  if (src.axes.empty() || dst.axes.empty() || src.bytes < kLaneBytes || dst.bytes < kLaneBytes) return std::nullopt;
+
+  const std::int64_t from_rows = dst.bytes / box.width;
+  const std::int64_t to_rows = src.bytes / box.width;
+  if (from_rows * src.bytes < least_bytes) return std::nullopt;
+
+  // Each element of a row on one side belongs to a row of its own on the other.
+  auto* const from_table = arena.take<std::int64_t>(from_rows + to_rows);
+  std::int64_t* const to_table = list_offsets(dst.axes, kSrc, from_table);
+  list_offsets(src.axes, kDst, to_table);
+  box.origin = origin;
+  return Transposition{keep_loops(rest, arena), box.width, from_table, from_rows, to_table, to_rows};
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,57 @@
+#include "cpu/tuning.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace restride::cpu {
+namespace {
+
+constexpr std::int64_t kKiB = 1024;
+constexpr std::int64_t kMiB = 1024 * kKiB;
+
+/// Typical sizes, for systems that do not tell.
+struct Caches {
+  std::int64_t l1 = 32 * kKiB;
+  std::int64_t l2 = 512 * kKiB;
+  std::int64_t l3 = 16 * kMiB;
+};
+
+Caches find_caches() noexcept {
+  Caches caches;
+#ifdef _SC_LEVEL1_DCACHE_SIZE
+  const auto ask = [](int name, std::int64_t& bytes) {
+    if (const long answer = sysconf(name); answer > 0) bytes = answer;
+  };
+  ask(_SC_LEVEL1_DCACHE_SIZE, caches.l1);
+  ask(_SC_LEVEL2_CACHE_SIZE, caches.l2);
+  ask(_SC_LEVEL3_CACHE_SIZE, caches.l3);
+#endif
+  return caches;
+}
+
+Tuning tune(Isa isa, const Caches& caches) noexcept {
+  return {
+      .isa = isa,
+      .l1_bytes = caches.l1,
+      .untiled_pieces = 512,
+      .bytes_per_thread = 128 * kKiB,
+      .prefetch_bytes = caches.l2,
+      // A virtual machine reports the whole of an L3 that it shares.
+      .stream_bytes = std::min(caches.l3 / 2, 16 * kMiB),
+      .stream_row_bytes = 512,
+      .cached = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_src_run = 1 * kKiB},
+      .streamed = {.src_run = 256, .dst_run = 128, .tile = caches.l1 / 4, .panel_src_run = 4 * kKiB},
+      .most_src_runs = 32,
+      .deep = {.src_run = std::clamp(caches.l2 / 1024, 256L, 1 * kKiB), .dst_run = 128},
+  };
+}
+
+}  // namespace
+
+const Tuning& default_tuning() {
+  static const Tuning tuning = tune(default_isa(), find_caches());
+  return tuning;
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,58 @@
+// The numbers that shape a copy on the CPU. None affects its result.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/isa.hpp"
+#include "plan/tiling.hpp"
+
+namespace restride::cpu {
+
+/// A loop of fewer steps spends more on starting than on its work.
+inline constexpr std::int64_t kShortLoop = 8;
+
+/// Smaller matrices, in bytes, cost more to set up than a byte shuffle takes to do them.
+inline constexpr std::int64_t kSmallestTransposition = 256;
+
+/// Rows of fewer elements are gathered into one before they are converted: a call costs about as much as this many.
+inline constexpr std::int64_t kShortConversion = 32;
+
+/// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
+inline constexpr std::int64_t kConversionStep = 1024;
+
+/// How many of a tile's runs are prefetched side by side. The hardware prefetcher helps along each, but follows few.
+inline constexpr std::int64_t kPrefetchStreams = 8;
+
+/// Staged rows of a multiple of this many bytes are padded by a line, or a block's rows would share too few cache sets.
+inline constexpr std::int64_t kAliasingPitch = 512;
+
+/// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.
+struct Tuning {
+  Isa isa = Isa::baseline;
+  std::int64_t l1_bytes = 0;
+
+  /// A copy with no conversion and no more pieces than this skips tiles and tables, which would take longer to make.
+  std::int64_t untiled_pieces = 0;
+  /// The least traffic that repays waking a thread.
+  std::int64_t bytes_per_thread = 0;
+  /// A thread with more traffic than this outruns its own cache, and prefetches.
+  std::int64_t prefetch_bytes = 0;
+  /// A copy with more traffic than this would evict its own result, so it streams that to memory.
+  std::int64_t stream_bytes = 0;
+  /// Shorter rows of the destination have too few whole lines to stream.
+  std::int64_t stream_row_bytes = 0;
+
+  /// Tiles for plain stores.
+  plan::TileGoals cached;
+  /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
+  plan::TileGoals streamed;
+  /// With more source runs than this at once, neither L1 nor the hardware prefetcher keeps up; then tiles are `deep`.
+  std::int64_t most_src_runs = 0;
+  /// Tiles for streaming, staged in L2, so that they can take the source's runs a few at a time.
+  plan::TileGoals deep;
+};
+
+/// From the caches of this processor. Throws if `RESTRIDE_ISA` names no instruction set.
+[[nodiscard]] const Tuning& default_tuning();
+
+}  // namespace restride::cpu

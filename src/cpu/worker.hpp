@@ -1,0 +1,71 @@
+// One thread's share of a copy: a pipeline of three tiles.
+//
+// While the kernels work on a tile, the pump prefetches the next one and, if the copy streams, writes out the last.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "cpu/arena.hpp"
+#include "cpu/kernels/pump.hpp"
+#include "cpu/schedule.hpp"
+#include "cpu/tile_program.hpp"
+#include "plan/problem.hpp"
+#include "plan/tile_walk.hpp"
+
+namespace restride::cpu {
+
+/// How a worker divides its scratch memory, in bytes unless it says otherwise.
+struct ScratchSizes {
+  ScratchSizes(const plan::Problem& problem, const Schedule& schedule) noexcept;
+
+  std::int64_t unconverted = 0;
+  std::int64_t finished = 0;
+  /// The number of `CarrySlots`.
+  std::int64_t slots = 0;
+  std::int64_t total = 0;
+};
+
+/// Neither allocates nor locks.
+class Worker {
+ public:
+  /// The schedule is a tiled one, and the operands do not overlap. `scratch` has `sizes.total` bytes, at any alignment.
+  Worker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
+         const ScratchSizes& sizes, void* scratch) noexcept;
+
+  /// When it returns, those panels are wholly in the destination.
+  void run(std::int64_t first_panel, std::int64_t end_panel) noexcept;
+
+ private:
+  /// Made when first needed: many workers never meet an edge.
+  TileProgram& program_for(const plan::Tile& tile) noexcept;
+  [[nodiscard]] plan::Pointers locate(const plan::Tile& tile) const noexcept;
+  void queue_prefetch(const plan::Tile& tile) noexcept;
+  void queue_drain(const plan::Tile& tile) noexcept;
+  /// Spreads what is queued evenly over `work` bytes of the kernels' progress.
+  void pace(std::int64_t work) noexcept;
+
+  const plan::Problem& problem_;
+  const Schedule& schedule_;
+  const PumpKernels& pump_kernels_;
+  plan::Pointers pointers_;
+  Arena arena_;
+  std::array<std::optional<TileProgram>, plan::kTileShapes> programs_;
+
+  TileBuffers buffers_;
+  /// Takes turns with `buffers_.finished`.
+  std::byte* draining_ = nullptr;
+  Pump pump_;
+
+  CarrySlots slots_;
+  std::int64_t slot_count_ = 0;
+  std::int64_t slots_used_ = 0;
+  /// The slots of the last tile that was queued, and where its first row ended.
+  std::int64_t first_slot_ = 0;
+  std::int64_t end_slot_ = 0;
+  const std::byte* first_row_end_ = nullptr;
+};
+
+}  // namespace restride::cpu
