@@ -1,0 +1,161 @@
+#include "explain.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <span>
+#include <string_view>
+#include <variant>
+
+#include "cpu/buffer.hpp"
+#include "cpu/tile_program.hpp"
+#include "plan/footprint.hpp"
+#include "plan/traffic.hpp"
+#include "restride/restride.hpp"
+
+namespace restride {
+
+using detail::concat;
+using plan::Axes;
+using plan::Footprint;
+using plan::kDst;
+using plan::kSrc;
+using plan::Problem;
+
+namespace {
+
+std::string row(std::string_view label, const std::string& text) {
+  constexpr std::size_t kLabelColumn = 13;
+  return concat(label, std::string(kLabelColumn - label.size(), ' '), text, '\n');
+}
+
+std::string decimal(double value, int places) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%.*f", places, value);
+  return text.data();
+}
+
+/// One number per item, outermost first as users write them.
+template <class Items, class Field>
+Shape outermost_first(const Items& items, const Field& field) {
+  Shape numbers;
+  for (std::size_t i = items.size(); i-- > 0;) numbers.push_back(field(items[i]));
+  return numbers;
+}
+
+std::string describe_axes(const Axes& axes) {
+  const auto strides = [&](plan::Operand operand) {
+    return outermost_first(axes, [&](const plan::Axis& axis) { return axis.stride[operand]; });
+  };
+  return concat(outermost_first(axes, [](const plan::Axis& axis) { return axis.extent; }), " with byte strides ",
+                strides(kSrc), " -> ", strides(kDst));
+}
+
+std::string describe_conversion(const convert::Conversion& conversion) {
+  if (conversion.is_identity()) return "none";
+  std::string text = concat(conversion.from, " -> ", conversion.to);
+  if (conversion.scaled) text += ", times scale";
+  if (conversion.shifted) text += ", plus shift";
+  if (conversion.is_affine()) text += concat(", in ", conversion.compute);
+  return conversion.saturate ? text + ", saturating" : text;
+}
+
+std::string describe_view(const Problem& problem) {
+  if (!problem.conversion.is_identity()) return "would not do: the values are converted";
+  const auto in_step = [](const plan::Axis& axis) { return axis.stride[kSrc] == axis.stride[kDst]; };
+  return std::ranges::all_of(problem.axes, in_step) ? "would do: the source already has the destination's layout"
+                                                    : "would not do: the layouts differ";
+}
+
+std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
+  if (!job.schedule.tiled) return "gather, with no tables";
+  const Axes tile = job.schedule.tiling.tile_axes(job.problem.axes);
+  const cpu::Buffer memory(cpu::TileProgram::room_for(tile, job.problem, job.schedule), nullptr);
+  cpu::Arena arena(memory.data(), memory.size());
+  return cpu::TileProgram(tile, job.problem, job.schedule, gaps, arena).describe();
+}
+
+std::string describe_tile(const Job& job) {
+  if (!job.schedule.tiled) return "none: the copy is tiny";
+  const plan::Tiling& tiling = job.schedule.tiling;
+  const Axes tile = tiling.tile_axes(job.problem.axes);
+  return concat(outermost_first(tiling.cuts, [](const plan::Cut& cut) { return cut.tile; }), ", in panels of ",
+                outermost_first(tiling.cuts, [](const plan::Cut& cut) { return cut.panel; }), "; runs of ",
+                Footprint(tile, kSrc, job.problem.src_width()).run_bytes, " bytes read and ",
+                Footprint(tile, kDst, job.problem.dst_width()).run_bytes, " written");
+}
+
+std::string describe_stores(const cpu::Schedule& schedule) {
+  if (schedule.streams) return "streaming, from a staging buffer; the next tile is prefetched";
+  return schedule.prefetches ? "cached; the next tile is prefetched" : "cached";
+}
+
+/// One loop per axis of the destination, the last innermost.
+Axes naive_loops(const TensorView& src, const TensorView& dst) {
+  Axes loops;
+  for (std::size_t i = 1; i <= dst.shape().size(); ++i) {
+    const std::size_t axis = dst.shape().size() - i;
+    if (dst.shape()[axis] == 1) continue;
+    const bool in_src = i <= src.shape().size() && src.shape()[src.shape().size() - i] != 1;
+    loops.push_back(
+        {dst.shape()[axis], {in_src ? src.byte_strides()[src.shape().size() - i] : 0, dst.byte_strides()[axis]}});
+  }
+  return loops;
+}
+
+std::string describe_traffic(const Job& job, const TensorView& src, const TensorView& dst) {
+  const Problem& problem = job.problem;
+  const std::int64_t cache = cpu::default_tuning().l1_bytes;
+  const double naive = count_line_traffic(naive_loops(src, dst), src.dtype().size(), dst.dtype().size(), cache);
+
+  // A panel finishes each line of the operands while it has it.
+  const Axes panel = job.schedule.tiled ? job.schedule.tiling.panel_axes(problem.axes) : problem.axes;
+  const double per_panel = static_cast<double>(Footprint(panel, kSrc, problem.src_width()).lines() +
+                                               Footprint(panel, kDst, problem.dst_width()).lines());
+  const double planned = per_panel * static_cast<double>(problem.elements) / static_cast<double>(count_elements(panel));
+  return concat(decimal(planned, 0), " cache lines; a naive loop moves ", decimal(naive, 0), " (",
+                decimal(naive / planned, 1), " times as many) through a ", cache / 1024, " KiB cache");
+}
+
+/// The inputs that would be set aside first.
+std::string describe_overlap(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  std::string roles;
+  const auto add = [&](const TensorView* input, const char* role) {
+    if (input != nullptr && may_overlap(*input, dst)) roles += concat(roles.empty() ? "" : " and ", role);
+  };
+  add(&src, "the source");
+  add(std::get_if<TensorView>(&options.scale), "scale");
+  add(std::get_if<TensorView>(&options.shift), "shift");
+  return roles.empty() ? "none" : "first copies " + roles + " to a temporary, and plans again from there";
+}
+
+}  // namespace
+
+std::string report(const Job& job, const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  const Problem& problem = job.problem;
+  const plan::Pointers pointers = plan::make_pointers(src.data(), dst.data(), options);
+  const bool has_addresses = pointers.src != nullptr && pointers.dst != nullptr;
+  std::string text = row("source", to_string(src)) + row("destination", to_string(dst));
+  if (problem.elements == 0) return text + row("kernel", "none: there are no elements");
+
+  text += row("merged axes", describe_axes(problem.axes));
+  text += row("conversion", describe_conversion(problem.conversion));
+  text += row("view", describe_view(problem));
+  if (has_addresses && is_onto_itself(problem, pointers)) {
+    return text + row("kernel", "none: the source is the destination");
+  }
+  if (has_addresses) text += row("overlap", describe_overlap(src, dst, options));
+  const bool interleaved = has_addresses && problem.spans_meet(pointers) && !may_overlap(src, dst);
+  text += row("kernel", describe_kernel(job, interleaved ? cpu::Gaps::forbidden : cpu::Gaps::readable));
+  text += row("tile", describe_tile(job));
+  text += row("ISA", std::string(name(job.schedule.isa)));
+  text += row("threads", concat(job.schedule.workers));
+  text += row("stores", describe_stores(job.schedule));
+  return text + row("traffic", describe_traffic(job, src, dst));
+}
+
+std::string explain(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  return report(Job(src, dst, options, cpu::default_tuning()), src, dst, options);
+}
+
+}  // namespace restride

@@ -1,0 +1,238 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <array>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "convert/conversion.hpp"
+#include "cpu/converter.hpp"
+#include "cpu/engine.hpp"
+#include "cpu/random_copies.hpp"
+#include "explain.hpp"
+#include "job.hpp"
+#include "restride/overlap.hpp"
+#include "restride/restride.hpp"
+
+namespace restride::testing {
+namespace {
+
+using cpu::Isa;
+
+DType random_opaque(Dice& dice) {
+  if (dice.one_in(40)) return DType::opaque(dice.between(60, 1500));
+  return DType::opaque(dice.one_in(4) ? dice.between(1, 40) : dice.pick({1, 1, 2, 4, 4, 8, 16}));
+}
+
+/// What `memory` should hold once `make(from, to)` has filled each element of `dst`, which lies in it.
+template <class Make, class... Inputs>
+std::vector<std::byte> expect_after(const FencedMemory& memory, const TensorView& dst, const Make& make,
+                                    const Inputs&... inputs) {
+  std::vector<std::byte> expected(memory.begin(), memory.end());
+  for_each_element(
+      dst.shape(), [&](std::byte* to, auto... from) { make(expected.data() + (to - memory.begin()), from...); }, dst,
+      inputs...);
+  return expected;
+}
+
+std::vector<std::byte> expect_copy(const FencedMemory& memory, const TensorView& src, const TensorView& dst) {
+  const auto width = static_cast<std::size_t>(src.dtype().size());
+  return expect_after(memory, dst, [&](std::byte* to, const std::byte* from) { std::memcpy(to, from, width); }, src);
+}
+
+/// Compares all of the memory, so the bytes around and between the elements too.
+bool holds(const FencedMemory& memory, const std::vector<std::byte>& expected) {
+  return std::memcmp(memory.begin(), expected.data(), expected.size()) == 0;
+}
+
+/// Counts the cases that take each path, so that a test can tell that it reached them all.
+class Coverage {
+ public:
+  explicit Coverage(std::initializer_list<const char*> phrases) {
+    for (const char* phrase : phrases) counts_[phrase] = 0;
+  }
+  void add(const std::string& report) {
+    for (auto& [phrase, count] : counts_) count += report.find(phrase) != std::string::npos ? 1 : 0;
+  }
+  void expect_each(int least) const {
+    for (const auto& [phrase, count] : counts_) EXPECT_GE(count, least) << phrase;
+  }
+
+ private:
+  std::map<std::string, int> counts_;
+};
+
+class Engine : public ::testing::TestWithParam<Isa> {};
+
+TEST_P(Engine, MatchesAnIndexLoop) {
+  Coverage coverage{" 1-byte el", " 2-byte el", " 4-byte el", " 8-byte el",       " 16-byte el",   "gather pieces",
+                    "no tables",  "streaming,", "cached\n",   "cached; the next", "threads      3"};
+  Coverage shuffles{"1 look-up ", "2 look-ups", "3 look-ups", "4 look-ups", "16 look-ups", "16-byte vector"};
+  for (std::uint64_t seed = 0; seed < 4000; ++seed) {
+    Dice dice(seed);
+    const DType dtype = random_opaque(dice);
+    const Shape shape = random_shape(dice, std::min<std::int64_t>(12'000, 100'000 / dtype.size()));
+    const TensorView src_layout = random_view(dice, dtype, shape, true);
+    const TensorView dst_layout = random_view(dice, dtype, shape, false);
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
+
+    CanaryResource canaries;
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)),
+                              .memory = dice.one_in(2) ? &canaries : nullptr};
+    const std::string plan = report(Job(src, dst, options, tuning), src, dst, options);
+    coverage.add(plan);
+    shuffles.add(plan);
+    copy(src, dst, options, tuning);
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
+  }
+  coverage.expect_each(5);
+  if (name(GetParam()) != "baseline") shuffles.expect_each(5);
+}
+
+TEST_P(Engine, ConvertsAsIfElementByElement) {
+  const std::initializer_list<DType> types{DType::uint8,   DType::int16,    DType::int32,   DType::int64,
+                                           DType::float16, DType::bfloat16, DType::float32, DType::float64};
+  Coverage coverage{"kernel       convert rows", ", then convert rows", "convert rows, then", "streaming,",
+                    "scale, plus"};
+  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
+    Dice dice(seed);
+    const Shape shape = random_shape(dice, 4000);
+    // NaN payloads may differ between a kernel's vectors and its tail, so the numbers are small integers.
+    std::vector<std::unique_ptr<FencedMemory>> memories;
+    const auto make_input = [&](bool sparse) {
+      const DType dtype = dice.one_in(6) ? dice.pick(types).swapped() : dice.pick(types);
+      Strides strides = random_view(dice, dtype, shape, true).byte_strides();
+      for (std::int64_t& stride : strides) stride = sparse && dice.one_in(2) ? 0 : stride - stride % dtype.size();
+      const TensorView layout = TensorView::from_byte_strides(nullptr, dtype, shape, strides);
+      const TensorView view =
+          memories.emplace_back(std::make_unique<FencedMemory>(span_bytes(layout), dice))->place(layout, dice);
+      const cpu::Converter from_byte(convert::make_conversion(DType::uint8, dtype, false, false, false), Isa::baseline);
+      std::vector<std::byte> bytes(static_cast<std::size_t>(span_bytes(view) / dtype.size()));
+      dice.fill(bytes.data(), bytes.size());
+      from_byte(bytes.data(), static_cast<std::byte*>(view.data()) + view.byte_bounds().begin, std::ssize(bytes));
+      return view;
+    };
+    const TensorView src = make_input(false);
+    const TensorView scale = make_input(true);
+    const TensorView shift = make_input(true);
+    const TensorView dst_layout = random_view(dice, dice.pick(types), shape, false);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+
+    CanaryResource canaries;
+    CopyOptions options{
+        .threads = static_cast<int>(dice.between(1, 3)), .saturate = dice.one_in(2), .memory = &canaries};
+    if (dice.one_in(2)) options.scale = scale;
+    if (dice.one_in(2)) options.shift = shift;
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    const Job job(src, dst, options, tuning);
+
+    const DType compute = job.problem.conversion.compute;
+    const cpu::Converter convert_one(job.problem.conversion, Isa::baseline);
+    const cpu::Converter read_scale(convert::make_conversion(scale.dtype(), compute, false, false, false),
+                                    Isa::baseline);
+    const cpu::Converter read_shift(convert::make_conversion(shift.dtype(), compute, false, false, false),
+                                    Isa::baseline);
+    const auto make = [&](std::byte* to, const std::byte* from, const std::byte* factor, const std::byte* term) {
+      std::array<std::byte, 16> coefficients{};
+      read_scale(factor, &coefficients[0], 1);
+      read_shift(term, &coefficients[8], 1);
+      convert_one(from, to, 1, {&coefficients[0], true}, {&coefficients[8], true});
+    };
+    const std::vector<std::byte> expected = expect_after(dst_memory, dst, make, src, scale, shift);
+
+    const std::string plan = report(job, src, dst, options);
+    coverage.add(plan);
+    copy(src, dst, options, tuning);
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
+  }
+  coverage.expect_each(20);
+}
+
+TEST_P(Engine, CopiesWithinOneBufferAsIfFromASnapshot) {
+  std::map<Overlap, int> seen;
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    Dice dice(seed);
+    const DType dtype = random_opaque(dice);
+    const Shape shape = random_shape(dice, std::min<std::int64_t>(2000, 20'000 / dtype.size()));
+    const TensorView src_layout = random_view(dice, dtype, shape, true);
+    const TensorView dst_layout = dice.one_in(3) && self_overlaps(src_layout) == Overlap::no
+                                      ? src_layout
+                                      : random_view(dice, dtype, shape, false);
+    const FencedMemory memory(std::max(span_bytes(src_layout), span_bytes(dst_layout)), dice);
+    const TensorView src = memory.place(src_layout, dice);
+    const TensorView dst = memory.place(dst_layout, dice);
+    const std::vector<std::byte> expected = expect_copy(memory, src, dst);
+    ++seen[overlaps(src, dst)];
+    copy(src, dst, {.threads = static_cast<int>(dice.between(1, 3))}, random_tuning(dice, GetParam()));
+    ASSERT_TRUE(holds(memory, expected)) << "seed " << seed << '\n' << explain(src, dst);
+  }
+  EXPECT_GE(seen[Overlap::yes], 100);
+  EXPECT_GE(seen[Overlap::no], 100);
+}
+
+TEST_P(Engine, PartsInAnyOrderMakeTheWhole) {
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    Dice dice(seed);
+    const DType dtype = random_opaque(dice);
+    const Shape shape = random_shape(dice, std::min<std::int64_t>(8000, 50'000 / dtype.size()));
+    const TensorView src_layout = random_view(dice, dtype, shape, true);
+    const TensorView dst_layout = random_view(dice, dtype, shape, false);
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
+
+    const CopyOptions options;
+    const Job job(src, dst, options, random_tuning(dice, GetParam()));
+    const std::int64_t bytes = cpu::scratch_bytes(job.problem, job.schedule);
+    const FencedMemory scratch(bytes, dice);
+    std::vector<std::size_t> parts(static_cast<std::size_t>(dice.between(1, 9)));
+    std::iota(parts.begin(), parts.end(), 0);
+    dice.shuffle(parts);
+    for (const std::size_t part : parts) {
+      cpu::run_part(job.problem, job.schedule, plan::make_pointers(src.data(), dst.data(), options),
+                    static_cast<int>(part), static_cast<int>(parts.size()), scratch.end() - bytes);
+    }
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << report(job, src, dst, options);
+  }
+}
+
+// A store that rewrote a gap with the value it had read would undo the other thread's work.
+TEST_P(Engine, TwoThreadsFillInterleavedHalves) {
+  constexpr std::int64_t kRows = 300;
+  constexpr std::int64_t kColumns = 200;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Dice dice(seed);
+    const auto piece = dice.pick<std::int64_t>({1, 3, 20, 100});
+    const FencedMemory src(2 * kRows * kColumns, dice);
+    const FencedMemory dst(2 * kRows * kColumns, dice);
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    const Shape shape{kRows, kColumns / piece, piece};
+    const auto half_of = [&](const FencedMemory& memory, std::int64_t half) {
+      return TensorView::from_byte_strides(memory.begin() + half * piece, DType::uint8, shape,
+                                           {2 * kColumns, 2 * piece, 1});
+    };
+    std::thread other([&] { copy(half_of(src, 0), half_of(dst, 0), {}, tuning); });
+    copy(half_of(src, 1), half_of(dst, 1), {}, tuning);
+    other.join();
+    for (const std::int64_t half : {0, 1}) {
+      for_each_element(
+          shape, [](const std::byte* from, const std::byte* to) { ASSERT_EQ(*from, *to); }, half_of(src, half),
+          half_of(dst, half));
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Engine, ::testing::ValuesIn(cpu::runnable_isas().begin(), cpu::runnable_isas().end()),
+                         [](const auto& test) { return std::string(name(test.param)); });
+
+}  // namespace
+}  // namespace restride::testing

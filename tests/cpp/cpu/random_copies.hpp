@@ -1,0 +1,170 @@
+// Random views on fenced memory, random tunings, and the plain loop that the engine is compared with.
+#pragma once
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory_resource>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "cpu/tuning.hpp"
+#include "restride/tensor_view.hpp"
+
+namespace restride::testing {
+
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+
+  std::int64_t between(std::int64_t low, std::int64_t high) {
+    return low + static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(high - low + 1));
+  }
+  bool one_in(std::int64_t n) { return between(1, n) == 1; }
+  template <class T>
+  T pick(std::initializer_list<T> items) {
+    return items.begin()[between(0, std::ssize(items) - 1)];
+  }
+  void shuffle(std::vector<std::size_t>& items) { std::shuffle(items.begin(), items.end(), engine_); }
+  void fill(std::byte* bytes, std::size_t count) {
+    for (std::size_t i = 0; i < count; i += 8) {
+      const std::uint64_t word = engine_();
+      std::memcpy(bytes + i, &word, std::min<std::size_t>(8, count - i));
+    }
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Random bytes between two pages that fault when touched.
+class FencedMemory {
+ public:
+  FencedMemory(std::int64_t least_bytes, Dice& dice)
+      : page_(static_cast<std::size_t>(getpagesize())),
+        size_((static_cast<std::size_t>(least_bytes) / page_ + 1) * page_),
+        mapping_(
+            static_cast<std::byte*>(mmap(nullptr, size_ + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+    EXPECT_EQ(mprotect(begin(), size_, PROT_READ | PROT_WRITE), 0);
+    dice.fill(begin(), size_);
+  }
+  FencedMemory(const FencedMemory&) = delete;
+  ~FencedMemory() { munmap(mapping_, size_ + 2 * page_); }
+
+  [[nodiscard]] std::byte* begin() const { return mapping_ + page_; }
+  [[nodiscard]] std::byte* end() const { return begin() + size_; }
+
+  /// Puts a view's span against either fence, or a few bytes off the first.
+  [[nodiscard]] TensorView place(const TensorView& view, Dice& dice) const {
+    const Bounds bounds = view.byte_bounds();
+    const std::int64_t slack = static_cast<std::int64_t>(size_) - (bounds.end - bounds.begin);
+    const auto skipped = dice.pick<std::int64_t>({0, slack, std::min(slack, dice.between(1, 64))});
+    return TensorView::from_byte_strides(begin() + skipped - bounds.begin, view.dtype(), view.shape(),
+                                         view.byte_strides());
+  }
+
+ private:
+  std::size_t page_;
+  std::size_t size_;
+  std::byte* mapping_;
+};
+
+inline std::int64_t span_bytes(const TensorView& view) { return view.byte_bounds().end - view.byte_bounds().begin; }
+
+/// Checks that nothing is written just past a block, and counts the blocks.
+class CanaryResource : public std::pmr::memory_resource {
+ public:
+  int allocations = 0;
+
+ private:
+  static constexpr std::size_t kCanaryBytes = 4096;
+
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    ++allocations;
+    return std::memset(std::pmr::new_delete_resource()->allocate(bytes + kCanaryBytes, alignment), 0x5A,
+                       bytes + kCanaryBytes);
+  }
+  void do_deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
+    const char* const canary = static_cast<char*>(block) + bytes;
+    EXPECT_EQ(std::count(canary, canary + kCanaryBytes, 0x5A), kCanaryBytes);
+    std::pmr::new_delete_resource()->deallocate(block, bytes + kCanaryBytes, alignment);
+  }
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+
+/// Mixes the extents that matter: channels, vector lengths and their neighbours, and long ones.
+inline Shape random_shape(Dice& dice, std::int64_t most_elements) {
+  Shape shape;
+  const std::int64_t rank = dice.one_in(8) ? dice.between(0, 16) : dice.between(1, 4);
+  for (std::int64_t room = most_elements; std::ssize(shape) < rank; room /= shape.back()) {
+    const std::int64_t wanted = rank > 4 ? dice.between(1, 3)
+                                         : dice.pick({dice.between(1, 5), dice.between(6, 40), dice.between(41, 700),
+                                                      (std::int64_t{8} << dice.between(0, 4)) + dice.between(-1, 1)});
+    shape.push_back(std::min(wanted, room));
+  }
+  if (dice.one_in(2)) std::reverse(shape.begin(), shape.end());
+  return shape;
+}
+
+/// With no address. Permuted, padded, stepped and flipped; an input may also broadcast, or overlap itself.
+inline TensorView random_view(Dice& dice, DType dtype, const Shape& shape, bool is_input) {
+  std::vector<std::size_t> order(shape.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (!dice.one_in(3)) dice.shuffle(order);
+  const bool plain = dice.one_in(is_input ? 3 : 2);
+  Strides strides(shape);
+  std::int64_t stride = dtype.size();
+  for (const std::size_t axis : order) {
+    if (!plain && stride < 50'000) {
+      if (dice.one_in(6)) stride *= dice.between(2, 3);
+      if (dice.one_in(6)) stride += dice.between(1, 9) * (dice.one_in(3) ? 1 : dtype.size());
+    }
+    strides[axis] = !plain && dice.one_in(4) ? -stride : stride;
+    if (!plain && is_input && dice.one_in(8)) {
+      strides[axis] = dice.one_in(4) ? dtype.size() : 0;
+    } else {
+      stride *= shape[axis];
+    }
+  }
+  return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
+}
+
+/// Mostly, one under which a small copy is tiled, threaded, prefetched or streamed as a large one would be.
+inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = isa;
+  if (dice.one_in(8)) return tuning;
+  tuning.untiled_pieces = 0;
+  tuning.bytes_per_thread = 1;
+  tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
+  tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
+  tuning.stream_row_bytes = dice.pick({0, 64});
+  if (dice.one_in(3)) return tuning;
+  for (plan::TileGoals* goals : {&tuning.cached, &tuning.streamed, &tuning.deep}) {
+    *goals = {dice.between(1, 200), dice.between(1, 200), dice.between(0, 2000), dice.between(0, 1000)};
+  }
+  return tuning;
+}
+
+/// Calls `visit(address...)` with each element of views of one shape.
+template <class Visit, class... Views>
+void for_each_element(const Shape& shape, const Visit& visit, const Views&... views) {
+  std::vector<std::int64_t> index(shape.size());
+  const auto address = [&](const TensorView& view) {
+    return static_cast<std::byte*>(view.data()) +
+           std::inner_product(index.begin(), index.end(), view.byte_strides().begin(), std::int64_t{0});
+  };
+  for (std::int64_t left = std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()); left > 0;
+       --left) {
+    visit(address(views)...);
+    for (std::size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+  }
+}
+
+}  // namespace restride::testing
