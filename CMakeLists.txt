@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(restride VERSION 0.1.0 DESCRIPTION "Moves tensors between any two strided layouts" LANGUAGES C CXX)
 
 option(RESTRIDE_BUILD_TESTS "Build the C++ tests" OFF)
+option(RESTRIDE_BUILD_PYTHON "Build the Python extension" OFF)
 option(RESTRIDE_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -19,6 +20,10 @@ target_include_directories(restride_layout INTERFACE $<BUILD_INTERFACE:${PROJECT
 target_compile_features(restride_layout INTERFACE cxx_std_20)
 
 add_subdirectory(src)
+
+if(RESTRIDE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(RESTRIDE_INSTALL)
   include(cmake/install.cmake)

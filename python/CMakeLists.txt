@@ -1,0 +1,18 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+             OPTIONAL_COMPONENTS Development.SABIModule)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(restride_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN restride ${bindings})
+set_target_properties(restride_python PROPERTIES OUTPUT_NAME _core)
+target_include_directories(restride_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(restride_python PRIVATE RESTRIDE_VERSION="${PROJECT_VERSION}")
+target_compile_options(restride_python PRIVATE -Wall -Wextra -Wshadow)
+target_link_libraries(restride_python PRIVATE restride::restride Python::NumPy)
+# A small copy spends most of its time in these files, so they are built for speed; the others for size.
+set_source_files_properties(bindings/array.cpp bindings/copy.cpp bindings/job.cpp bindings/numpy.cpp bindings/order.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
+install(TARGETS restride_python LIBRARY DESTINATION restride COMPONENT python EXCLUDE_FROM_ALL)

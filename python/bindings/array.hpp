@@ -1,0 +1,62 @@
+// Any Python array as the engine sees it, and the way back to an array of the same kind.
+#pragma once
+
+#include <cstdint>
+
+#include "arguments.hpp"
+#include "element_type.hpp"
+#include "restride/layout.hpp"
+#include "restride/tensor.hpp"
+
+namespace restride::python {
+
+/// What every operation's array arguments become. It must be dropped with the GIL held.
+struct Array {
+  /// The foreign array that this is a view of, and the `Library` that holds the rules for it; a plain ndarray has none.
+  nb::object origin{};
+  nb::object library{};
+  /// Has no owner where `origin` is enough to keep the memory alive. Declared after it, so that a producer outlives
+  /// the call of its deleter.
+  Tensor tensor;
+  /// As in `ElementType`.
+  nb::object numpy_dtype{};
+  /// It came by a capsule that could not say "read-only", so it loses nothing if it leaves by one.
+  bool legacy = false;
+
+  [[nodiscard]] ElementType type() const { return {tensor.dtype(), numpy_dtype}; }
+};
+
+/// `restride.Tensor`: an array, and the memory that `with_layout` may reach.
+struct TensorObject : Array {
+  explicit TensorObject(Array array) : Array(std::move(array)), storage(tensor.byte_bounds()) {}
+
+  /// The span of the array that was first viewed, in bytes from `tensor.data()`.
+  Bounds storage;
+};
+
+/// The one way in, for every kind of array and every operation.
+[[nodiscard]] Array import_array(nb::handle object, const char* operation);
+
+/// `import_array`, but a `Tensor` is returned as it is.
+[[nodiscard]] nb::object view_of(nb::handle object, const char* operation);
+
+/// New memory, untouched, for a result of the same kind as `like`.
+[[nodiscard]] nb::object allocate_like(nb::handle like, const Array& imported, const Layout& layout,
+                                       const ElementType& type, const char* operation);
+
+/// A new `Tensor` with a dense layout.
+[[nodiscard]] TensorObject allocate_tensor(const Layout& layout, const ElementType& type);
+
+/// What the caller gets for a result of `allocate_like`, once it is filled.
+[[nodiscard]] nb::object publish_like(nb::handle like, const Array& imported, nb::object result);
+
+/// A dense `view` of all the memory of `like`, as the same kind of array.
+[[nodiscard]] nb::object alias_like(nb::handle like, const Array& imported, const TensorView& view);
+
+/// Tells the array's library that its memory has changed.
+void report_write(const Array& array);
+
+/// The same array and owner under another view, whose first element may be elsewhere in the storage.
+[[nodiscard]] TensorObject with_view(const TensorObject& object, TensorView view);
+
+}  // namespace restride::python

@@ -1,0 +1,52 @@
+#include "bindings.hpp"
+#include "job.hpp"
+#include "order.hpp"
+#include "python_function.hpp"
+#include "restride/restride.hpp"
+
+namespace restride::python {
+namespace {
+
+nb::object copy_array(nb::handle src, nb::handle out, nb::handle dtype, nb::handle order, nb::handle scale,
+                      nb::handle shift, nb::handle saturate, nb::handle threads) {
+  return Job("copy", src, {out, dtype, order, scale, shift, saturate, threads}).run(restride::copy);
+}
+
+nb::object explain_copy(nb::handle src, nb::handle out, nb::handle dtype, nb::handle order, nb::handle scale,
+                        nb::handle shift, nb::handle saturate, nb::handle threads) {
+  static PythonFunction report("restride._display", "Report");
+  return report(to_str(Job("explain", src, {out, dtype, order, scale, shift, saturate, threads}).explain()));
+}
+
+nb::object ascontiguous(nb::handle src, nb::handle order) {
+  const Job job("ascontiguous", src, {.order = order});
+  const Tensor& source = job.source();
+  if (is_dense_in(to_axis_order(order, source.rank(), &source, "ascontiguous"), source)) return nb::borrow(src);
+  return job.run(restride::copy);
+}
+
+template <class Function>
+void def_with_copy_keywords(nb::module_& module, const char* name, Function function, const char* doc) {
+  module.def(name, function, nb::arg("src").none(), nb::arg("out") = nb::none(), nb::kw_only(),
+             nb::arg("dtype") = nb::none(), nb::arg("order").none() = "C", nb::arg("scale") = nb::none(),
+             nb::arg("shift") = nb::none(), nb::arg("saturate").none() = false, nb::arg("threads") = nb::none(), doc);
+}
+
+}  // namespace
+
+void bind_copy(nb::module_& module) {
+  def_with_copy_keywords(
+      module, "copy", &copy_array,
+      "Copies `src` into `out`, to whose shape it broadcasts, or into a new array of the same kind; returns that.\n\n"
+      "dtype: the new array's; a name, or a dtype of NumPy, PyTorch or JAX. None keeps that of `src`.\n"
+      "order: the new array's; 'C', 'F', 'K' (as `src`), or the axes from slowest to fastest.\n"
+      "scale, shift: numbers, or arrays that broadcast to the result, which is then `src * scale + shift`.\n"
+      "saturate: clamp values that would otherwise wrap or become infinite.\n"
+      "threads: the most to use; None means `get_num_threads()`.");
+  def_with_copy_keywords(module, "explain", &explain_copy,
+                         "Reports the plan that `copy` would run with the same arguments. Touches no element.");
+  module.def("ascontiguous", &ascontiguous, nb::arg("src").none(), nb::arg("order").none() = "C",
+             "`src` itself if it is dense in that order, which is as in `copy`; otherwise a copy that is.");
+}
+
+}  // namespace restride::python

@@ -1,0 +1,93 @@
+#include "job.hpp"
+
+#include "numpy.hpp"
+#include "order.hpp"
+#include "python_function.hpp"
+#include "restride/overlap.hpp"
+#include "restride/restride.hpp"
+
+namespace restride::python {
+
+Job::Job(const char* operation, nb::handle src, const Keywords& keywords)
+    : operation_(operation), src_(src), keywords_(keywords), source_(import_array(src, operation)) {
+  options_.saturate = to_bool(keywords.saturate);
+  if (!keywords.threads.is_none()) options_.threads = to_thread_count(keywords.threads, operation);
+  if (!keywords.scale.is_none()) options_.scale = to_coefficient("scale", keywords.scale, scale_);
+  if (!keywords.shift.is_none()) options_.shift = to_coefficient("shift", keywords.shift, shift_);
+}
+
+std::string Job::explain() const {
+  notice_worker_process();
+  if (!keywords_.out.is_none()) return restride::explain(source(), import_out().tensor, options_);
+  return restride::explain(source(), TensorView(nullptr, result_type().dtype, result_layout(nullptr)), options_);
+}
+
+Coefficient Job::to_coefficient(const char* name, nb::handle value, std::optional<Array>& holder) const {
+  static PythonFunction to_numbers("restride._dtypes", "to_numbers");
+  if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) {
+    const double number = PyFloat_AsDouble(value.ptr());
+    if (PyErr_Occurred() == nullptr) return number;
+    PyErr_Clear();
+    fail(ErrorCode::overflow, operation_, ": ", name, " is ", brief(value), ", which no float can hold");
+  }
+  const bool listed = PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
+  const nb::object array = listed ? on_behalf_of(operation_, [&] { return to_numbers(value); }) : nb::borrow(value);
+  return holder.emplace(import_array(array, operation_)).tensor.view();
+}
+
+// The engine knows dates, strings and records only by their size, so it could not tell them apart.
+void Job::check_convertible(const ElementType& to) const {
+  const ElementType from = source_.type();
+  if ((from.dtype.scalar() != Scalar::opaque && to.dtype.scalar() != Scalar::opaque) || same_meaning(from, to)) return;
+  fail(ErrorCode::unsupported_type, operation_, ": cannot convert ", from, " to ", to);
+}
+
+ElementType Job::result_type() const {
+  if (keywords_.dtype.is_none()) return source_.type();
+  ElementType type = to_element_type(keywords_.dtype, operation_);
+  check_convertible(type);
+  return type;
+}
+
+Layout Job::result_layout(const Shape* new_shape) const {
+  const Shape& shape = new_shape != nullptr ? *new_shape : source().shape();
+  const TensorView* const like = new_shape != nullptr ? nullptr : &source();
+  return dense_layout(shape, to_axis_order(keywords_.order, static_cast<int>(shape.size()), like, operation_));
+}
+
+Array Job::import_out() const {
+  Array out = import_array(keywords_.out, operation_);
+  if (!keywords_.dtype.is_none()) {
+    if (const ElementType asked = to_element_type(keywords_.dtype, operation_); !same_meaning(asked, out.type())) {
+      fail(ErrorCode::unsupported_type, operation_, ": dtype is ", asked, ", but out holds ", out.type());
+    }
+  }
+  // `out` has its own order, but a mistake is still one.
+  (void)to_axis_order(keywords_.order, out.tensor.rank(), nullptr, operation_);
+  check_convertible(out.type());
+  check_record_destination(out, operation_);
+  check_mappings("src", source_, out);
+  if (scale_) check_mappings("scale", *scale_, out);
+  if (shift_) check_mappings("shift", *shift_, out);
+  return out;
+}
+
+// The engine finds overlap by address, and two mappings of one file have different ones.
+void Job::check_mappings(const char* name, const Array& input, const Array& out) const {
+  const std::optional<TensorView> seen = seen_from_mapping_of(out, input);
+  if (!seen || overlaps(*seen, out.tensor) == Overlap::no) return;
+  fail(ErrorCode::overlap, operation_, ": ", name,
+       " and out are two memmaps that overlap in one file; open it once, and take both from that memmap");
+}
+
+TensorObject dense_copy(const Array& source, const ElementType& type) {
+  TensorObject result = allocate_tensor(Layout::contiguous(source.tensor.shape()), type);
+  ask_for_huge_pages(result.tensor);
+  {
+    const LongWork scope(source.tensor, result.tensor);
+    restride::copy(source.tensor, result.tensor);
+  }
+  return result;
+}
+
+}  // namespace restride::python

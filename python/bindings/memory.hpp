@@ -1,0 +1,39 @@
+// Memory for results.
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+
+#include "restride/tensor_view.hpp"
+
+namespace restride::python {
+
+/// A cache line, the widest vector, and what JAX needs to adopt memory without a copy.
+inline constexpr std::size_t kResultAlignment = 64;
+
+/// Results from this size on ask for huge pages, which fault in several times as fast. A smaller one may not hold one.
+inline constexpr std::int64_t kHugePageResultBytes = std::int64_t{4} << 20;
+
+/// Untouched memory for `std::free`, or null.
+[[nodiscard]] inline void* allocate_aligned(std::size_t bytes) noexcept {
+  void* block = nullptr;
+  return posix_memalign(&block, kResultAlignment, std::max<std::size_t>(bytes, 1)) == 0 ? block : nullptr;
+}
+
+/// For a new, dense result that has not been touched. Only advice: the result is the same if it is not taken.
+inline void ask_for_huge_pages([[maybe_unused]] const TensorView& result) noexcept {
+#ifdef MADV_HUGEPAGE
+  const std::int64_t bytes = result.byte_bounds().end;
+  if (bytes < kHugePageResultBytes || !result.device().is_cpu()) return;
+  const auto page = static_cast<std::uintptr_t>(getpagesize());
+  const auto first = reinterpret_cast<std::uintptr_t>(result.data());
+  madvise(reinterpret_cast<void*>(first - first % page), first % page + bytes, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace restride::python

@@ -1,0 +1,33 @@
+#include "restride/overlap.hpp"
+
+#include <optional>
+
+#include "array.hpp"
+#include "bindings.hpp"
+#include "numpy.hpp"
+
+namespace restride::python {
+
+void bind_overlap(nb::module_& module) {
+  module.def(
+      "overlaps",
+      [](nb::handle a, nb::handle b, nb::handle work_limit) {
+        const Array first = import_array(a, "overlaps");
+        const Array second = import_array(b, "overlaps");
+        const std::int64_t limit =
+            work_limit.is_none() ? kDefaultWorkLimit : to_integer(work_limit, "overlaps", "work_limit");
+        if (limit < 0) fail(ErrorCode::invalid_argument, "overlaps: work_limit is ", limit, ", not at least 0");
+        const Overlap answer =
+            overlaps(seen_from_mapping_of(second, first).value_or(first.tensor), second.tensor, limit);
+        if (answer == Overlap::unknown) {
+          fail(ErrorCode::work_limit, "overlaps: no answer within the work limit of ", limit, " for ", first.tensor,
+               " and ", second.tensor);
+        }
+        return answer == Overlap::yes;
+      },
+      nb::arg("a").none(), nb::arg("b").none(), nb::kw_only(), nb::arg("work_limit") = nb::none(),
+      "Whether some byte belongs to an element of both arrays.\n\n"
+      "The answer is exact. Where it would take more than `work_limit` guesses, the call raises ValueError.");
+}
+
+}  // namespace restride::python

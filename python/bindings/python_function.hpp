@@ -1,0 +1,47 @@
+// Calls from the extension to the parts of the package that are written in Python.
+#pragma once
+
+#include <utility>
+
+#include "arguments.hpp"
+
+namespace restride::python {
+
+/// A function that is imported on first use, since its module imports this one. Meant to be a static variable: it
+/// takes no lock to initialise, and has no destructor to run after the interpreter has gone.
+class PythonFunction {
+ public:
+  constexpr PythonFunction(const char* module, const char* name) : module_(module), name_(name) {}
+
+  template <class... Arguments>
+  nb::object operator()(Arguments&&... arguments) {
+    if (function_ == nullptr) function_ = nb::getattr(nb::module_::import_(module_), name_).release().ptr();
+    return nb::handle(function_)(std::forward<Arguments>(arguments)...);
+  }
+
+ private:
+  const char* module_;
+  const char* name_;
+  PyObject* function_ = nullptr;
+};
+
+/// Puts the operation's name before the message of an error that the package raised with its cause alone.
+inline void add_operation(const nb::python_error& error, const char* operation) {
+  for (PyObject* type : {PyExc_TypeError, PyExc_ValueError, PyExc_BufferError, PyExc_MemoryError}) {
+    if (error.type().ptr() != type) continue;
+    error.value().attr("args") = nb::make_tuple(nb::str("{}: {}").format(operation, error.value()));
+  }
+}
+
+/// Returns `call()`, with `add_operation` applied to what it raises.
+template <class Call>
+auto on_behalf_of(const char* operation, Call call) {
+  try {
+    return call();
+  } catch (const nb::python_error& error) {
+    add_operation(error, operation);
+    throw;
+  }
+}
+
+}  // namespace restride::python

@@ -1,0 +1,57 @@
+#include "restride/rearrange.hpp"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "bindings.hpp"
+#include "job.hpp"
+#include "numpy.hpp"
+#include "restride/permute_inplace.hpp"
+
+namespace restride::python {
+namespace {
+
+constexpr std::pair<std::string_view, nb::handle Keywords::*> kCopyKeywords[] = {
+    {"out", &Keywords::out},        {"dtype", &Keywords::dtype}, {"order", &Keywords::order},
+    {"scale", &Keywords::scale},    {"shift", &Keywords::shift}, {"saturate", &Keywords::saturate},
+    {"threads", &Keywords::threads}};
+
+nb::object rearrange_array(nb::handle src, nb::handle pattern_object, const nb::kwargs& given) {
+  const std::string_view pattern = to_text(pattern_object, "rearrange", "pattern");
+  const std::vector<std::string> axes = pattern_axes(pattern);
+  AxisSizes sizes;
+  Keywords keywords;
+  for (const auto [key, value] : given) {
+    const std::string name(to_text(key, "rearrange", "keyword"));
+    const auto* const option =
+        std::ranges::find_if(kCopyKeywords, [&](const auto& known) { return known.first == name; });
+    if (std::ranges::find(axes, name) != axes.end()) {
+      sizes.emplace_back(name, to_integer(value, "rearrange", name.c_str()));
+    } else if (option != std::end(kCopyKeywords)) {
+      keywords.*option->second = value;
+    } else {
+      fail(ErrorCode::unsupported_type, "rearrange: \"", pattern, "\" has no axis '", name,
+           "', and copy has no such keyword");
+    }
+  }
+  const Job job("rearrange", src, keywords);
+  const Shape shape = rearranged_shape(job.source().shape(), pattern, sizes);
+  return job.run([&](const TensorView& from, const TensorView& to,
+                     const CopyOptions& options) { rearrange(from, pattern, sizes, to, options); },
+                 &shape);
+}
+
+}  // namespace
+
+void bind_rearrange(nb::module_& module) {
+  module.def(
+      "rearrange", &rearrange_array, nb::arg().none(), nb::arg().none(), nb::arg("keywords"),
+      "Splits, reorders and joins axes as an einops pattern says, in one pass, into new memory or `out`.\n\n"
+      "A keyword that names an axis of the pattern is its size. Any other is one of `copy`'s, and applies to the "
+      "result's shape.");
+}
+
+}  // namespace restride::python

@@ -1,0 +1,72 @@
+#include "threads.hpp"
+
+#include <unistd.h>
+
+#include <limits>
+
+#include "bindings.hpp"
+#include "cpu/thread_count.hpp"
+#include "python_function.hpp"
+#include "restride/restride.hpp"
+
+namespace restride::python {
+namespace {
+
+// Before 3.14, Python ends a thread that asks for the GIL during its exit by unwinding the thread's stack, which aborts
+// the process at the first destructor. Wait for the exit instead, as later versions do.
+template <class Take>
+auto take_gil(Take take) noexcept {
+  try {
+    return take();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+}  // namespace
+
+void LongWork::begin() {
+  notice_worker_process();
+  thread_ = PyEval_SaveThread();
+}
+
+void LongWork::end() noexcept {
+  take_gil([this] { PyEval_RestoreThread(thread_); });
+}
+
+void notice_worker_process() {
+  static PythonFunction in_worker("restride._libraries", "in_data_loader_worker");
+  if (to_bool(in_worker())) cpu::mark_worker_process();
+}
+
+int to_thread_count(nb::handle value, const char* operation) {
+  const std::int64_t count = to_integer(value, operation, "threads");
+  if (count < 1) fail(ErrorCode::invalid_argument, operation, ": threads is ", count, ", not at least 1");
+  return static_cast<int>(std::min<std::int64_t>(count, std::numeric_limits<int>::max()));
+}
+
+std::shared_ptr<const void> share(nb::handle object) {
+  return {object.inc_ref().ptr(), [](PyObject* last) {
+            if (Py_IsInitialized() == 0) return;
+            const PyGILState_STATE state = take_gil(PyGILState_Ensure);
+            Py_DECREF(last);
+            PyGILState_Release(state);
+          }};
+}
+
+void bind_threads(nb::module_& module) {
+  module.def(
+      "set_num_threads", [](nb::handle n) { set_num_threads(to_thread_count(n, "set_num_threads")); },
+      nb::arg("n").none(), "Sets the most threads that a copy uses unless it is given `threads`.");
+  module.def(
+      "get_num_threads",
+      [] {
+        notice_worker_process();
+        return get_num_threads();
+      },
+      "The most threads that a copy uses by default.\n\n"
+      "Unless set: RESTRIDE_NUM_THREADS, then OMP_NUM_THREADS, then the cores that affinity and cgroup quota allow; "
+      "but 1 in a forked child or a DataLoader worker.");
+}
+
+}  // namespace restride::python

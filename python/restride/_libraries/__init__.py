@@ -1,0 +1,42 @@
+"""What restride knows about each array library: one module apiece, and the choice between them.
+
+Every array but a plain `ndarray` or a `Tensor`, which the extension reads itself, enters through `adopt`.
+"""
+
+import functools
+import sys
+
+import numpy as np
+
+from restride._core import Tensor
+from restride._libraries.base import Library
+from restride._libraries.numpy import NUMPY
+from restride._libraries.other import OTHER
+
+
+@functools.lru_cache(maxsize=256)
+def _library_of(kind: type) -> Library:
+    # A library that has not been imported has made no arrays, so restride never has to import one.
+    if (torch := sys.modules.get("torch")) and issubclass(kind, torch.Tensor):
+        from restride._libraries.torch import TORCH
+
+        return TORCH
+    if (jax := sys.modules.get("jax")) and issubclass(kind, (jax.Array, jax.core.Tracer)):
+        from restride._libraries.jax import JAX
+
+        return JAX
+    if not issubclass(kind, np.ndarray) and OTHER.accepts(kind):
+        return OTHER
+    return NUMPY
+
+
+def adopt(array: object) -> tuple[Tensor, Library]:
+    """Views `array` under the rules of its library."""
+    library = _library_of(type(array))
+    return library.view(array), library
+
+
+def in_data_loader_worker() -> bool:
+    """Whether this process is one of several that PyTorch started to share the cores."""
+    data = sys.modules.get("torch.utils.data")
+    return data is not None and data.get_worker_info() is not None

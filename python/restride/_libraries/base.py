@@ -1,0 +1,29 @@
+"""What the extension asks of an array library."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from restride._core import ElementType, Layout, Tensor
+
+
+class Library(ABC):
+    """Errors give the cause and its remedy; the extension adds the operation's name."""
+
+    @abstractmethod
+    def view(self, array: Any) -> Tensor:
+        """Views `array`, or refuses it where its memory is not its whole meaning."""
+
+    @abstractmethod
+    def allocate(self, like: Any, layout: Layout, dtype: ElementType) -> object:
+        """Returns untouched, writable, 64-byte-aligned memory with a dense `layout`, on the device of `like`."""
+
+    def publish(self, result: Any, like: Any) -> object:
+        """Turns what `allocate` returned, now filled, into what the caller gets."""
+        return result
+
+    def alias(self, array: Any, tensor: Tensor) -> object:
+        """Presents `tensor`, which is dense and starts at the lowest address of `array`, as the same kind of array."""
+        return tensor
+
+    def written(self, array: Any) -> None:  # noqa: B027 (most libraries need not know)
+        """Reports a write to the memory of `array`."""

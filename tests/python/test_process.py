@@ -1,0 +1,106 @@
+"""How restride lives in a process: imports, threads, the GIL, forks, memory and exit."""
+
+import ast
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import HAS_HUGE_PAGES, address, asks_for_huge_pages, assert_same_bits, random_array, run_python
+
+import restride
+
+
+def test_no_framework_is_imported():
+    code = """
+        import sys, restride
+        restride.copy(bytes(1 << 20))
+        print([name for name in ("torch", "jax", "cupy", "ml_dtypes") if name in sys.modules])
+    """
+    assert run_python(code) == "[]"
+
+
+def test_the_type_stub_has_the_names_of_the_extension():
+    def check(node, real):
+        declared = {getattr(child, "name", None) or child.target.id for child in node.body if is_declaration(child)}
+        assert {name for name in declared if name[0] != "_"} == {name for name in vars(real) if name[0] != "_"}
+
+    def is_declaration(node):
+        return isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AnnAssign)
+
+    stub = ast.parse(Path(restride.__file__).with_name("_core.pyi").read_text())
+    check(stub, restride._core)
+    for node in stub.body:
+        if isinstance(node, ast.ClassDef):
+            check(node, getattr(restride._core, node.name))
+
+
+def test_the_thread_count():
+    code = "import restride as r; print(r.get_num_threads()); r.set_num_threads(7); print(r.get_num_threads())"
+    assert run_python(code, RESTRIDE_NUM_THREADS="5", OMP_NUM_THREADS="3").split() == ["5", "7"]
+    with pytest.raises(ValueError, match="set_num_threads: threads is 0"):
+        restride.set_num_threads(0)
+
+
+def test_a_forked_child_can_copy():
+    code = """
+        import os, numpy as np, restride
+        src = np.arange(2**22, dtype=np.int32).reshape(2048, 2048).T
+        restride.copy(src, threads=2)
+        if os.fork() == 0:
+            print(restride.get_num_threads(), np.array_equal(restride.copy(src, threads=2), src), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert run_python(code) == "1 True"
+
+
+def test_concurrent_callers(rng):
+    sources = [random_array(rng, (700, 600)).T for _ in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        for result, src in zip(pool.map(restride.copy, sources), sources, strict=True):
+            assert_same_bits(result, src)
+
+
+@pytest.mark.parametrize(("extent", "released"), [(8, False), (2000, True)])
+def test_only_large_copies_release_the_gil(extent, released):
+    src, out = np.ones((extent, extent)), np.ones((extent, extent))
+    restride.copy(src, out)
+    go, ran = threading.Event(), []
+    other = threading.Thread(target=lambda: (go.wait(), ran.append(True)))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(100)  # So the other thread runs only if this one gives way.
+    try:
+        other.start()
+        go.set()
+        for _ in range(1000):
+            if not ran:
+                restride.copy(src, out, threads=1)
+        assert bool(ran) == released
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_the_process_can_exit_while_a_daemon_thread_copies():
+    code = """
+        import threading, numpy as np, restride
+        src, started = np.ones((512, 512)).T, threading.Event()
+        def work():
+            while True:
+                restride.copy(src, threads=2)
+                started.set()
+        threading.Thread(target=work, daemon=True).start()
+        started.wait()
+    """
+    for _ in range(3):
+        run_python(code)
+
+
+@pytest.mark.skipif(not HAS_HUGE_PAGES, reason="this kernel has no transparent huge pages")
+def test_large_results_ask_for_huge_pages():
+    src = np.broadcast_to(np.uint8(1), (40 << 20,))
+    array, tensor = restride.copy(src), restride.copy(restride.view(src))
+    assert asks_for_huge_pages(address(array)) and asks_for_huge_pages(tensor.address)
