@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "cause.hpp"
 #include "rearrange/binding.hpp"
 #include "rearrange/pattern.hpp"
 #include "restride/detail/reshape.hpp"
@@ -21,12 +22,9 @@ auto with_context(std::string_view pattern, const Shape* shape, Work work) {
   try {
     return work();
   } catch (const Error& error) {
-    constexpr std::string_view kCopyPrefix = "copy: ";
-    std::string_view cause = error.what();
-    if (cause.starts_with(kCopyPrefix)) cause.remove_prefix(kCopyPrefix.size());
     const std::string quoted = pattern.size() > kMaxPatternLength ? "" : detail::concat('"', pattern, '"');
     const std::string on_shape = shape == nullptr ? "" : detail::concat(" on shape ", *shape);
-    detail::fail(error.code(), "rearrange: ", quoted.empty() ? "" : quoted + on_shape + ": ", cause);
+    detail::fail(error.code(), "rearrange: ", quoted.empty() ? "" : quoted + on_shape + ": ", cause_of(error));
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "convert/route.hpp"
 #include "cpu/float_mode.hpp"
+#include "cpu/kernel_tables.hpp"
 
 namespace restride::cpu {
 namespace {
@@ -13,14 +14,6 @@ using convert::Mode;
 
 /// The size of each of the two buffers between steps. Larger means fewer calls, and less of L1 for the caller's tile.
 constexpr int kStageBytes = 2048;
-
-const ConvertKernels& kernels_for([[maybe_unused]] Isa isa) noexcept {
-#ifdef __x86_64__
-  if (isa == Isa::avx512) return avx512::kConvertKernels;
-  if (isa == Isa::avx2) return avx2::kConvertKernels;
-#endif
-  return baseline::kConvertKernels;
-}
 
 Coefficients advanced(Coefficients coefficients, std::int64_t bytes) noexcept {
   if (coefficients.uniform || coefficients.values == nullptr) return coefficients;
@@ -33,7 +26,7 @@ Coefficients advanced(Coefficients coefficients, std::int64_t bytes) noexcept {
 class Converter::Builder {
  public:
   Builder(Converter& converter, Isa isa, Scalar start) noexcept
-      : converter_(converter), kernels_(kernels_for(isa)), type_(start) {}
+      : converter_(converter), kernels_(convert_kernels(isa)), type_(start) {}
 
   void swap_bytes() noexcept { append(kernels_.swap_bytes[static_cast<int>(type_)], type_); }
 

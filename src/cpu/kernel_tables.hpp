@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/isa.hpp"
+#include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/kernels/pump.hpp"
 
@@ -14,6 +15,9 @@
 
 namespace restride::cpu {
 
+[[nodiscard]] inline const ConvertKernels& convert_kernels(Isa isa) noexcept {
+  return RESTRIDE_TABLE_FOR(isa, kConvertKernels);
+}
 [[nodiscard]] inline const MoveKernels& move_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kMoveKernels); }
 [[nodiscard]] inline const PumpKernels& pump_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kPumpKernels); }
 
