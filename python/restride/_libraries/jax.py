@@ -14,6 +14,8 @@ class _Jax(Library):
     def view(self, array: Any) -> Tensor:
         if isinstance(array, jax.core.Tracer):
             raise TypeError("a traced JAX value has no memory; call restride outside jit, or by jax.pure_callback")
+        if array.is_deleted():
+            raise BufferError("the JAX array has been deleted or donated")
         try:
             # JAX exports legacy capsules, which cannot say that they are read-only.
             return import_dlpack(array, readonly=True)

@@ -68,7 +68,7 @@ def test_arrays_without_memory_are_refused(path):
         jax.jit(IMPORT_PATHS[path])(jnp.ones(2))
     deleted = jnp.ones(2)
     deleted.delete()
-    with pytest.raises(BufferError, match="JAX cannot export"):
+    with pytest.raises(BufferError, match="deleted or donated"):
         IMPORT_PATHS[path](deleted)
 
 
