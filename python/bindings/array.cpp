@@ -1,6 +1,6 @@
 #include "array.hpp"
 
-#include <cstdlib>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
@@ -37,17 +37,17 @@ nb::object view_of(nb::handle object, const char* operation) {
 
 nb::object allocate_like(nb::handle like, const Array& imported, const Layout& layout, const ElementType& type,
                          const char* operation) {
-  if (nb::isinstance<TensorObject>(like)) return nb::cast(allocate_tensor(layout, type));
   return on_behalf_of(operation, [&] {
+    if (nb::isinstance<TensorObject>(like)) return nb::cast(allocate_tensor(layout, type));
     return imported.library ? imported.library.attr("allocate")(like, layout, type) : allocate_ndarray(layout, type);
   });
 }
 
 TensorObject allocate_tensor(const Layout& layout, const ElementType& type) {
-  const std::int64_t bytes = TensorView(nullptr, type.dtype, layout).byte_bounds().end;
-  const std::shared_ptr<void> memory(allocate_aligned(bytes), [](void* block) { std::free(block); });
-  if (!memory) fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes for ", type, " ", layout.shape());
-  return TensorObject({.tensor = {TensorView(memory.get(), type.dtype, layout), memory}, .numpy_dtype = type.numpy});
+  const std::shared_ptr<void> memory = allocate_result(layout, type);
+  Array array(TensorView(memory.get(), type.dtype, layout), memory);
+  array.numpy_dtype = type.numpy;
+  return TensorObject(std::move(array));
 }
 
 nb::object publish_like(nb::handle like, const Array& imported, nb::object result) {

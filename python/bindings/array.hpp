@@ -1,7 +1,8 @@
 // Any Python array as the engine sees it, and the way back to an array of the same kind.
 #pragma once
 
-#include <cstdint>
+#include <memory>
+#include <utility>
 
 #include "arguments.hpp"
 #include "element_type.hpp"
@@ -12,14 +13,17 @@ namespace restride::python {
 
 /// What every operation's array arguments become. It must be dropped with the GIL held.
 struct Array {
+  Array(TensorView&& view, std::shared_ptr<const void> owner, void* allocation = nullptr) noexcept
+      : tensor(std::move(view), std::move(owner), allocation) {}
+
   /// The foreign array that this is a view of, and the `Library` that holds the rules for it; a plain ndarray has none.
-  nb::object origin{};
-  nb::object library{};
+  nb::object origin;
+  nb::object library;
   /// Has no owner where `origin` is enough to keep the memory alive. Declared after it, so that a producer outlives
   /// the call of its deleter.
   Tensor tensor;
   /// As in `ElementType`.
-  nb::object numpy_dtype{};
+  nb::object numpy_dtype;
   /// It came by a capsule that could not say "read-only", so it loses nothing if it leaves by one.
   bool legacy = false;
 

@@ -37,9 +37,9 @@ TensorObject adopt(Managed* managed, bool readonly) {
     const nb::error_scope pending;
     producer.reset();
   });
-  return TensorObject(
-      {.tensor = {readonly ? tensor.as_readonly() : tensor.view(), std::move(owner), tensor.allocation()},
-       .legacy = std::is_same_v<Managed, Legacy>});
+  Array array(readonly ? tensor.as_readonly() : TensorView(tensor.view()), std::move(owner), tensor.allocation());
+  array.legacy = std::is_same_v<Managed, Legacy>;
+  return TensorObject(std::move(array));
 }
 
 template <class Managed>
@@ -187,11 +187,12 @@ void bind_dlpack(nb::module_& module) {
   module.attr("DLPACK_VERSION") = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion);
   module.def("import_capsule", &import_capsule, nb::arg("capsule").none(), nb::arg("readonly"));
   module.def("import_by_exchange_api", &import_by_exchange_api);
-  module.def(
-      "from_dlpack", &from_dlpack_object, nb::arg().none(), nb::kw_only(), nb::arg("device") = nb::none(),
-      nb::arg("copy") = nb::none(),
+  def_public<from_dlpack_object>(
+      module, "from_dlpack",
+      "from_dlpack(x, /, *, device=None, copy=None)\n--\n\n"
       "The array API's spelling of `view`.\n\n"
-      "`device` is 'cpu' or a pair as from `__dlpack_device__`. With `copy=True` the result has its own memory.");
+      "`device` is 'cpu' or a pair as from `__dlpack_device__`. With `copy=True` the result has its own memory.",
+      nb::arg().none(), nb::kw_only(), nb::arg("device") = nb::none(), nb::arg("copy") = nb::none());
 }
 
 }  // namespace restride::python

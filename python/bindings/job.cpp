@@ -1,5 +1,7 @@
 #include "job.hpp"
 
+#include <optional>
+
 #include "numpy.hpp"
 #include "order.hpp"
 #include "python_function.hpp"
@@ -22,7 +24,7 @@ std::string Job::explain() const {
   return restride::explain(source(), TensorView(nullptr, result_type().dtype, result_layout(nullptr)), options_);
 }
 
-Coefficient Job::to_coefficient(const char* name, nb::handle value, std::optional<Array>& holder) const {
+Coefficient Job::to_coefficient(const char* name, nb::handle value, std::unique_ptr<Array>& holder) const {
   static PythonFunction to_numbers("restride._dtypes", "to_numbers");
   if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) {
     const double number = PyFloat_AsDouble(value.ptr());
@@ -32,7 +34,8 @@ Coefficient Job::to_coefficient(const char* name, nb::handle value, std::optiona
   }
   const bool listed = PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
   const nb::object array = listed ? on_behalf_of(operation_, [&] { return to_numbers(value); }) : nb::borrow(value);
-  return holder.emplace(import_array(array, operation_)).tensor.view();
+  holder = std::make_unique<Array>(import_array(array, operation_));
+  return holder->tensor.view();
 }
 
 // The engine knows dates, strings and records only by their size, so it could not tell them apart.
@@ -63,7 +66,7 @@ Array Job::import_out() const {
     }
   }
   // `out` has its own order, but a mistake is still one.
-  (void)to_axis_order(keywords_.order, out.tensor.rank(), nullptr, operation_);
+  if (!keywords_.order.is_none()) (void)to_axis_order(keywords_.order, out.tensor.rank(), nullptr, operation_);
   check_convertible(out.type());
   check_record_destination(out, operation_);
   check_mappings("src", source_, out);

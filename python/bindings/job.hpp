@@ -1,7 +1,7 @@
 // One copy, from its Python arguments to its Python result.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -50,7 +50,7 @@ class Job {
   [[nodiscard]] std::string explain() const;
 
  private:
-  Coefficient to_coefficient(const char* name, nb::handle value, std::optional<Array>& holder) const;
+  Coefficient to_coefficient(const char* name, nb::handle value, std::unique_ptr<Array>& holder) const;
   [[nodiscard]] ElementType result_type() const;
   [[nodiscard]] Layout result_layout(const Shape* new_shape) const;
   [[nodiscard]] Array import_out() const;
@@ -67,8 +67,8 @@ class Job {
   nb::handle src_;
   Keywords keywords_;
   Array source_;
-  std::optional<Array> scale_;
-  std::optional<Array> shift_;
+  std::unique_ptr<Array> scale_;
+  std::unique_ptr<Array> shift_;
   CopyOptions options_;
 };
 

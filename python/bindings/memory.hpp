@@ -8,7 +8,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <memory>
 
+#include "element_type.hpp"
 #include "restride/tensor_view.hpp"
 
 namespace restride::python {
@@ -19,10 +21,22 @@ inline constexpr std::size_t kResultAlignment = 64;
 /// Results from this size on ask for huge pages, which fault in several times as fast. A smaller one may not hold one.
 inline constexpr std::int64_t kHugePageResultBytes = std::int64_t{4} << 20;
 
-/// Untouched memory for `std::free`, or null.
-[[nodiscard]] inline void* allocate_aligned(std::size_t bytes) noexcept {
+struct Free {
+  void operator()(void* block) const noexcept { std::free(block); }
+};
+using Allocation = std::unique_ptr<void, Free>;
+
+/// Aligned, untouched memory for a dense layout.
+[[nodiscard]] inline Allocation allocate_result(const Layout& layout, const ElementType& type) {
+  std::int64_t bytes = 0;
+  if (!detail::try_mul(layout.size(), type.dtype.size(), bytes)) {
+    fail(ErrorCode::overflow, "the size in bytes of ", type, " ", layout.shape(), " does not fit in 64 bits");
+  }
   void* block = nullptr;
-  return posix_memalign(&block, kResultAlignment, std::max<std::size_t>(bytes, 1)) == 0 ? block : nullptr;
+  if (posix_memalign(&block, kResultAlignment, std::max<std::size_t>(bytes, 1)) != 0) {
+    fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes for ", type, " ", layout.shape());
+  }
+  return Allocation(block);
 }
 
 /// For a new, dense result that has not been touched. Only advice: the result is the same if it is not taken.

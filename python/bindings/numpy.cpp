@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 
 #include "bindings.hpp"
@@ -86,36 +87,22 @@ DType engine_dtype(PyArray_Descr* descr) {
   return PyArray_ISNBO(descr->byteorder) ? dtype : dtype.swapped();
 }
 
-// NumPy frees and resizes an array with the allocator that made it, so results own their memory like any other array.
-// It asks for zeros only as it makes an array of strings; they are left out, as a copy is about to fill it.
-PyDataMem_Handler aligned_allocator = {
-    "restride_aligned",
-    1,
-    {nullptr, [](void*, std::size_t bytes) { return allocate_aligned(bytes); },
-     [](void*, std::size_t count, std::size_t size) { return allocate_aligned(count * size); },
-     [](void*, void* block, std::size_t bytes) { return std::realloc(block, bytes); },
-     [](void*, void* block, std::size_t) { std::free(block); }}};
-PyObject* aligned_allocator_capsule = nullptr;
+// How NumPy resizes and frees a result, which thus owns its memory like any other array.
+PyDataMem_Handler allocator = {"restride",
+                               1,
+                               {nullptr, [](void*, std::size_t bytes) { return std::malloc(bytes); },
+                                [](void*, std::size_t count, std::size_t size) { return std::calloc(count, size); },
+                                [](void*, void* block, std::size_t bytes) { return std::realloc(block, bytes); },
+                                [](void*, void* block, std::size_t) { std::free(block); }}};
+nb::handle allocator_capsule;
 
-class UsingAlignedAllocator {
- public:
-  UsingAlignedAllocator() : previous_(steal_or_throw(PyDataMem_SetHandler(aligned_allocator_capsule))) {}
-  UsingAlignedAllocator(const UsingAlignedAllocator&) = delete;
-  UsingAlignedAllocator& operator=(const UsingAlignedAllocator&) = delete;
-  ~UsingAlignedAllocator() { Py_XDECREF(PyDataMem_SetHandler(previous_.ptr())); }
-
- private:
-  nb::object previous_;
-};
-
-// Allocates if the view has no address.
 nb::object make_ndarray(const TensorView& view, const ElementType& type) {
   nb::object dtype = numpy_dtype_of(type);
   if (dtype.is_none()) fail(ErrorCode::unsupported_type, "NumPy has no dtype for ", type);
   const detail::SmallVector<npy_intp, detail::kInlineRank> shape(view.shape().begin(), view.shape().end());
   const detail::SmallVector<npy_intp, detail::kInlineRank> strides(view.byte_strides().begin(),
                                                                    view.byte_strides().end());
-  const int flags = view.data() == nullptr || view.readonly() ? 0 : NPY_ARRAY_WRITEABLE;
+  const int flags = view.readonly() ? 0 : NPY_ARRAY_WRITEABLE;
   return steal_or_throw(PyArray_NewFromDescr(&PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype.release().ptr()),
                                              view.rank(), shape.data(), strides.data(), view.data(), flags, nullptr));
 }
@@ -140,11 +127,12 @@ Array read_ndarray(nb::handle ndarray) {
   const npy_intp* const strides = PyArray_STRIDES(array);
   void* const first = PyArray_DATA(array);
   const detail::Address address = PyArray_ISWRITEABLE(array) ? detail::Address(first) : static_cast<const void*>(first);
-  return {.origin = nb::borrow(ndarray),
-          .tensor = {TensorView::from_byte_strides(address, dtype, Shape(shape, shape + rank),
-                                                   Strides(strides, strides + rank)),
-                     nullptr},
-          .numpy_dtype = nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(array)))};
+  Array result(
+      TensorView::from_byte_strides(address, dtype, Shape(shape, shape + rank), Strides(strides, strides + rank)),
+      nullptr);
+  result.origin = nb::borrow(ndarray);
+  result.numpy_dtype = nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
+  return result;
 }
 
 ElementType element_type_of_dtype(nb::handle numpy_dtype) {
@@ -153,8 +141,13 @@ ElementType element_type_of_dtype(nb::handle numpy_dtype) {
 }
 
 nb::object allocate_ndarray(const Layout& layout, const ElementType& type) {
-  const UsingAlignedAllocator scope;
-  return make_ndarray(TensorView(nullptr, type.dtype, layout), type);
+  Allocation memory = allocate_result(layout, type);
+  nb::object ndarray = make_ndarray(TensorView(memory.get(), type.dtype, layout), type);
+  // The same as allocating between two calls of PyDataMem_SetHandler, which would cost more than a small copy.
+  reinterpret_cast<PyArrayObject_fields*>(ndarray.ptr())->mem_handler = allocator_capsule.inc_ref().ptr();
+  PyArray_ENABLEFLAGS(as_array(ndarray), NPY_ARRAY_OWNDATA);
+  std::ignore = memory.release();
+  return ndarray;
 }
 
 nb::object wrap_in_ndarray(const Array& array, nb::handle base) {
@@ -181,7 +174,7 @@ std::optional<TensorView> seen_from_mapping_of(const Array& other, const Array& 
 
 void bind_numpy(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() != 0) throw nb::python_error();
-  aligned_allocator_capsule = nb::capsule(&aligned_allocator, "mem_handler").release().ptr();
+  allocator_capsule = nb::capsule(&allocator, "mem_handler").release();
   module.def("allocate_ndarray", &allocate_ndarray);
   module.def("import_ndarray", [](nb::handle ndarray) {
     if (!PyArray_Check(ndarray.ptr())) fail(ErrorCode::unsupported_type, brief(ndarray), " is no ndarray");

@@ -1,9 +1,10 @@
 #include "order.hpp"
 
 #include <algorithm>
-#include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <string_view>
+#include <utility>
 
 namespace restride::python {
 namespace {
@@ -40,13 +41,13 @@ Dims to_axis_order(nb::handle order, int rank, const TensorView* like, const cha
 }
 
 Layout dense_layout(const Shape& shape, const Dims& axis_order) {
-  Shape in_memory = shape;
-  Dims inverse = axis_order;
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    in_memory[i] = shape[axis_order[i]];
-    inverse[axis_order[i]] = static_cast<std::int64_t>(i);
+  Strides strides = shape;
+  std::int64_t stride = 1;
+  for (auto axis = axis_order.rbegin(); axis != axis_order.rend(); ++axis) {
+    strides[*axis] = stride;
+    stride = detail::scale_stride(stride, std::max<std::int64_t>(shape[*axis], 1));
   }
-  return Layout::contiguous(in_memory).permute(inverse);
+  return {0, shape, std::move(strides)};
 }
 
 bool is_dense_in(const Dims& axis_order, const TensorView& view) {

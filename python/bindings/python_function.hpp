@@ -33,7 +33,7 @@ inline void add_operation(const nb::python_error& error, const char* operation) 
   }
 }
 
-/// Returns `call()`, with `add_operation` applied to what it raises.
+/// Returns `call()`, with the operation's name put before the message of any error.
 template <class Call>
 auto on_behalf_of(const char* operation, Call call) {
   try {
@@ -41,6 +41,8 @@ auto on_behalf_of(const char* operation, Call call) {
   } catch (const nb::python_error& error) {
     add_operation(error, operation);
     throw;
+  } catch (const Error& error) {
+    fail(error.code(), operation, ": ", error.what());
   }
 }
 

@@ -44,14 +44,37 @@ nb::object rearrange_array(nb::handle src, nb::handle pattern_object, const nb::
                  &shape);
 }
 
+nb::object permute_array(nb::handle object, nb::handle axes, nb::handle threads) {
+  constexpr const char* kOperation = "permute_inplace";
+  const Array array = import_array(object, kOperation);
+  check_record_destination(array, kOperation);
+  const Dims order = to_dims(axes, kOperation, "axes");
+  const CopyOptions options{.threads = threads.is_none() ? 0 : to_thread_count(threads, kOperation)};
+  const TensorView result = [&] {
+    const LongWork scope(array.tensor, array.tensor);
+    return permute_inplace(array.tensor, order, options);
+  }();
+  report_write(array);
+  return alias_like(object, array, result);
+}
+
 }  // namespace
 
 void bind_rearrange(nb::module_& module) {
-  module.def(
-      "rearrange", &rearrange_array, nb::arg().none(), nb::arg().none(), nb::arg("keywords"),
+  def_public<rearrange_array>(
+      module, "rearrange",
+      "rearrange(src, pattern, /, **keywords)\n--\n\n"
       "Splits, reorders and joins axes as an einops pattern says, in one pass, into new memory or `out`.\n\n"
       "A keyword that names an axis of the pattern is its size. Any other is one of `copy`'s, and applies to the "
-      "result's shape.");
+      "result's shape.",
+      nb::arg().none(), nb::arg().none(), nb::arg("keywords"));
+  def_public<permute_array>(
+      module, "permute_inplace",
+      "permute_inplace(array, axes, *, threads=None)\n--\n\n"
+      "Reorders a dense array's own memory, and returns a row-major array on it that equals the old "
+      "`array.transpose(axes)`.\n\n"
+      "`array` and its other views then show the elements in their new places.",
+      nb::arg("array").none(), nb::arg("axes"), nb::kw_only(), nb::arg("threads") = nb::none());
 }
 
 }  // namespace restride::python

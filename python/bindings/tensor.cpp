@@ -67,6 +67,8 @@ nb::object as_ndarray(nb::pointer_and_handle<TensorObject> self, nb::handle dtyp
   return to_bool(copy) ? ndarray.attr("copy")("K") : ndarray;
 }
 
+nb::object view_array(nb::handle object) { return view_of(object, "view"); }
+
 }  // namespace
 
 void bind_tensor(nb::module_& module) {
@@ -119,9 +121,12 @@ void bind_tensor(nb::module_& module) {
                     to_str(to_string(tensor.device())), tensor.readonly() ? ", readonly=True" : "");
       });
   module.def("allocate_tensor", &allocate_tensor);
-  module.def(
-      "view", [](nb::handle obj) { return view_of(obj, "view"); }, nb::arg("obj").none(),
-      "A `Tensor` on the memory of a NumPy, PyTorch or JAX array, any DLPack producer or any buffer. Never a copy.");
+  module.def("byte_span", [](const TensorObject& object) { return object.storage.end - object.storage.begin; });
+  def_public<view_array>(
+      module, "view",
+      "view(obj)\n--\n\n"
+      "A `Tensor` on the memory of a NumPy, PyTorch or JAX array, any DLPack producer or any buffer. Never a copy.",
+      nb::arg("obj").none());
 }
 
 }  // namespace restride::python

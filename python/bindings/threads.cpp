@@ -23,6 +23,13 @@ auto take_gil(Take take) noexcept {
   }
 }
 
+void set_thread_count(nb::handle count) { set_num_threads(to_thread_count(count, "set_num_threads")); }
+
+int thread_count() {
+  notice_worker_process();
+  return get_num_threads();
+}
+
 }  // namespace
 
 void LongWork::begin() {
@@ -55,18 +62,16 @@ std::shared_ptr<const void> share(nb::handle object) {
 }
 
 void bind_threads(nb::module_& module) {
-  module.def(
-      "set_num_threads", [](nb::handle n) { set_num_threads(to_thread_count(n, "set_num_threads")); },
-      nb::arg("n").none(), "Sets the most threads that a copy uses unless it is given `threads`.");
-  module.def(
-      "get_num_threads",
-      [] {
-        notice_worker_process();
-        return get_num_threads();
-      },
+  def_public<set_thread_count>(module, "set_num_threads",
+                               "set_num_threads(n)\n--\n\n"
+                               "Sets the most threads that a copy uses unless it is given `threads`.",
+                               nb::arg("n").none());
+  def_public<thread_count>(
+      module, "get_num_threads",
+      "get_num_threads()\n--\n\n"
       "The most threads that a copy uses by default.\n\n"
-      "Unless set: RESTRIDE_NUM_THREADS, then OMP_NUM_THREADS, then the cores that affinity and cgroup quota allow; "
-      "but 1 in a forked child or a DataLoader worker.");
+      "The first that applies: what was set, RESTRIDE_NUM_THREADS, 1 in a forked child or a DataLoader worker, "
+      "OMP_NUM_THREADS, the cores that affinity and cgroup quota allow.");
 }
 
 }  // namespace restride::python

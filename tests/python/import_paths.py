@@ -13,6 +13,7 @@ IMPORT_PATHS = {
     "copy shift": lambda array: restride.copy(np.zeros(2), shift=array),
     "ascontiguous": restride.ascontiguous,
     "rearrange": lambda array: restride.rearrange(array, "... -> (...)"),
+    "permute_inplace": lambda array: restride.permute_inplace(array, (0,)),
     "explain": restride.explain,
     "overlaps a": lambda array: restride.overlaps(array, np.zeros(2)),
     "overlaps b": lambda array: restride.overlaps(np.zeros(2), array),

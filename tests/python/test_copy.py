@@ -58,13 +58,19 @@ def test_degenerate_shapes(rng, shape):
     assert_same_bits(restride.copy(src), src)
 
 
-def test_a_result_can_be_resized_and_leaves_numpys_allocator_alone():
+def test_a_result_can_be_resized():
     result = restride.copy(np.arange(4))
     result.resize(100_000, refcheck=False)
     assert result[:5].tolist() == [0, 1, 2, 3, 0]
-    with pytest.raises(MemoryError):
-        restride.copy(np.broadcast_to(np.uint8(0), (2**62,)))
-    assert np._core.multiarray.get_handler_name() == "default_allocator"
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, memoryview, restride.view])
+def test_a_result_that_is_too_large(wrap):
+    src = wrap(np.broadcast_to(np.uint8(0), (2**62,)))
+    with pytest.raises(MemoryError, match=f"^copy: cannot allocate {2**62} bytes"):
+        restride.copy(src)
+    with pytest.raises(ValueError, match=r"^copy: .*64 bits"):
+        restride.copy(src, dtype="f4")
 
 
 @pytest.mark.parametrize("order", "CFKcfk")

@@ -1,6 +1,8 @@
 """How restride lives in a process: imports, threads, the GIL, forks, memory and exit."""
 
 import ast
+import inspect
+import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,8 @@ import pytest
 from support import HAS_HUGE_PAGES, address, asks_for_huge_pages, assert_same_bits, random_array, run_python
 
 import restride
+
+STUB = ast.parse(Path(restride.__file__).with_name("_core.pyi").read_text())
 
 
 def test_no_framework_is_imported():
@@ -30,11 +34,19 @@ def test_the_type_stub_has_the_names_of_the_extension():
     def is_declaration(node):
         return isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AnnAssign)
 
-    stub = ast.parse(Path(restride.__file__).with_name("_core.pyi").read_text())
-    check(stub, restride._core)
-    for node in stub.body:
+    check(STUB, restride._core)
+    for node in STUB.body:
         if isinstance(node, ast.ClassDef):
             check(node, getattr(restride._core, node.name))
+
+
+def test_functions_can_be_pickled_and_have_the_stubs_parameters():
+    for node in STUB.body:
+        if isinstance(node, ast.FunctionDef) and node.name in restride.__all__:
+            function, arguments = getattr(restride, node.name), node.args
+            assert pickle.loads(pickle.dumps(function)) is function
+            declared = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, arguments.kwarg]
+            assert list(inspect.signature(function).parameters) == [each.arg for each in declared if each]
 
 
 def test_the_thread_count():

@@ -95,3 +95,46 @@ def test_an_axis_may_have_the_name_of_an_argument():
 def test_bad_patterns(pattern, keywords, error, message):
     with pytest.raises(error, match=message):
         restride.rearrange(np.zeros((6, 2)), pattern, **keywords)
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">f4", "M8[s]", "S3"])
+@pytest.mark.parametrize("wrap", [np.asarray, restride.view])
+def test_permute_inplace_of_any_dense_array(rng, dtype, wrap):
+    for _ in range(50):
+        storage = random_array(rng, random_shape(rng, 5), dtype)
+        flips = [slice(None, None, rng.choice([1, 1, -1])) for _ in storage.shape]
+        array = storage[(*flips, ...)].transpose(rng.permutation(storage.ndim))
+        axes = rng.permutation(array.ndim)
+        expected = array.transpose(axes).copy()
+        result = restride.permute_inplace(wrap(array), axes)
+        assert type(result) is type(wrap(array))
+        result = np.asarray(result)
+        assert_same_bits(result, expected)
+        assert result.flags.c_contiguous and result.flags.writeable and address(result) == address(storage)
+
+
+def test_permute_inplace_of_a_large_array_and_of_a_file(rng, tmp_path):
+    array = random_array(rng, (211, 193, 131))
+    mapped = np.memmap(tmp_path / "volume", array.dtype, "w+", shape=array.shape)
+    mapped[...] = array
+    result = restride.permute_inplace(mapped, (2, 1, 0), threads=2)
+    del mapped
+    assert type(result) is np.ndarray
+    assert_same_bits(result, array.T)
+    assert (tmp_path / "volume").read_bytes() == array.T.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("select", "axes", "message"),
+    [
+        (lambda a: a[:, :2], (1, 0), "dense"),
+        (lambda a: np.broadcast_to(a, a.shape), (1, 0), "read-only"),
+        (lambda a: a, (0, 0), "repeat"),
+        (lambda a: a, (0, 2), "axis 2"),
+    ],
+)
+def test_permute_inplace_refuses_before_it_writes(select, axes, message):
+    array = np.arange(6).reshape(2, 3)
+    with pytest.raises(ValueError, match=f"permute_inplace: .*{message}"):
+        restride.permute_inplace(select(array), axes)
+    assert array.ravel().tolist() == list(range(6))

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from restride import _core
 from restride._core import ElementType, Layout, Tensor
 from restride._libraries.base import Library
 from restride._libraries.other import import_dlpack
@@ -33,16 +34,12 @@ def _fault(tensor: torch.Tensor) -> str | None:
     return None
 
 
-def _check_storage(tensor: torch.Tensor) -> None:
-    if tensor.numel() == 0:
-        return
-    last = tensor.storage_offset()
-    for extent, stride in zip(tensor.shape, tensor.stride(), strict=True):
-        last += (extent - 1) * stride
-    needed, held = (last + 1) * tensor.element_size(), tensor.untyped_storage().nbytes()
+def _check_storage(tensor: torch.Tensor, span: int) -> None:
+    storage = tensor.untyped_storage()
+    needed, held = tensor.storage_offset() * tensor.element_size() + span, storage.nbytes()
     if needed > held:
         raise BufferError(f"the PyTorch tensor spans {needed} bytes, but its storage holds {held}; restore it first")
-    if not tensor.data_ptr():
+    if not storage.data_ptr():
         raise BufferError("the PyTorch tensor is a placeholder with no memory; pass a tensor that holds data")
 
 
@@ -52,8 +49,10 @@ class _Torch(Library):
             with _past_subclasses():
                 if fault := _fault(array):
                     raise BufferError(f"the PyTorch tensor {fault}")
-                _check_storage(array)
-            return import_dlpack(array)
+                tensor = import_dlpack(array)
+                if span := _core.byte_span(tensor):
+                    _check_storage(array, span)
+            return tensor
         except (RuntimeError, TypeError, ValueError) as error:
             reason = str(error).partition("\n")[0]
             raise BufferError(f"PyTorch cannot export the tensor: {reason}") from error

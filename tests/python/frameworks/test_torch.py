@@ -108,7 +108,8 @@ REFUSED = {
     "meta": lambda: torch.ones(2, device="meta"),
     "__torch_dispatch__": lambda: FakeTensorMode().from_tensor(torch.ones(2)),
     "spans 400 bytes, but its storage holds 399": shrunk,
-    "no memory": lambda: torch._efficientzerotensor(2),
+    "null": lambda: torch._efficientzerotensor(2),
+    "invalid": lambda: torch._efficientzerotensor(3)[1:],
     "cannot export": lambda: torch.empty(2, dtype=torch.bits8),
 }
 
