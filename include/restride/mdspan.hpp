@@ -21,20 +21,16 @@ template <class T>
 concept StridedMdspan = std::same_as<typename T::data_handle_type, typename T::element_type*> &&
                         std::same_as<typename T::reference, typename T::element_type&> && T::is_always_strided();
 
-/// Read-only if the elements are const.
-template <StridedMdspan Mdspan>
-[[nodiscard]] TensorView from_mdspan(const Mdspan& mdspan, Device device = {}) {
-  return [&]<std::size_t... Axes>(std::index_sequence<Axes...>) {
-    using Index = typename Mdspan::index_type;
-    const Shape shape{mdspan.extent(Axes)...};
-    // A mapping may place its first element anywhere, and can be asked only if there is one.
-    const Index offset = detail::is_empty(shape) ? 0 : mdspan.mapping()(static_cast<Index>(Axes * 0)...);
-    const Layout layout(static_cast<std::int64_t>(offset), shape, {mdspan.stride(Axes)...});
-    return TensorView(mdspan.data_handle(), layout, device);
-  }(std::make_index_sequence<Mdspan::rank()>());
-}
-
 namespace detail {
+
+template <class Mapping, std::size_t... Axes>
+[[nodiscard]] Layout layout_of(const Mapping& mapping, std::index_sequence<Axes...> /*axes*/) {
+  using Index = typename Mapping::index_type;
+  const Shape shape{mapping.extents().extent(Axes)...};
+  // A mapping may place its first element anywhere, and can be asked only if there is one.
+  const Index offset = is_empty(shape) ? 0 : mapping(static_cast<Index>(Axes * 0)...);
+  return {static_cast<std::int64_t>(offset), shape, {mapping.stride(Axes)...}};
+}
 
 /// `layout_stride` asks that the strides be positive and, in some order, each cover the whole of the axis before.
 [[nodiscard]] inline bool strides_nest(const Layout& layout) {
@@ -125,6 +121,13 @@ template <class Mapping>
 }
 
 }  // namespace detail
+
+/// Read-only if the elements are const.
+template <StridedMdspan Mdspan>
+[[nodiscard]] TensorView from_mdspan(const Mdspan& mdspan, Device device = {}) {
+  return {mdspan.data_handle(), detail::layout_of(mdspan.mapping(), std::make_index_sequence<Mdspan::rank()>()),
+          device};
+}
 
 /// The same elements as an `Mdspan`. An error unless its element type, constness, rank, static extents, index type and
 /// layout all fit the view. The device is the caller's to check.

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <new>
 #include <type_traits>
+#include <utility>
 
 namespace restride::detail {
 
@@ -32,8 +33,8 @@ class SmallVector {
 
   template <class Iterator>
     requires(!std::is_integral_v<Iterator>)
-  SmallVector(Iterator first, Iterator last) {
-    append(first, last);
+  SmallVector(Iterator first, const std::type_identity_t<Iterator>& last) {
+    append(std::move(first), last);
   }
 
   SmallVector& operator=(const SmallVector& other) {
@@ -115,7 +116,7 @@ class SmallVector {
 
  private:
   template <class Iterator>
-  void append(Iterator first, Iterator last) {
+  void append(Iterator first, const Iterator& last) {
     for (; first != last; ++first) push_back(*first);
   }
 
@@ -131,15 +132,17 @@ class SmallVector {
   }
 
   void release() noexcept {
-    if (capacity_ > N) ::operator delete(data_);
+    if (data_ != local()) ::operator delete(data_);
   }
 
   void take(SmallVector& other) noexcept {
     size_ = other.size_;
     capacity_ = other.capacity_;
-    data_ = capacity_ > N ? other.data_ : local();
-    if (capacity_ <= N) {
+    if (other.data_ == other.local()) {
+      data_ = local();
       for (size_type i = 0; i < size_ && i < N; ++i) data_[i] = other.data_[i];
+    } else {
+      data_ = other.data_;
     }
     other.data_ = other.local();
     other.size_ = 0;
@@ -151,7 +154,7 @@ class SmallVector {
   alignas(T) std::byte storage_[N * sizeof(T)];
   T* data_ = local();
   size_type size_ = 0;
-  size_type capacity_ = N;  // Above N exactly when `data_` is on the heap.
+  size_type capacity_ = N;
 };
 
 }  // namespace restride::detail
