@@ -9,6 +9,7 @@
 #include "bindings.hpp"
 #include "job.hpp"
 #include "numpy.hpp"
+#include "rearrange/binding.hpp"
 #include "restride/permute_inplace.hpp"
 
 namespace restride::python {
@@ -58,9 +59,26 @@ nb::object permute_array(nb::handle object, nb::handle axes, nb::handle threads)
   return alias_like(object, array, result);
 }
 
+/// The result's shape and the elementary axes, for rearranging a file one block at a time.
+nb::tuple bind_pattern(nb::handle shape_object, nb::handle pattern_object, const nb::dict& given) {
+  const Shape shape = to_dims(shape_object, "rearrange", "shape");
+  const std::string_view pattern = to_text(pattern_object, "rearrange", "pattern");
+  AxisSizes sizes;
+  for (const auto [name, size] : given) {
+    sizes.emplace_back(to_text(name, "rearrange", "axis"), to_integer(size, "rearrange", "size"));
+  }
+  const Shape result_shape = rearranged_shape(shape, pattern, sizes);  // First, for its fuller error messages.
+  nb::list axes;
+  for (const auto& [extent, in_source, in_result] : patterns::bind(patterns::parse(pattern), shape, sizes).axes) {
+    axes.append(nb::make_tuple(extent, in_source.axis, in_source.step, in_result.axis, in_result.step));
+  }
+  return nb::make_tuple(to_tuple(result_shape), axes);
+}
+
 }  // namespace
 
 void bind_rearrange(nb::module_& module) {
+  module.def("bind_pattern", &bind_pattern);
   def_public<rearrange_array>(
       module, "rearrange",
       "rearrange(src, pattern, /, **keywords)\n--\n\n"

@@ -1,5 +1,7 @@
 """Describes any strided tensor layout, and moves data between any two at the speed of memcpy."""
 
+from typing import TYPE_CHECKING
+
 from restride._core import (
     Layout,
     StridePattern,
@@ -23,6 +25,7 @@ __all__ = [
     "Tensor",
     "__version__",
     "ascontiguous",
+    "convert_file",
     "copy",
     "explain",
     "from_dlpack",
@@ -33,3 +36,18 @@ __all__ = [
     "set_num_threads",
     "view",
 ]
+
+if TYPE_CHECKING:
+    from restride._files.convert import convert_file
+else:
+
+    def __getattr__(name: str) -> object:
+        """Loads the file formats only for those who use them."""
+        if name != "convert_file":
+            raise AttributeError(f"module 'restride' has no attribute {name!r}")
+        from restride._files.convert import convert_file
+
+        return convert_file
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,7 @@
+"""`python -m restride`."""
+
+import sys
+
+from restride.cli import main
+
+sys.exit(main())

@@ -1,0 +1,99 @@
+"""`restride.convert_file`."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+import restride
+from restride._files.contents import Contents, DType
+from restride._files.formats import convertible_format, naming, open_tensors
+from restride._files.output import check_target, write_atomically
+from restride._files.overflow import is_float
+from restride._files.recipe import Recipe
+from restride._files.selection import Selection
+from restride._files.sizes import parse_size
+from restride._files.transfer import Move, transfer, write_at
+
+# Smaller blocks would save nothing beside the interpreter's own memory, and cost a system call for every few bytes.
+_MIN_MEMORY = 1 << 20
+
+
+def numpy_dtype(dtype: object) -> DType:
+    """What `dtype` means to `restride.copy`, which takes more spellings than NumPy."""
+    result: DType = restride.copy(np.empty(0, np.uint8), dtype=dtype).dtype
+    return result
+
+
+def _globs(globs: str | Sequence[str] | None) -> Sequence[str]:
+    return [globs] if isinstance(globs, str) else list(globs or ())
+
+
+def _warn_of_overflow(name: str, count: int, move: Move, saturate: bool) -> None:
+    dtype = move.target_dtype
+    if saturate or (dtype.kind in "iu" and is_float(move.source_dtype)):
+        outcome = "clamped"
+    else:
+        outcome = f"{'wrapped' if dtype.kind in 'iu' else 'now infinite or NaN'}; --saturate would clamp"
+    values = "1 finite value" if count == 1 else f"{count} finite values"
+    warnings.warn(f"tensor {name!r}: {values} overflowed {dtype.name} ({outcome})", RuntimeWarning, stacklevel=3)
+
+
+def convert_file(
+    source: str | os.PathLike[str],
+    target: str | os.PathLike[str],
+    *,
+    permute: Sequence[int] | None = None,
+    rearrange: str | None = None,
+    sizes: Mapping[str, int] | None = None,
+    order: str = "C",
+    dtype: object = None,
+    saturate: bool = False,
+    memory: int | str = "1G",
+    force: bool = False,
+    tensors: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    rank: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[str]:
+    """Converts between `.npy` and `.safetensors` files of any size, as `restride convert` does.
+
+    `permute` is the result's axes, as in NumPy; `rearrange` is an einops pattern, with `sizes` for the axes it splits.
+    `tensors` and `exclude` (globs) and `rank` select what to change; the rest passes through. Without a selection,
+    `dtype` changes only the float tensors of a checkpoint. `memory` bounds the buffers, in bytes or as in `"256M"`.
+    `progress` is called with the bytes done and the bytes in all.
+
+    The target appears whole or not at all, and replaces a file only with `force`. Each tensor in which finite values
+    overflow gets a `RuntimeWarning`. Returns the names of the tensors whose axes, order or dtype changed.
+    """
+    source, target = Path(source), Path(target)
+    budget = max(_MIN_MEMORY, parse_size(memory))
+    recipe = Recipe(
+        permute,
+        rearrange,
+        sizes or {},
+        order,
+        None if dtype is None else numpy_dtype(dtype),
+        Selection(_globs(tensors), _globs(exclude), rank),
+        convertible_format(source),
+        convertible_format(target),
+    )
+    with open_tensors(source) as (source_file, contents):
+        check_target(target, force)
+        with naming(source):
+            changes = recipe.apply(contents.tensors)
+        with naming(target):
+            header, offsets = recipe.target_format.lay_out(Contents([c.result for c in changes], contents.metadata))
+        moves = {c.source.name: c.move_to(at) for c, at in zip(changes, offsets, strict=True) if c.result.nbytes}
+        total = sum(change.result.nbytes for change in changes)
+        with write_atomically(target, len(header) + total, force) as target_file:
+            write_at(target_file, memoryview(header), 0)
+            report = (lambda done: progress(done, total)) if progress else (lambda done: None)
+            overflows = transfer(source_file, target_file, list(moves.values()), budget, saturate, report)
+
+    for (name, move), count in zip(moves.items(), overflows, strict=True):
+        if count:
+            _warn_of_overflow(name, count, move, saturate)
+    return [change.source.name for change in changes if not change.is_identity]

@@ -1,0 +1,54 @@
+"""Chooses a file's format by its suffix, and opens it."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from restride._files import npy, safetensors
+from restride._files.contents import Contents
+
+
+@dataclass(frozen=True)
+class Format:
+    read: Callable[[IO[bytes]], Contents]
+    lay_out: Callable[[Contents], tuple[bytes, list[int]]]
+
+
+NPY = Format(npy.read, npy.lay_out)
+SAFETENSORS = Format(safetensors.read, safetensors.lay_out)
+_CONVERTIBLE = {".npy": NPY, ".safetensors": SAFETENSORS}
+_READERS = {suffix: known.read for suffix, known in _CONVERTIBLE.items()} | {".npz": npy.read_archive}
+
+
+def convertible_format(path: Path) -> Format:
+    if path.suffix.lower() not in _CONVERTIBLE:
+        raise ValueError(f"{path}: conversion takes files that end in {' or '.join(_CONVERTIBLE)}")
+    return _CONVERTIBLE[path.suffix.lower()]
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Adds the file's name to an error that gives only the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), error.filename or str(path)) from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+@contextmanager
+def open_tensors(path: Path) -> Iterator[tuple[IO[bytes], Contents]]:
+    """Opens a file for reading only, and reads and validates its header."""
+    if not stat.S_ISREG(os.stat(path).st_mode):  # Before opening it, which waits for ever on a pipe.
+        raise ValueError(f"{path}: it is not a regular file")
+    if path.suffix.lower() not in _READERS:
+        raise ValueError(f"{path}: the name must end in one of {', '.join(_READERS)}")
+    with open(path, "rb") as file:
+        with naming(path):
+            contents = _READERS[path.suffix.lower()](file)
+        yield file, contents
