@@ -16,9 +16,9 @@ constexpr std::int64_t kSplitTries = 64;
 /// The ratio between the chunk lengths that are considered.
 constexpr std::int64_t kGoalStep = 4;
 /// A slab pass copies everything twice, though once within the cache; a slide is the unit.
-constexpr double kCachedSlabCost = 1.5;
+constexpr double kCachedSlabCost = 2;
 /// What each doubling beyond the cache adds to that.
-constexpr double kSlabCostPerDoubling = 0.25;
+constexpr double kSlabCostPerDoubling = 0.7;
 /// Leftovers are copied out, into pages that are new, and back.
 constexpr double kLeftoverCost = 6;
 

@@ -22,7 +22,7 @@ struct Tuning {
   std::int64_t bytes_per_thread = std::int64_t{256} << 10;
 
   /// Finding a chunk and waiting for its first line take as long as moving this much.
-  double chunk_overhead_bytes = 512;
+  double chunk_overhead_bytes = 768;
   /// Starting on a slab takes as long as moving this much.
   double slab_overhead_bytes = 8192;
 
