@@ -36,8 +36,10 @@ class Converter::Builder {
     });
   }
 
-  void arithmetic(bool scaled, bool shifted) noexcept {
-    append(kernels_.arithmetic[type_ == Scalar::float64 ? 1 : 0][scaled ? 1 : 0][shifted ? 1 : 0], type_);
+  void arithmetic(Scalar compute, bool scaled, bool shifted) noexcept {
+    const auto kernel = [&] { return kernels_.arithmetic[static_cast<int>(type_)][scaled ? 1 : 0][shifted ? 1 : 0]; };
+    if (compute != Scalar::float32 || kernel() == nullptr) cast(compute, Mode::plain);
+    append(kernel(), compute);
   }
 
  private:
@@ -72,8 +74,7 @@ Converter::Converter(const convert::Conversion& conversion, Isa isa) noexcept
   Mode mode = conversion.saturate ? Mode::saturate : Mode::plain;
   if (conversion.from.is_swapped()) builder.swap_bytes();
   if (conversion.is_affine()) {
-    builder.cast(conversion.compute.scalar(), Mode::plain);
-    builder.arithmetic(conversion.scaled, conversion.shifted);
+    builder.arithmetic(conversion.compute.scalar(), conversion.scaled, conversion.shifted);
     coefficient_size_ = conversion.compute.size();
     if (convert::is_integer(to)) mode = Mode::quantise;
   }

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 #include <utility>
 
 #include "convert/route.hpp"
@@ -101,12 +100,13 @@ template <class Float, bool kPresent, class Use>
   }
 }
 
-template <class Float, bool kScaled, bool kShifted>
+template <class From, class Float, bool kScaled, bool kShifted>
 void arithmetic(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine) noexcept {
   with_reader<Float, kScaled>(affine.scale, [&](auto scale) {
     with_reader<Float, kShifted>(affine.shift, [&](auto shift) {
-      cover<kVectorBytes / sizeof(Float)>(count, [=](std::int64_t i) {
-        store(dst, i, convert::scale_and_shift<kScaled, kShifted>(load<Float>(src, i), scale(i), shift(i)));
+      cover<kVectorBytes / sizeof(From)>(count, [=](std::int64_t i) {
+        const auto value = convert::cast<Float, Mode::plain>(load<From>(src, i));
+        store(dst, i, convert::scale_and_shift<kScaled, kShifted>(value, scale(i), shift(i)));
       });
     });
   });
@@ -158,12 +158,13 @@ consteval ConvertKernel swap_kernel(DType type) {
   return type.size() == 8 ? swap_words<std::uint64_t> : nullptr;
 }
 
-template <class Float>
+template <Scalar kFrom, class Float>
 consteval void add_arithmetic(ConvertKernels& kernels) {
-  auto& table = kernels.arithmetic[std::is_same_v<Float, double> ? 1 : 0];
-  table[1][0] = arithmetic<Float, true, false>;
-  table[0][1] = arithmetic<Float, false, true>;
-  table[1][1] = arithmetic<Float, true, true>;
+  using From = convert::Number<kFrom>;
+  auto& table = kernels.arithmetic[static_cast<int>(kFrom)];
+  table[1][0] = arithmetic<From, Float, true, false>;
+  table[0][1] = arithmetic<From, Float, false, true>;
+  table[1][1] = arithmetic<From, Float, true, true>;
 }
 
 template <int... kIndices>
@@ -171,8 +172,9 @@ consteval ConvertKernels make_kernels(std::integer_sequence<int, kIndices...> /*
   ConvertKernels kernels{};
   (add_cast<kIndices>(kernels), ...);
   for (int type = 0; type < kNumberTypes; ++type) kernels.swap_bytes[type] = swap_kernel(static_cast<Scalar>(type));
-  add_arithmetic<float>(kernels);
-  add_arithmetic<double>(kernels);
+  add_arithmetic<Scalar::uint8, float>(kernels);
+  add_arithmetic<Scalar::float32, float>(kernels);
+  add_arithmetic<Scalar::float64, double>(kernels);
   return kernels;
 }
 

@@ -29,8 +29,9 @@ struct ConvertKernels {
   ConvertKernel cast[convert::kNumberTypes][convert::kNumberTypes][convert::kModes];
   /// By type: reverses the bytes of each number.
   ConvertKernel swap_bytes[convert::kNumberTypes];
-  /// By whether the compute type is float64, whether there is a scale, and whether there is a shift.
-  ConvertKernel arithmetic[2][2][2];
+  /// By input type, whether there is a scale, and whether there is a shift. float32 and float64 compute in their own
+  /// type. Any other that has kernels is widened to float32 by them, which saves a step.
+  ConvertKernel arithmetic[convert::kNumberTypes][2][2];
 };
 
 namespace baseline {
