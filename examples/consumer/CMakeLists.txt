@@ -22,6 +22,6 @@ check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
   add_executable(broadcast_add broadcast_add.cu)
-  target_compile_features(broadcast_add PRIVATE cuda_std_20)
+  target_compile_options(broadcast_add PRIVATE -std=c++20)  # Debian 12's CMake has no cuda_std_20 for nvcc.
   target_link_libraries(broadcast_add PRIVATE restride::layout)
 endif()

@@ -33,7 +33,7 @@ class SmallVector {
 
   template <class Iterator>
     requires(!std::is_integral_v<Iterator>)
-  SmallVector(Iterator first, const std::type_identity_t<Iterator>& last) {
+  SmallVector(Iterator first, const std::type_identity_t<Iterator>& last) {  // NOLINT(performance-*)
     append(std::move(first), last);
   }
 
