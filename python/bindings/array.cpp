@@ -44,8 +44,9 @@ nb::object allocate_like(nb::handle like, const Array& imported, const Layout& l
 }
 
 TensorObject allocate_tensor(const Layout& layout, const ElementType& type) {
-  const std::shared_ptr<void> memory = allocate_result(layout, type);
-  Array array(TensorView(memory.get(), type.dtype, layout), memory);
+  Allocation memory = allocate_result(layout, type);
+  Array array(TensorView(memory.get(), type.dtype, layout));
+  array.owner = std::move(memory);
   array.numpy_dtype = type.numpy;
   return TensorObject(std::move(array));
 }
@@ -68,7 +69,7 @@ TensorObject with_view(const TensorObject& object, TensorView view) {
   const auto moved = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(view.data()) -
                                                reinterpret_cast<std::uintptr_t>(object.tensor.data()));
   TensorObject result = object;
-  result.tensor = object.tensor.with_view(object.tensor.readonly() ? view.as_readonly() : std::move(view));
+  result.tensor = object.tensor.readonly() ? view.as_readonly() : std::move(view);
   result.storage = {object.storage.begin - moved, object.storage.end - moved};
   return result;
 }

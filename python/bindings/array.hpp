@@ -1,29 +1,34 @@
 // Any Python array as the engine sees it, and the way back to an array of the same kind.
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <utility>
 
 #include "arguments.hpp"
 #include "element_type.hpp"
 #include "restride/layout.hpp"
-#include "restride/tensor.hpp"
+#include "restride/tensor_view.hpp"
 
 namespace restride::python {
 
 /// What every operation's array arguments become. It must be dropped with the GIL held.
 struct Array {
-  Array(TensorView&& view, std::shared_ptr<const void> owner, void* allocation = nullptr) noexcept
-      : tensor(std::move(view), std::move(owner), allocation) {}
+  explicit Array(TensorView view) noexcept : tensor(std::move(view)) {}
+  /// Builds the view where it will stay, as moving one is a good part of what a small copy costs.
+  template <std::invocable Make>
+  explicit Array(Make make) : tensor(make()) {}
 
+  TensorView tensor;
+  /// As in `ElementType`.
+  nb::object numpy_dtype;
   /// The foreign array that this is a view of, and the `Library` that holds the rules for it; a plain ndarray has none.
   nb::object origin;
   nb::object library;
-  /// Has no owner where `origin` is enough to keep the memory alive. Declared after it, so that a producer outlives
-  /// the call of its deleter.
-  Tensor tensor;
-  /// As in `ElementType`.
-  nb::object numpy_dtype;
+  /// Null where `origin` is enough to keep the memory alive. Declared after it, so a producer outlives its deleter.
+  std::shared_ptr<const void> owner;
+  /// As in `Tensor`.
+  void* allocation = nullptr;
   /// It came by a capsule that could not say "read-only", so it loses nothing if it leaves by one.
   bool legacy = false;
 

@@ -20,7 +20,7 @@ nb::object explain_copy(nb::handle src, nb::handle out, nb::handle dtype, nb::ha
 
 nb::object ascontiguous(nb::handle src, nb::handle order) {
   const Job job("ascontiguous", src, {.order = order});
-  const Tensor& source = job.source();
+  const TensorView& source = job.source();
   if (is_dense_in(to_axis_order(order, source.rank(), &source, "ascontiguous"), source)) return nb::borrow(src);
   return job.run(restride::copy);
 }

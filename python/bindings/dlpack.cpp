@@ -32,12 +32,13 @@ Managed* unconsumed(PyObject* capsule) {
 template <class Managed>
 TensorObject adopt(Managed* managed, bool readonly) {
   const Tensor tensor = from_dlpack(managed);
+  Array array(readonly ? tensor.as_readonly() : tensor.view());
   // A deleter may run Python code, which must not see an exception that is on its way elsewhere.
-  std::shared_ptr<const void> owner(tensor.owner().get(), [producer = tensor.owner()](const void*) mutable {
+  array.owner.reset(tensor.owner().get(), [producer = tensor.owner()](const void*) mutable {
     const nb::error_scope pending;
     producer.reset();
   });
-  Array array(readonly ? tensor.as_readonly() : TensorView(tensor.view()), std::move(owner), tensor.allocation());
+  array.allocation = tensor.allocation();
   array.legacy = std::is_same_v<Managed, Legacy>;
   return TensorObject(std::move(array));
 }
@@ -175,11 +176,11 @@ nb::object export_capsule(nb::pointer_and_handle<TensorObject> self, nb::handle 
   const nb::object holder =
       copied ? nb::cast(dense_copy(*self.p, {self.p->tensor.dtype().native(), {}})) : nb::borrow(self.h);
   const auto& object = nb::cast<const TensorObject&>(holder);
-  const Tensor& source = object.tensor;
+  const TensorView& source = object.tensor;
   const bool readonly = source.readonly() && (versioned || !object.legacy);
   const TensorView view = TensorView::from_byte_strides(source.data(), source.dtype(), source.shape(),
                                                         source.byte_strides(), copied ? source.device() : wanted);
-  const Tensor tensor(readonly ? view.as_readonly() : view, share(holder), source.allocation());
+  const Tensor tensor(readonly ? view.as_readonly() : view, share(holder), object.allocation);
   return versioned ? make_capsule<Versioned>(tensor, copied) : make_capsule<Legacy>(tensor, copied);
 }
 

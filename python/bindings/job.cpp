@@ -1,7 +1,5 @@
 #include "job.hpp"
 
-#include <optional>
-
 #include "numpy.hpp"
 #include "order.hpp"
 #include "python_function.hpp"
@@ -12,19 +10,23 @@ namespace restride::python {
 
 Job::Job(const char* operation, nb::handle src, const Keywords& keywords)
     : operation_(operation), src_(src), keywords_(keywords), source_(import_array(src, operation)) {
-  options_.saturate = to_bool(keywords.saturate);
-  if (!keywords.threads.is_none()) options_.threads = to_thread_count(keywords.threads, operation);
-  if (!keywords.scale.is_none()) options_.scale = to_coefficient("scale", keywords.scale, scale_);
-  if (!keywords.shift.is_none()) options_.shift = to_coefficient("shift", keywords.shift, shift_);
+  const auto& [out, dtype, order, scale, shift, saturate, threads] = keywords;
+  if (scale.is_none() && shift.is_none() && saturate.is_none() && threads.is_none()) return;
+  options_ = std::make_unique<Options>();
+  CopyOptions& values = options_->values;
+  values.saturate = to_bool(saturate);
+  if (!threads.is_none()) values.threads = to_thread_count(threads, operation);
+  if (!scale.is_none()) values.scale = to_coefficient("scale", scale, options_->scale);
+  if (!shift.is_none()) values.shift = to_coefficient("shift", shift, options_->shift);
 }
 
 std::string Job::explain() const {
   notice_worker_process();
-  if (!keywords_.out.is_none()) return restride::explain(source(), import_out().tensor, options_);
-  return restride::explain(source(), TensorView(nullptr, result_type().dtype, result_layout(nullptr)), options_);
+  if (!keywords_.out.is_none()) return restride::explain(source(), import_out().tensor, options());
+  return restride::explain(source(), TensorView(nullptr, result_type().dtype, result_layout(nullptr)), options());
 }
 
-Coefficient Job::to_coefficient(const char* name, nb::handle value, std::unique_ptr<Array>& holder) const {
+Coefficient Job::to_coefficient(const char* name, nb::handle value, std::optional<Array>& holder) const {
   static PythonFunction to_numbers("restride._dtypes", "to_numbers");
   if (PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr())) {
     const double number = PyFloat_AsDouble(value.ptr());
@@ -34,8 +36,7 @@ Coefficient Job::to_coefficient(const char* name, nb::handle value, std::unique_
   }
   const bool listed = PyList_Check(value.ptr()) || PyTuple_Check(value.ptr());
   const nb::object array = listed ? on_behalf_of(operation_, [&] { return to_numbers(value); }) : nb::borrow(value);
-  holder = std::make_unique<Array>(import_array(array, operation_));
-  return holder->tensor.view();
+  return holder.emplace(import_array(array, operation_)).tensor;
 }
 
 // The engine knows dates, strings and records only by their size, so it could not tell them apart.
@@ -70,8 +71,8 @@ Array Job::import_out() const {
   check_convertible(out.type());
   check_record_destination(out, operation_);
   check_mappings("src", source_, out);
-  if (scale_) check_mappings("scale", *scale_, out);
-  if (shift_) check_mappings("shift", *shift_, out);
+  if (options_ && options_->scale) check_mappings("scale", *options_->scale, out);
+  if (options_ && options_->shift) check_mappings("shift", *options_->shift, out);
   return out;
 }
 

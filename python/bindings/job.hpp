@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -28,7 +29,7 @@ class Job {
  public:
   Job(const char* operation, nb::handle src, const Keywords& keywords);
 
-  [[nodiscard]] const Tensor& source() const { return source_.tensor; }
+  [[nodiscard]] const TensorView& source() const { return source_.tensor; }
 
   /// Calls `move(source, destination, options)` on `out`, or else on a new array, and returns that. A new array has the
   /// source's shape unless it is given another.
@@ -50,7 +51,18 @@ class Job {
   [[nodiscard]] std::string explain() const;
 
  private:
-  Coefficient to_coefficient(const char* name, nb::handle value, std::unique_ptr<Array>& holder) const;
+  struct Options {
+    CopyOptions values;
+    std::optional<Array> scale;
+    std::optional<Array> shift;
+  };
+
+  [[nodiscard]] const CopyOptions& options() const {
+    static const CopyOptions defaults;
+    return options_ ? options_->values : defaults;
+  }
+
+  Coefficient to_coefficient(const char* name, nb::handle value, std::optional<Array>& holder) const;
   [[nodiscard]] ElementType result_type() const;
   [[nodiscard]] Layout result_layout(const Shape* new_shape) const;
   [[nodiscard]] Array import_out() const;
@@ -60,16 +72,14 @@ class Job {
   template <class Move>
   void fill(const Array& destination, Move move) const {
     const LongWork scope(source(), destination.tensor);
-    move(source(), destination.tensor, options_);
+    move(source(), destination.tensor, options());
   }
 
   const char* operation_;
   nb::handle src_;
   Keywords keywords_;
   Array source_;
-  std::unique_ptr<Array> scale_;
-  std::unique_ptr<Array> shift_;
-  CopyOptions options_;
+  std::unique_ptr<Options> options_;  // Null if none was given: just to make one would slow a small copy by a tenth.
 };
 
 /// A new row-major `Tensor` with the values of `source`.

@@ -4,6 +4,7 @@
 #define NPY_TARGET_VERSION NPY_1_23_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include <array>
 #include <cstdlib>
 #include <string>
 #include <tuple>
@@ -21,44 +22,27 @@ constexpr const char* kRules = "restride._libraries.numpy";
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 
-std::optional<DType> plain_number(const PyArray_Descr* descr) {
-  switch (descr->type_num) {
-    case NPY_BOOL:
-      return DType::boolean;
-    case NPY_BYTE:
-      return DType::int8;
-    case NPY_UBYTE:
-      return DType::uint8;
-    case NPY_SHORT:
-      return DType::int16;
-    case NPY_USHORT:
-      return DType::uint16;
-    case NPY_INT:
-      return DType::int32;
-    case NPY_UINT:
-      return DType::uint32;
-    case NPY_LONG:
-      return sizeof(long) == 8 ? DType::int64 : DType::int32;
-    case NPY_ULONG:
-      return sizeof(long) == 8 ? DType::uint64 : DType::uint32;
-    case NPY_LONGLONG:
-      return DType::int64;
-    case NPY_ULONGLONG:
-      return DType::uint64;
-    case NPY_HALF:
-      return DType::float16;
-    case NPY_FLOAT:
-      return DType::float32;
-    case NPY_DOUBLE:
-      return DType::float64;
-    case NPY_CFLOAT:
-      return DType::complex64;
-    case NPY_CDOUBLE:
-      return DType::complex128;
-    default:
-      return std::nullopt;
-  }
-}
+// By NumPy's type number; opaque for all but the plain numbers.
+constexpr auto kPlainNumbers = [] {
+  std::array<DType, NPY_HALF + 1> table;
+  table[NPY_BOOL] = DType::boolean;
+  table[NPY_BYTE] = DType::of<npy_byte>();
+  table[NPY_UBYTE] = DType::of<npy_ubyte>();
+  table[NPY_SHORT] = DType::of<npy_short>();
+  table[NPY_USHORT] = DType::of<npy_ushort>();
+  table[NPY_INT] = DType::of<npy_int>();
+  table[NPY_UINT] = DType::of<npy_uint>();
+  table[NPY_LONG] = DType::of<npy_long>();
+  table[NPY_ULONG] = DType::of<npy_ulong>();
+  table[NPY_LONGLONG] = DType::of<npy_longlong>();
+  table[NPY_ULONGLONG] = DType::of<npy_ulonglong>();
+  table[NPY_HALF] = DType::float16;
+  table[NPY_FLOAT] = DType::float32;
+  table[NPY_DOUBLE] = DType::float64;
+  table[NPY_CFLOAT] = DType::complex64;
+  table[NPY_CDOUBLE] = DType::complex128;
+  return table;
+}();
 
 // ml_dtypes gives its types DLPack's names.
 DType named_number(const std::string& name, std::int64_t size) {
@@ -82,8 +66,9 @@ DType other_dtype(PyArray_Descr* descr) {
 }
 
 DType engine_dtype(PyArray_Descr* descr) {
-  const std::optional<DType> number = plain_number(descr);
-  const DType dtype = number ? *number : other_dtype(descr);
+  const auto number = static_cast<std::size_t>(descr->type_num);
+  const bool plain = number < kPlainNumbers.size() && kPlainNumbers[number].scalar() != Scalar::opaque;
+  const DType dtype = plain ? kPlainNumbers[number] : other_dtype(descr);
   return PyArray_ISNBO(descr->byteorder) ? dtype : dtype.swapped();
 }
 
@@ -127,9 +112,9 @@ Array read_ndarray(nb::handle ndarray) {
   const npy_intp* const strides = PyArray_STRIDES(array);
   void* const first = PyArray_DATA(array);
   const detail::Address address = PyArray_ISWRITEABLE(array) ? detail::Address(first) : static_cast<const void*>(first);
-  Array result(
-      TensorView::from_byte_strides(address, dtype, Shape(shape, shape + rank), Strides(strides, strides + rank)),
-      nullptr);
+  Array result([&] {
+    return TensorView::from_byte_strides(address, dtype, Shape(shape, shape + rank), Strides(strides, strides + rank));
+  });
   result.origin = nb::borrow(ndarray);
   result.numpy_dtype = nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
   return result;
@@ -167,7 +152,7 @@ std::optional<TensorView> seen_from_mapping_of(const Array& other, const Array& 
   if (!may_be_mapped(array) || !may_be_mapped(other)) return std::nullopt;
   const auto distance = nb::cast<std::int64_t>(mapping_distance(array.origin, other.origin));
   if (distance == 0) return std::nullopt;
-  const Tensor& view = array.tensor;
+  const TensorView& view = array.tensor;
   return TensorView::from_byte_strides(detail::advance(view.data(), static_cast<std::uint64_t>(distance)), view.dtype(),
                                        view.shape(), view.byte_strides());
 }
@@ -179,7 +164,7 @@ void bind_numpy(nb::module_& module) {
   module.def("import_ndarray", [](nb::handle ndarray) {
     if (!PyArray_Check(ndarray.ptr())) fail(ErrorCode::unsupported_type, brief(ndarray), " is no ndarray");
     Array array = read_ndarray(ndarray);
-    array.tensor = Tensor(array.tensor, share(ndarray));
+    array.owner = share(ndarray);
     return TensorObject(std::move(array));
   });
 }

@@ -18,7 +18,7 @@ void check_addressable(const TensorObject& self, const char* operation) {
 
 // The layout counts units of that many bytes from the tensor's first element.
 TensorObject relaid(const TensorObject& self, const Layout& layout, std::int64_t unit) {
-  const Tensor& tensor = self.tensor;
+  const TensorView& tensor = self.tensor;
   const TensorView units(tensor.data(), DType::opaque(unit), layout);
   return with_view(self, TensorView::from_byte_strides(units.data(), tensor.dtype(), units.shape(),
                                                        units.byte_strides(), tensor.device()));
@@ -115,7 +115,7 @@ void bind_tensor(nb::module_& module) {
       .def("__dlpack_device__", &dlpack_device_of)
       .def("__array__", &as_ndarray, nb::arg("dtype") = nb::none(), nb::arg("copy") = nb::none())
       .def("__repr__", [](const TensorObject& self) {
-        const Tensor& tensor = self.tensor;
+        const TensorView& tensor = self.tensor;
         return nb::str("Tensor(shape={}, byte_strides={}, dtype={}, device={}{})")
             .format(to_tuple(tensor.shape()), to_tuple(tensor.byte_strides()), dtype_of(self),
                     to_str(to_string(tensor.device())), tensor.readonly() ? ", readonly=True" : "");

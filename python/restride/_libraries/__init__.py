@@ -32,7 +32,8 @@ def _library_of(kind: type) -> Library:
 
 def adopt(array: object) -> tuple[Tensor, Library]:
     """Views `array` under the rules of its library."""
-    library = _library_of(type(array))
+    kind: type = type(array)
+    library = _library_of(kind)
     return library.view(array), library
 
 
