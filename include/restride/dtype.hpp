@@ -131,7 +131,8 @@ class DType {
     if constexpr (std::is_same_v<Plain, double>) return Scalar::float64;
     if constexpr (detail::ComplexOf<Plain, float>) return Scalar::complex64;
     if constexpr (detail::ComplexOf<Plain, double>) return Scalar::complex128;
-#if defined(__FLT16_MAX__) && !defined(__CUDACC__)
+    // Before version 13, GCC defines the macro on every architecture but has the type in C++ only on x86.
+#if defined(__FLT16_MAX__) && !defined(__CUDACC__) && (defined(__x86_64__) || defined(__clang__) || __GNUC__ >= 13)
     if constexpr (std::is_same_v<Plain, _Float16>) return Scalar::float16;
 #endif
     return opaque(sizeof(T));
