@@ -42,7 +42,7 @@ CoefficientTile::CoefficientTile(std::span<Axis> tile, std::size_t row_rank, Ope
 std::int64_t CoefficientTile::room_for(std::span<const Axis> tile, Operand operand, DType compute) noexcept {
   if (!varies(tile, operand)) tile = {};
   const std::int64_t count = count_elements(tile);
-  return Move::room_for(tile, kWidestCoefficient) + Arena::room_for<std::byte>(count * compute.size()) +
+  return Move::room_for(tile) + Arena::room_for<std::byte>(count * compute.size()) +
          Arena::room_for<std::byte>(count * kWidestCoefficient);
 }
 

@@ -11,16 +11,13 @@
 namespace restride::cpu {
 namespace {
 
-constexpr std::array kIsas{Isa::baseline, Isa::avx2, Isa::avx512};
+constexpr std::array kIsas{Isa::baseline, Isa::avx2};
 
 Isa strongest_runnable() noexcept {
 #ifdef __x86_64__
   __builtin_cpu_init();
   // Every processor with AVX2 has F16C, which Clang before 19 cannot be asked about.
-  if (!__builtin_cpu_supports("avx2")) return Isa::baseline;
-  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  return avx512 ? Isa::avx512 : Isa::avx2;
+  return __builtin_cpu_supports("avx2") ? Isa::avx2 : Isa::baseline;
 #else
   return Isa::baseline;
 #endif
@@ -32,8 +29,7 @@ Isa cap_from_environment() {
   std::string cap = value;
   std::ranges::transform(cap, cap.begin(), [](unsigned char letter) { return std::tolower(letter); });
   if (cap == "baseline" || cap == "sse2" || cap == "neon") return Isa::baseline;
-  if (cap == "avx2") return Isa::avx2;
-  if (cap == "avx512" || cap == "avx-512") return Isa::avx512;
+  if (cap == "avx2" || cap == "avx512" || cap == "avx-512") return Isa::avx2;
   detail::fail(ErrorCode::invalid_argument, "RESTRIDE_ISA is '", value,
                "'; expected baseline, sse2, neon, avx2 or avx512");
 }
@@ -41,7 +37,6 @@ Isa cap_from_environment() {
 }  // namespace
 
 std::string_view name(Isa isa) noexcept {
-  if (isa == Isa::avx512) return "avx512";
   if (isa == Isa::avx2) return "avx2";
 #ifdef __aarch64__
   return "neon";

@@ -7,7 +7,7 @@
 namespace restride::cpu {
 
 /// `baseline` is what every processor of the architecture has: SSE2 on x86-64, NEON on AArch64.
-enum class Isa { baseline, avx2, avx512 };
+enum class Isa { baseline, avx2 };
 
 [[nodiscard]] std::string_view name(Isa isa) noexcept;
 

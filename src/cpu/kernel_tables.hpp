@@ -7,8 +7,7 @@
 #include "cpu/kernels/pump.hpp"
 
 #ifdef __x86_64__
-#define RESTRIDE_TABLE_FOR(isa, table) \
-  ((isa) == Isa::avx512 ? avx512::table : (isa) == Isa::avx2 ? avx2::table : baseline::table)
+#define RESTRIDE_TABLE_FOR(isa, table) ((isa) == Isa::avx2 ? avx2::table : baseline::table)
 #else
 #define RESTRIDE_TABLE_FOR(isa, table) (static_cast<void>(isa), baseline::table)
 #endif

@@ -53,7 +53,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
     : kernels_(&move_kernels(isa)) {
   Box box = make_box(axes, width);
   const bool may_shuffle = kernels_->shuffle != nullptr && gaps == Gaps::readable;
-  if (const auto transposition = make_transposition(box, kSmallestTransposition, arena)) {
+  const bool may_transpose = box.width == 3 ? kernels_->shuffle != nullptr : kLaneBytes % box.width == 0;
+  if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     program_ = *transposition;
   } else if (const auto shuffles = make_shuffles(box, may_shuffle ? kernels_->lanes : 0, arena); !shuffles.empty()) {
     program_ = shuffles;
@@ -64,10 +65,9 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   to_origin_ = box.origin[kDst];
 }
 
-std::int64_t Move::room_for(std::span<const Axis> axes, std::int64_t width) noexcept {
+std::int64_t Move::room_for(std::span<const Axis> axes) noexcept {
   const std::int64_t loops = Arena::room_for<Loop>(static_cast<std::int64_t>(axes.size()) + 1);
-  // Each side's rows are at least a lane long, which bounds the number of the other's.
-  const std::int64_t rows = Arena::room_for<std::int64_t>(count_elements(axes) * width / kLaneBytes + kLaneBytes);
+  const std::int64_t rows = Arena::room_for<std::int64_t>(std::min(count_elements(axes) + 1, kMostTransposedRows));
   const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kLaneBytes) + loops;
   return std::max(rows + loops, kMaxShuffles * shuffle);
 }

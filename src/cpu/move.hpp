@@ -25,7 +25,7 @@ class Move {
   Move(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena) noexcept;
 
   /// The most of an arena that a move over these axes, or over shorter ones, takes.
-  [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> axes, std::int64_t width) noexcept;
+  [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> axes) noexcept;
 
   /// Reports about one byte of work to `pump`, if there is one, per byte moved.
   void operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept;

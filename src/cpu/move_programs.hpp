@@ -26,10 +26,9 @@ using LoopList = plan::PerAxis<Loop>;
 
 [[nodiscard]] Loops keep_loops(std::span<const plan::Axis> axes, Arena& arena) noexcept;
 
-/// Nothing unless both sides have contiguous rows of at least a lane, along different axes, and the matrix has at least
-/// `least_bytes`. It may move `box.origin`, having flipped some axes; then the rest of `box` no longer holds.
-[[nodiscard]] std::optional<Transposition> make_transposition(Box& box, std::int64_t least_bytes,
-                                                              Arena& arena) noexcept;
+/// Nothing unless both sides have contiguous rows of at least a lane, along different axes, and the matrix is not tiny.
+/// It may move `box.origin`, having flipped some axes; then the rest of `box` no longer holds.
+[[nodiscard]] std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept;
 
 /// One shuffle does the bulk of each destination row, and the others its end.
 inline constexpr int kMaxShuffles = 6;

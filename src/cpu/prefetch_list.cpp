@@ -1,7 +1,6 @@
 #include "cpu/prefetch_list.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
@@ -13,37 +12,32 @@ using plan::kLineBytes;
 
 namespace {
 
-/// A run that does not start on a line touches one more, so its last byte is listed too.
-std::int64_t count_entries(const Footprint& footprint) noexcept { return footprint.lines() + footprint.runs(); }
+std::int64_t count_entries(const Footprint& footprint) noexcept { return footprint.runs() + footprint.lines(); }
 
 }  // namespace
 
-std::span<const std::int64_t> list_lines(const plan::Axes& tile, const plan::Axes& full_tile, plan::Operand operand,
-                                         std::int64_t width, Arena& arena) noexcept {
+PrefetchList::PrefetchList(const plan::Axes& tile, const plan::Axes& full_tile, plan::Operand operand,
+                           std::int64_t width, Arena& arena) noexcept {
   const Footprint footprint(tile, operand, width);
-  const std::int64_t capacity = count_entries(Footprint(full_tile, operand, width));
-  auto* const lines = arena.take<std::int64_t>(capacity);
-  std::int64_t count = 0;
+  if (count_entries(footprint) > count_entries(Footprint(full_tile, operand, width))) return;
+  count_ = count_entries(footprint);
+  runs_ = footprint.runs();
+  run_bytes_ = footprint.run_bytes;
 
-  std::array<std::int64_t, kPrefetchStreams> starts{};
-  std::size_t waiting = 0;
-  const auto list_waiting = [&] {
-    for (std::int64_t along = 0; along < footprint.run_bytes + kLineBytes; along += kLineBytes) {
-      for (std::size_t run = 0; run < waiting && count < capacity; ++run) {
-        lines[count++] = starts[run] + std::min(along, footprint.run_bytes - 1);
+  auto* const starts = arena.take<std::int64_t>(count_);
+  offsets_ = starts;
+  std::int64_t* next = list_offsets(footprint.between_runs, operand, starts);
+  for (std::int64_t run = 0; run < runs_; ++run) starts[run] += footprint.begin;
+  for (std::int64_t first = 0; first < runs_; first += kPrefetchStreams) {
+    for (std::int64_t along = kLineBytes; along < run_bytes_ + kLineBytes; along += kLineBytes) {
+      for (std::int64_t run = first; run < std::min(first + kPrefetchStreams, runs_); ++run) {
+        *next++ = starts[run] + std::min(along, run_bytes_) - 1;
       }
     }
-    waiting = 0;
-  };
-  for_each_offset(footprint.between_runs, {}, [&](const plan::Offsets& run) {
-    starts[waiting++] = footprint.begin + run[operand];
-    if (waiting == starts.size()) list_waiting();
-  });
-  list_waiting();
-  return {lines, lines + count};
+  }
 }
 
-std::int64_t room_for_lines(const plan::Axes& full_tile, plan::Operand operand, std::int64_t width) noexcept {
+std::int64_t PrefetchList::room_for(const plan::Axes& full_tile, plan::Operand operand, std::int64_t width) noexcept {
   return Arena::room_for<std::int64_t>(count_entries(Footprint(full_tile, operand, width)));
 }
 

@@ -2,21 +2,38 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "cpu/arena.hpp"
+#include "cpu/kernels/pump.hpp"
 #include "plan/axes.hpp"
+#include "plan/footprint.hpp"
 
 namespace restride::cpu {
 
-/// An offset within each line that `tile` touches in one operand, at any alignment. The list is only a hint, so it is
-/// cut short if it would be longer than that of `full_tile`.
-[[nodiscard]] std::span<const std::int64_t> list_lines(const plan::Axes& tile, const plan::Axes& full_tile,
-                                                       plan::Operand operand, std::int64_t width,
-                                                       Arena& arena) noexcept;
+class PrefetchList {
+ public:
+  PrefetchList() = default;
+  /// Of `tile` in one operand. The list is only a hint, so it is left empty if it would be longer than `full_tile`'s.
+  PrefetchList(const plan::Axes& tile, const plan::Axes& full_tile, plan::Operand operand, std::int64_t width,
+               Arena& arena) noexcept;
 
-/// The most of an arena that `list_lines` takes.
-[[nodiscard]] std::int64_t room_for_lines(const plan::Axes& full_tile, plan::Operand operand,
-                                          std::int64_t width) noexcept;
+  /// The most of an arena that one takes.
+  [[nodiscard]] static std::int64_t room_for(const plan::Axes& full_tile, plan::Operand operand,
+                                             std::int64_t width) noexcept;
+
+  /// For the tile whose first element is at `origin`, `step` bytes past that of the tile before.
+  [[nodiscard]] Prefetch at(const std::byte* origin, std::int64_t step) const noexcept {
+    const std::int64_t skipped = step > 0 && step < run_bytes_ + plan::kLineBytes ? runs_ : 0;
+    return {origin, offsets_ + skipped, count_ - skipped};
+  }
+
+ private:
+  /// First the start of each run, then a byte in each of its other lines, at any alignment. Where the runs continue
+  /// those of the tile before, their first lines came with that.
+  const std::int64_t* offsets_ = nullptr;
+  std::int64_t count_ = 0;
+  std::int64_t runs_ = 0;
+  std::int64_t run_bytes_ = 0;
+};
 
 }  // namespace restride::cpu

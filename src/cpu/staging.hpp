@@ -22,7 +22,9 @@ struct Staging {
         pitch(row_bytes % kAliasingPitch == 0 ? row_bytes + plan::kLineBytes : row_bytes) {}
 
   /// Enough for the tile, and for any shorter one.
-  [[nodiscard]] std::int64_t room() const noexcept { return rows * (row_bytes + plan::kLineBytes); }
+  [[nodiscard]] std::int64_t room() const noexcept {
+    return rows * (row_bytes + (row_bytes >= kAliasingPitch ? plan::kLineBytes : 0));
+  }
 
   /// Returns the tile's axes, with the buffer in place of one operand.
   [[nodiscard]] plan::Axes replace(plan::Axes tile, plan::Operand operand) const noexcept {

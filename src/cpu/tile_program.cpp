@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cpu/prefetch_list.hpp"
 #include "cpu/staging.hpp"
 #include "cpu/tuning.hpp"
 
@@ -18,6 +17,18 @@ namespace {
 /// Whether an operand's own rows are long enough to convert in place of a buffer's.
 bool has_long_rows(const Axes& tile, plan::Operand operand, std::int64_t width) noexcept {
   return row_length(tile, operand, width) >= std::min(kShortConversion, count_elements(tile));
+}
+
+StagedRows list_rows(const Axes& tile, const Staging& staging, Arena& arena) noexcept {
+  auto* const offsets = arena.take<std::int64_t>(staging.rows);
+  list_offsets(std::span(tile).subspan(staging.row_rank), kDst, offsets);
+  int piece_bits = 0;
+  while (staging.row_bytes >> piece_bits > kLongestDrainPiece) ++piece_bits;
+  return {{offsets, offsets + staging.rows},
+          staging.row_bytes,
+          staging.pitch,
+          piece_bits,
+          plan::round_up(plan::ceil_div(staging.row_bytes, std::int64_t{1} << piece_bits), plan::kLineBytes)};
 }
 
 }  // namespace
@@ -47,27 +58,24 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   if (scatters) scatter_.emplace(finished.replace(tile, kSrc), dst_width, Gaps::readable, schedule.isa, arena);
   work_ = elements * ((rearrange_ ? src_width : 0) + (convert_ ? dst_width : 0) + (scatter_ ? dst_width : 0));
 
-  if (schedule.streams) {
-    auto* const offsets = arena.take<std::int64_t>(finished.rows);
-    staged_rows_ = {
-        {offsets, list_offsets(std::span(tile).subspan(row_rank), kDst, offsets)}, finished.row_bytes, finished.pitch};
-  }
+  if (schedule.streams) staged_rows_ = list_rows(tile, finished, arena);
   if (schedule.prefetches) {
     const Axes full_tile = schedule.tiling.tile_axes(problem.axes);
-    src_lines_ = list_lines(tile, full_tile, kSrc, src_width, arena);
-    if (!schedule.streams) dst_lines_ = list_lines(tile, full_tile, kDst, dst_width, arena);
+    src_lines_ = PrefetchList(tile, full_tile, kSrc, src_width, arena);
+    if (!schedule.streams) dst_lines_ = PrefetchList(tile, full_tile, kDst, dst_width, arena);
   }
 }
 
 std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, const Schedule& schedule) noexcept {
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
-  std::int64_t room = Move::room_for(tile, src_width);
+  std::int64_t room = Move::room_for(tile);
   if (!problem.conversion.is_identity()) {
-    room += TileConversion::room_for(tile, problem) + Move::room_for(tile, dst_width);
+    room += TileConversion::room_for(tile, problem) + Move::room_for(tile);
   }
   if (schedule.streams) room += Arena::room_for<std::int64_t>(count_elements(tile) / row_length(tile, kDst, dst_width));
-  if (schedule.prefetches) room += room_for_lines(tile, kSrc, src_width) + room_for_lines(tile, kDst, dst_width);
+  if (schedule.prefetches)
+    room += PrefetchList::room_for(tile, kSrc, src_width) + PrefetchList::room_for(tile, kDst, dst_width);
   return room;
 }
 

@@ -16,6 +16,7 @@
 #include "cpu/arena.hpp"
 #include "cpu/kernels/pump.hpp"
 #include "cpu/move.hpp"
+#include "cpu/prefetch_list.hpp"
 #include "cpu/schedule.hpp"
 #include "cpu/tile_conversion.hpp"
 #include "plan/problem.hpp"
@@ -34,6 +35,9 @@ struct StagedRows {
   std::span<const std::int64_t> offsets;
   std::int64_t bytes = 0;
   std::int64_t pitch = 0;
+  /// As in `Drain`.
+  int piece_bits = 0;
+  std::int64_t piece_bytes = 0;
 };
 
 class TileProgram {
@@ -52,9 +56,8 @@ class TileProgram {
   [[nodiscard]] std::int64_t work() const noexcept { return work_; }
   [[nodiscard]] const StagedRows& staged_rows() const noexcept { return staged_rows_; }
 
-  /// An offset in each cache line that is worth prefetching.
-  [[nodiscard]] std::span<const std::int64_t> src_lines() const noexcept { return src_lines_; }
-  [[nodiscard]] std::span<const std::int64_t> dst_lines() const noexcept { return dst_lines_; }
+  [[nodiscard]] const PrefetchList& src_lines() const noexcept { return src_lines_; }
+  [[nodiscard]] const PrefetchList& dst_lines() const noexcept { return dst_lines_; }
 
   [[nodiscard]] std::string describe() const;
 
@@ -65,8 +68,8 @@ class TileProgram {
   bool stages_result_ = false;
   std::int64_t work_ = 0;
   StagedRows staged_rows_;
-  std::span<const std::int64_t> src_lines_;
-  std::span<const std::int64_t> dst_lines_;
+  PrefetchList src_lines_;
+  PrefetchList dst_lines_;
 };
 
 }  // namespace restride::cpu

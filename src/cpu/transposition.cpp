@@ -1,7 +1,7 @@
-#include <bit>
 #include <cstdlib>
 
 #include "cpu/move_programs.hpp"
+#include "cpu/tuning.hpp"
 
 namespace restride::cpu {
 
@@ -35,9 +35,7 @@ bool extend(Row& row, Axes& rest, plan::Offsets& origin) noexcept {
 
 }  // namespace
 
-std::optional<Transposition> make_transposition(Box& box, std::int64_t least_bytes, Arena& arena) noexcept {
-  if (box.width > kLaneBytes || !std::has_single_bit(static_cast<std::uint64_t>(box.width))) return std::nullopt;
-
+std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept {
   Axes rest = box.axes;
   plan::Offsets origin = box.origin;
   Row src{kSrc, box.width};
@@ -51,7 +49,7 @@ std::optional<Transposition> make_transposition(Box& box, std::int64_t least_byt
 
   const std::int64_t from_rows = dst.bytes / box.width;
   const std::int64_t to_rows = src.bytes / box.width;
-  if (from_rows * src.bytes < least_bytes) return std::nullopt;
+  if (from_rows * src.bytes < kSmallestTransposition || from_rows + to_rows > kMostTransposedRows) return std::nullopt;
 
   // Each element of a row on one side belongs to a row of its own on the other.
   auto* const from_table = arena.take<std::int64_t>(from_rows + to_rows);

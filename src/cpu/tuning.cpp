@@ -43,7 +43,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .cached = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_src_run = 1 * kKiB},
       .streamed = {.src_run = 256, .dst_run = 128, .tile = caches.l1 / 4, .panel_src_run = 4 * kKiB},
       .most_src_runs = 32,
-      .deep = {.src_run = std::clamp(caches.l2 / 1024, 256L, 1 * kKiB), .dst_run = 128},
+      .deep = {.src_run = std::clamp(caches.l2 / 1024, 256L, 1 * kKiB), .dst_run = 128, .panel_src_run = 4 * kKiB},
   };
 }
 

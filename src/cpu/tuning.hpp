@@ -14,14 +14,20 @@ inline constexpr std::int64_t kShortLoop = 8;
 /// Smaller matrices, in bytes, cost more to set up than a byte shuffle takes to do them.
 inline constexpr std::int64_t kSmallestTransposition = 256;
 
+/// The most rows, on both sides together, that a transposition lists. More would crowd the tile out of the cache.
+inline constexpr std::int64_t kMostTransposedRows = 4096;
+
 /// Rows of fewer elements are gathered into one before they are converted: a call costs about as much as this many.
 inline constexpr std::int64_t kShortConversion = 32;
 
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 1024;
 
+/// Longer rows are streamed in pieces. Shorter pieces overlap better with the kernels; longer ones cost less to start.
+inline constexpr std::int64_t kLongestDrainPiece = 512;
+
 /// How many of a tile's runs are prefetched side by side. The hardware prefetcher helps along each, but follows few.
-inline constexpr std::int64_t kPrefetchStreams = 8;
+inline constexpr std::int64_t kPrefetchStreams = 16;
 
 /// Staged rows of a multiple of this many bytes are padded by a line, or a block's rows would share too few cache sets.
 inline constexpr std::int64_t kAliasingPitch = 512;

@@ -23,10 +23,11 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   // The pump reads up to a line on either side of the rows.
   if (converts || schedule.streams) finished = Staging(tile, row_rank, problem.dst_width()).room() + 2 * kLineBytes;
   if (schedule.streams) {
-    slots = count_elements(schedule.tiling.panel_axes(problem.axes)) / row_length(tile, kDst, problem.dst_width());
+    slots_per_track = count_elements(std::span(tile).subspan(row_rank));
+    slots = slots_per_track * schedule.tiling.count_tracks(problem);
   }
-  total = Arena::room_for<std::byte>(unconverted) + 2 * Arena::room_for<std::byte>(finished) +
-          Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots) +
+  total = Arena::room_for<std::byte>(unconverted) + (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) +
+          2 * (Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots + 1)) +
           schedule.tiling.shapes() * TileProgram::room_for(tile, problem, schedule);
 }
 
@@ -37,13 +38,16 @@ Worker::Worker(const plan::Problem& problem, const Schedule& schedule, const pla
       pump_kernels_(pump_kernels(schedule.isa)),
       pointers_(pointers),
       arena_(scratch, sizes.total),
+      slots_per_track_(sizes.slots_per_track),
       slot_count_(sizes.slots) {
   buffers_.unconverted = arena_.take<std::byte>(sizes.unconverted);
   if (sizes.finished != 0) buffers_.finished = arena_.take<std::byte>(sizes.finished) + kLineBytes;
   if (!schedule.streams) return;
   draining_ = arena_.take<std::byte>(sizes.finished) + kLineBytes;
-  slots_ = {arena_.take<std::byte>(slot_count_ * kLineBytes), arena_.take<std::byte*>(slot_count_)};
-  std::fill_n(slots_.ends, slot_count_, nullptr);
+  for (PartialLines* lines : {&slots_.tails, &slots_.heads}) {
+    *lines = {arena_.take<std::byte>(slot_count_ * kLineBytes), arena_.take<std::byte*>(slot_count_ + 1)};
+    std::fill_n(lines->seams, slot_count_ + 1, nullptr);
+  }
 }
 
 void Worker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
@@ -57,15 +61,15 @@ void Worker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
       program.run(locate(tile), buffers_, nullptr);
       continue;
     }
-    if (more) queue_prefetch(walk.tile());
+    if (more) queue_prefetch(walk.tile(), tile);
     pace(program.work());
     program.run(locate(tile), buffers_, &pump_);
     pump_kernels_.finish(pump_);
-    if (schedule_.streams) queue_drain(tile);
+    if (schedule_.streams) queue_drain(tile, program.staged_rows());
   }
   if (schedule_.streams) {
     pump_kernels_.finish(pump_);
-    pump_kernels_.flush(slots_, std::exchange(slots_used_, 0));
+    pump_kernels_.flush(slots_, slot_count_);
   }
 }
 
@@ -83,44 +87,35 @@ plan::Pointers Worker::locate(const Tile& tile) const noexcept {
           pointers_.shift + tile.origin[kShift]};
 }
 
-void Worker::queue_prefetch(const Tile& tile) noexcept {
+void Worker::queue_prefetch(const Tile& tile, const Tile& before) noexcept {
   const TileProgram& program = program_for(tile);
-  pump_.src = {pointers_.src + tile.origin[kSrc], program.src_lines().data(), std::ssize(program.src_lines())};
-  pump_.dst = {pointers_.dst + tile.origin[kDst], program.dst_lines().data(), std::ssize(program.dst_lines())};
+  pump_.src = program.src_lines().at(pointers_.src + tile.origin[kSrc], tile.origin[kSrc] - before.origin[kSrc]);
+  pump_.dst = program.dst_lines().at(pointers_.dst + tile.origin[kDst], tile.origin[kDst] - before.origin[kDst]);
 }
 
-void Worker::queue_drain(const Tile& tile) noexcept {
-  const StagedRows& rows = program_for(tile).staged_rows();
-  const std::int64_t count = std::ssize(rows.offsets);
-  std::byte* const dst = pointers_.dst + tile.origin[kDst];
-
-  // A tile continues the rows of the one before it, or else of the one at its place in the panel before. A wrong guess
-  // costs only speed.
-  if (dst != first_row_end_) first_slot_ = tile.starts_panel ? 0 : end_slot_;
-  if (first_slot_ + count > slot_count_) first_slot_ = 0;
-  end_slot_ = first_slot_ + count;
-  slots_used_ = std::max(slots_used_, end_slot_);
-  first_row_end_ = dst + rows.bytes;
-
+void Worker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept {
   std::swap(buffers_.finished, draining_);
   pump_.drain = {.staged = draining_,
+                 .pitch = rows.pitch,
+                 .dst = pointers_.dst + tile.origin[kDst],
                  .offsets = rows.offsets.data(),
-                 .slots = {slots_.lines + first_slot_ * kLineBytes, slots_.ends + first_slot_},
-                 .runs_left = count,
-                 .dst = dst,
-                 .run_bytes = rows.bytes,
-                 .pitch = rows.pitch};
+                 .row_bytes = rows.bytes,
+                 .slots = slots_,
+                 .first_slot = tile.track * slots_per_track_,
+                 .piece_bits = rows.piece_bits,
+                 .piece_bytes = rows.piece_bytes,
+                 .count = std::ssize(rows.offsets) << rows.piece_bits};
 }
 
 void Worker::pace(std::int64_t work) noexcept {
   const double per_byte = static_cast<double>(1 << kRateBits) / static_cast<double>(work);
   const auto rate = [&](std::int64_t amount) {
-    return static_cast<std::int64_t>(static_cast<double>(amount) * per_byte);
+    return static_cast<std::int64_t>(static_cast<double>(amount) * per_byte) + 1;
   };
   pump_.progress = 0;
   pump_.src.rate = rate(pump_.src.count);
   pump_.dst.rate = rate(pump_.dst.count);
-  pump_.drain.rate = rate(pump_.drain.runs_left * pump_.drain.run_bytes);
+  pump_.drain.rate = rate(pump_.drain.count);
 }
 
 }  // namespace restride::cpu

@@ -24,6 +24,7 @@ struct ScratchSizes {
   std::int64_t unconverted = 0;
   std::int64_t finished = 0;
   /// The number of `CarrySlots`.
+  std::int64_t slots_per_track = 0;
   std::int64_t slots = 0;
   std::int64_t total = 0;
 };
@@ -42,8 +43,8 @@ class Worker {
   /// Made when first needed: many workers never meet an edge.
   TileProgram& program_for(const plan::Tile& tile) noexcept;
   [[nodiscard]] plan::Pointers locate(const plan::Tile& tile) const noexcept;
-  void queue_prefetch(const plan::Tile& tile) noexcept;
-  void queue_drain(const plan::Tile& tile) noexcept;
+  void queue_prefetch(const plan::Tile& tile, const plan::Tile& before) noexcept;
+  void queue_drain(const plan::Tile& tile, const StagedRows& rows) noexcept;
   /// Spreads what is queued evenly over `work` bytes of the kernels' progress.
   void pace(std::int64_t work) noexcept;
 
@@ -60,12 +61,8 @@ class Worker {
   Pump pump_;
 
   CarrySlots slots_;
+  std::int64_t slots_per_track_ = 0;
   std::int64_t slot_count_ = 0;
-  std::int64_t slots_used_ = 0;
-  /// The slots of the last tile that was queued, and where its first row ended.
-  std::int64_t first_slot_ = 0;
-  std::int64_t end_slot_ = 0;
-  const std::byte* first_row_end_ = nullptr;
 };
 
 }  // namespace restride::cpu

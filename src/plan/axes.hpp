@@ -28,7 +28,10 @@ using PerAxis = detail::SmallVector<T, kMaxRank + 1>;
 /// Innermost first.
 using Axes = PerAxis<Axis>;
 
+/// For `a` >= 0 and `b` > 0.
 [[nodiscard]] constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) noexcept {
+  // A small copy makes dozens of these, and many processors divide 32 bits three times as fast as 64.
+  if ((a | b) >> 31 == 0) return static_cast<std::uint32_t>(a + b - 1) / static_cast<std::uint32_t>(b);
   return a / b + (a % b != 0 ? 1 : 0);
 }
 

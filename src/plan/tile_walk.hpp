@@ -15,7 +15,9 @@ struct Tile {
   Offsets origin{};
   /// See `kTileShapes`.
   int shape = 0;
-  bool starts_panel = true;
+  /// Tiles of a panel that extend the same rows of the destination have the same number here, and so do those at that
+  /// place in the other panels.
+  std::int64_t track = 0;
 };
 
 /// Visits a range of panels in the destination's order, so that each goes on writing where the last one stopped; and
@@ -26,8 +28,15 @@ class TileWalk {
   TileWalk(const Problem& problem, const Tiling& tiling, std::int64_t first_panel, std::int64_t end_panel) noexcept
       : axes_(problem.axes), tiling_(tiling), panels_left_(end_panel - first_panel), places_(axes_.size()) {
     tile_.origin = problem.origin;
+    std::int64_t tracks = 1;
+    const std::size_t row_axes = tiling.count_row_axes(problem);
     for (const std::size_t axis : order_by_stride(axes_, kSrc)) {
-      if (tiling.cuts[axis].tile < tiling.cuts[axis].panel) within_panel_.push_back(axis);
+      const Cut& cut = tiling.cuts[axis];
+      if (cut.tile == cut.panel) continue;
+      within_panel_.push_back(axis);
+      if (axis < row_axes) continue;
+      places_[axis].tracks_per_tile = tracks;
+      tracks *= ceil_div(cut.panel, cut.tile);
     }
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       if (tiling.cuts[axis].panel == axes_[axis].extent) continue;
@@ -43,25 +52,31 @@ class TileWalk {
 
   /// Returns false after the last tile.
   bool next() noexcept {
-    tile_.starts_panel = !next_in_panel();
-    if (tile_.starts_panel && !next_panel()) return false;
+    if (!next_in_panel() && !next_panel()) return false;
     find_shape();
     return true;
   }
 
  private:
-  /// The coordinates at which the current ones start.
+  /// Along one axis.
   struct Place {
+    /// The coordinates at which the current ones start.
     std::int64_t panel = 0;
     std::int64_t tile = 0;
+    /// What this axis adds to `Tile::track` at each step, and has added.
+    std::int64_t tracks_per_tile = 0;
+    std::int64_t track = 0;
   };
 
   bool next_in_panel() noexcept {
     for (const std::size_t axis : within_panel_) {
       const Cut& cut = tiling_.cuts[axis];
-      const Place place = places_[axis];
+      Place& place = places_[axis];
       const bool fits = place.tile + cut.tile < std::min(place.panel + cut.panel, axes_[axis].extent);
       move_tile(axis, fits ? place.tile + cut.tile : place.panel);
+      const std::int64_t tracks = fits ? place.tracks_per_tile : -place.track;
+      place.track += tracks;
+      tile_.track += tracks;
       if (fits) return true;
     }
     return false;

@@ -23,12 +23,20 @@ struct Side {
   std::int64_t element_bytes;
 };
 
+/// Whether reaching along `axis` would have a panel write several pieces of what could be one row of the destination,
+/// each piece under `goal` bytes. Each would end in partial lines.
+bool would_split_short_rows(const PerAxis<Cut>& cuts, const Axes& axes, std::size_t axis, std::int64_t goal) noexcept {
+  return axis > 0 && cuts[axis].tile == 1 && cuts[axis - 1].panel < axes[axis - 1].extent &&
+         axes[axis].stride[kDst] < goal;
+}
+
 /// Grows a box, whose reach along each axis is the member `reach`, until its runs on one side are about `goal` bytes.
 void grow(PerAxis<Cut>& cuts, std::int64_t Cut::* reach, const Axes& axes, const Side& side,
           std::int64_t goal) noexcept {
   std::int64_t run = side.element_bytes;
   for (const std::size_t axis : side.order) {
     if (4 * run >= 3 * goal) return;
+    if (reach == &Cut::panel && would_split_short_rows(cuts, axes, axis, goal)) return;
     std::int64_t steps = std::max(ceil_div(goal, run), cuts[axis].*reach);
     // Whole lines, where they are not much longer, make whole vectors and spare the stores a partial line.
     const std::int64_t whole_lines = kLineBytes / std::gcd(run, kLineBytes);
@@ -59,6 +67,11 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
   const std::int64_t element_bytes = std::max(src.element_bytes, dst.element_bytes);
   const std::int64_t enough = std::min(problem.elements, ceil_div(2 * goals.tile, 3 * element_bytes));
 
+  if (problem.elements <= ceil_div(goals.tile, element_bytes)) {
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) cuts[axis] = {axes[axis].extent, axes[axis].extent};
+    return;
+  }
+
   std::int64_t src_run = goals.src_run;
   std::int64_t dst_run = goals.dst_run;
   grow(cuts, &Cut::tile, axes, src, src_run);
@@ -74,6 +87,25 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
     if (axes[axis].extent % cuts[axis].tile != 0) ragged.push_back(axis);
     panels *= ceil_div(axes[axis].extent, cuts[axis].panel);
   }
+}
+
+std::size_t Tiling::count_row_axes(const Problem& problem) const noexcept {
+  const std::size_t contiguous = count_contiguous(problem.axes, kDst, problem.dst_width());
+  std::size_t axis = 0;
+  while (axis < contiguous && cuts[axis].tile == problem.axes[axis].extent) ++axis;
+  // Past the axis on which a tile's rows end, a step continues them only if the panel has been all along the axes
+  // before.
+  if (axis < contiguous) ++axis;
+  while (axis < contiguous && cuts[axis].tile == 1 && cuts[axis - 1].panel == problem.axes[axis - 1].extent) ++axis;
+  return axis;
+}
+
+std::int64_t Tiling::count_tracks(const Problem& problem) const noexcept {
+  std::int64_t tracks = 1;
+  for (std::size_t axis = count_row_axes(problem); axis < cuts.size(); ++axis) {
+    tracks *= ceil_div(cuts[axis].panel, cuts[axis].tile);
+  }
+  return tracks;
 }
 
 Axes Tiling::tile_axes(const Axes& axes, int shape) const noexcept {

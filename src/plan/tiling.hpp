@@ -45,6 +45,11 @@ struct Tiling {
 
   [[nodiscard]] int shapes() const noexcept { return 1 << ragged.size(); }
 
+  /// How many of the first axes lead along one contiguous row of the destination, from tile to tile.
+  [[nodiscard]] std::size_t count_row_axes(const Problem& problem) const noexcept;
+  /// The number of values that `Tile::track` takes.
+  [[nodiscard]] std::int64_t count_tracks(const Problem& problem) const noexcept;
+
   /// The axes of a tile of that shape, but for those along which even a full tile has one element.
   [[nodiscard]] Axes tile_axes(const Axes& axes, int shape = 0) const noexcept;
   [[nodiscard]] Axes panel_axes(const Axes& axes) const noexcept;

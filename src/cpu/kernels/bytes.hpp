@@ -36,6 +36,16 @@ template <class Vector>
   __builtin_memcpy(to, &vector, sizeof vector);
 }
 
+[[gnu::always_inline]] inline void copy_line(const std::byte* from, std::byte* to) noexcept {
+  for (int i = 0; i < kLine; i += kVectorBytes) store(to + i, load<kVectorBytes>(from + i));
+}
+
+/// Bytes of `set` where `mask` is all ones, and of `clear` where it is zero.
+template <class Vector>
+[[gnu::always_inline]] inline Vector select(Vector mask, Vector set, Vector clear) noexcept {
+  return clear ^ ((clear ^ set) & mask);
+}
+
 /// Fills each 16-byte lane from `address(lane)`.
 template <int Lanes, class Address>
 [[gnu::always_inline]] inline Bytes<16 * Lanes> load_lanes(const Address& address) noexcept {
@@ -67,9 +77,7 @@ template <int Lanes, class Address>
 /// Stores to an aligned address without loading its line into the cache first. Arm cores do that by themselves when
 /// they see whole lines written.
 [[gnu::always_inline]] inline void stream(void* to, Bytes<kVectorBytes> vector) noexcept {
-#if defined(__AVX512BW__)
-  _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(vector));
-#elif defined(__AVX2__)
+#if defined(__AVX2__)
   _mm256_stream_si256(static_cast<__m256i*>(to), __m256i(vector));
 #elif defined(__x86_64__)
   _mm_stream_si128(static_cast<__m128i*>(to), __m128i(vector));

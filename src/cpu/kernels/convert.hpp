@@ -40,8 +40,5 @@ extern const ConvertKernels kConvertKernels;
 namespace avx2 {
 extern const ConvertKernels kConvertKernels;
 }
-namespace avx512 {
-extern const ConvertKernels kConvertKernels;
-}
 
 }  // namespace restride::cpu

@@ -42,10 +42,7 @@ void gather_between(const Gather& program, const std::byte* from, std::byte* to,
 
 /// For elements of more than a line. Not libc's copy, which is slow to start and stalls on some distances between rows.
 inline void gather_rows(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  constexpr std::int64_t kLine = 64;
-  const auto copy_line = [](const std::byte* in, std::byte* out) {
-    for (int i = 0; i < kLine; i += kVectorBytes) bytes::store(out + i, bytes::load<kVectorBytes>(in + i));
-  };
+  using bytes::copy_line;
   const std::int64_t last = program.width - kLine;
   Progress progress(pump);
   const std::int64_t batch = progress.batch(1);

@@ -4,8 +4,24 @@
 #include "cpu/kernels/gather.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/kernels/transpose.hpp"
+#include "cpu/kernels/transpose_triples.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
+
+namespace {
+
+void transpose(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+#ifdef RESTRIDE_HAS_LOOK_UP
+  if (program.width == 3) return transpose_triples(program, from, to, pump);
+#endif
+  if (program.width == 1) return transpose_width<1>(program, from, to, pump);
+  if (program.width == 2) return transpose_width<2>(program, from, to, pump);
+  if (program.width == 4) return transpose_width<4>(program, from, to, pump);
+  if (program.width == 8) return transpose_width<8>(program, from, to, pump);
+  transpose_width<16>(program, from, to, pump);
+}
+
+}  // namespace
 
 #ifdef RESTRIDE_HAS_LOOK_UP
 const MoveKernels kMoveKernels{gather, transpose, shuffle, kLanes};

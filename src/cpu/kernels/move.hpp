@@ -10,7 +10,7 @@ namespace restride::cpu {
 
 /// Vectors shuffle cheaply only within lanes of this many bytes.
 inline constexpr int kLaneBytes = 16;
-/// Moves use no wider vectors than this: every further lane takes another load to fill.
+/// In the widest vector of any instruction set.
 inline constexpr int kMaxLanes = 2;
 
 struct Loop {
@@ -34,7 +34,7 @@ struct Gather {
 /// Transposes a matrix at each position. Its rows are found by table, so either side may be made of many axes.
 struct Transposition {
   Loops nest;
-  /// 1, 2, 4, 8 or 16. The rows of both sides are at least a lane long.
+  /// 1, 2, 4, 8 or 16; or 3 where there is a `shuffle` kernel. The rows of both sides are at least a lane long.
   std::int64_t width = 0;
   const std::int64_t* from_rows = nullptr;
   std::int64_t from_row_count = 0;
@@ -80,9 +80,6 @@ namespace baseline {
 extern const MoveKernels kMoveKernels;
 }
 namespace avx2 {
-extern const MoveKernels kMoveKernels;
-}
-namespace avx512 {
 extern const MoveKernels kMoveKernels;
 }
 

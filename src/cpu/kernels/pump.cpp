@@ -7,10 +7,9 @@ namespace {
 
 using namespace bytes;
 
-constexpr std::int64_t kLine = 64;
 /// A plain store to a line that is not in the cache holds up every store behind it, so its line is asked for this many
-/// runs ahead.
-constexpr std::int64_t kRunsAhead = 8;
+/// rows ahead.
+constexpr std::int64_t kRowsAhead = 8;
 
 /// A line's worth of set bytes, then one of clear ones: a window on it is a mask for a line's first bytes.
 constexpr std::int64_t kMasks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};  // NOLINT(modernize-avoid-c-arrays)
@@ -20,88 +19,129 @@ std::int64_t place_in_line(const std::byte* address) noexcept {
 }
 
 [[gnu::always_inline]] inline void prefetch_until(Prefetch& lines, std::int64_t due) noexcept {
+  const std::byte* const base = lines.base;
+  const std::int64_t* const offsets = lines.offsets;
+  std::int64_t done = lines.done;
   due = lesser(due, lines.count);
-  for (std::int64_t i = lines.done; i < due; ++i) __builtin_prefetch(lines.base + lines.offsets[i], 0, 2);
-  if (due > lines.done) lines.done = due;
+  for (; done + 4 <= due; done += 4) {
+    for (int i = 0; i < 4; ++i) __builtin_prefetch(base + offsets[done + i], 0, 2);
+  }
+  lines.done = done;
 }
 
-void empty_slot(const std::byte* line, std::byte*& end) noexcept {
-  const std::int64_t held = place_in_line(end);
-  __builtin_memcpy(end - held, line, held);
-  end = nullptr;
+void prefetch_rest(Prefetch& lines) noexcept {
+  for (std::int64_t i = lines.done; i < lines.count; ++i) __builtin_prefetch(lines.base + lines.offsets[i], 0, 2);
+  lines.done = lines.count;
 }
 
-/// Streams the line whose first `held` bytes are in `line` and whose others start `run`.
-[[gnu::always_inline]] inline void complete_line(const std::byte* line, std::int64_t held, const std::byte* run,
-                                                 std::byte* to) noexcept {
+[[gnu::always_inline]] inline void stream_lines(const std::byte* from, std::byte* to, std::int64_t begin,
+                                                std::int64_t end) noexcept {
+#pragma GCC unroll 1
+  for (; begin + kLine <= end; begin += kLine) {
+    for (int i = 0; i < kLine; i += kVectorBytes) stream(to + begin + i, load<kVectorBytes>(from + begin + i));
+  }
+}
+
+/// Streams the line around `seam`: the bytes before it from one image of the line, the others from another.
+[[gnu::always_inline]] inline void stream_joined(std::byte* seam, const std::byte* before,
+                                                 const std::byte* after) noexcept {
+  const std::int64_t place = place_in_line(seam);
   for (int i = 0; i < kLine; i += kVectorBytes) {
-    const auto mask = load<kVectorBytes>(reinterpret_cast<const std::byte*>(kMasks) + kLine - held + i);
-    stream(to - held + i, (load<kVectorBytes>(line + i) & mask) | (load<kVectorBytes>(run - held + i) & ~mask));
+    const auto mask = load<kVectorBytes>(reinterpret_cast<const std::byte*>(kMasks) + kLine - place + i);
+    stream(seam - place + i, select(mask, load<kVectorBytes>(before + i), load<kVectorBytes>(after + i)));
   }
 }
 
-/// Deals with both ends of the next run, and leaves its whole lines to the caller.
-[[gnu::always_inline]] inline void begin_run(Drain& drain) noexcept {
-  const std::byte* from = drain.staged;
-  std::byte* to = drain.dst + *drain.offsets;
-  std::int64_t left = drain.run_bytes;
-  std::byte* const line = drain.slots.lines;
-  std::byte*& end = *drain.slots.ends;
-
-  if (const std::int64_t place = place_in_line(to); place != 0 || left % kLine != 0) {
-    const std::int64_t head = lesser(left, (kLine - place) % kLine);
-    if (end == to && place + head == kLine) {
-      complete_line(line, place, from, to);
-      end = nullptr;
+/// Slots are emptied in rising order, so that a head has had its chance to meet the tail before it.
+[[gnu::always_inline]] inline void empty_slot(const CarrySlots& slots, std::int64_t slot) noexcept {
+  if (std::byte* const seam = slots.heads.seams[slot]) {
+    const std::int64_t place = place_in_line(seam);
+    __builtin_memcpy(seam, slots.heads.bytes + slot * kLine + place, kLine - place);
+    slots.heads.seams[slot] = nullptr;
+  }
+  if (std::byte* const seam = slots.tails.seams[slot]) {
+    const std::byte* const tail = slots.tails.bytes + slot * kLine;
+    if (slots.heads.seams[slot + 1] == seam) {
+      stream_joined(seam, tail, slots.heads.bytes + (slot + 1) * kLine);
+      slots.heads.seams[slot + 1] = nullptr;
     } else {
-      if (drain.runs_left > kRunsAhead) {
-        if (head != 0) __builtin_prefetch(drain.dst + drain.offsets[kRunsAhead], 1);
-        if (end != nullptr) __builtin_prefetch(drain.slots.ends[kRunsAhead], 1);
-      }
-      if (end != nullptr) empty_slot(line, end);
-      if (head != 0) __builtin_memcpy(to, from, head);
+      __builtin_memcpy(seam - place_in_line(seam), tail, place_in_line(seam));
     }
-    from += head;
-    to += head;
-    left -= head;
-    if (const std::int64_t tail = left % kLine; tail != 0) {
-      for (int i = 0; i < kLine; i += kVectorBytes) store(line + i, load<kVectorBytes>(from + left - tail + i));
-      end = to + left;
-    }
+    slots.tails.seams[slot] = nullptr;
   }
-
-  drain.from = from;
-  drain.to = to;
-  drain.lines_left = left / kLine;
-  drain.done += drain.run_bytes - drain.lines_left * kLine;
-  drain.staged += drain.pitch;
-  drain.slots.lines += kLine;
-  ++drain.slots.ends;
-  ++drain.offsets;
-  --drain.runs_left;
 }
 
-[[gnu::always_inline]] inline void drain_until(Drain& state, std::int64_t due) noexcept {
-  Drain drain = state;  // In registers, where the stores cannot alias it.
-  while (drain.done < due) {
-    if (drain.lines_left == 0) {
-      if (drain.runs_left == 0) break;
-      begin_run(drain);
-    }
-    for (; drain.lines_left > 0 && drain.done < due; --drain.lines_left) {
-      for (int i = 0; i < kLine; i += kVectorBytes) stream(drain.to + i, load<kVectorBytes>(drain.from + i));
-      drain.from += kLine;
-      drain.to += kLine;
-      drain.done += kLine;
+/// Starts a row that does not complete the tail in its slot.
+[[gnu::noinline]] void start_afresh(const Drain& drain, std::int64_t row) noexcept {
+  const CarrySlots& slots = drain.slots;
+  const std::int64_t slot = drain.first_slot + row;
+  if (row + kRowsAhead < drain.count >> drain.piece_bits) {
+    if (const std::int64_t later = slot + kRowsAhead; slots.tails.seams[later] != slots.heads.seams[later + 1]) {
+      __builtin_prefetch(slots.tails.seams[later], 1);
+      __builtin_prefetch(slots.heads.seams[later + 1], 1);
     }
   }
-  state = drain;
+  empty_slot(slots, slot);
+
+  const std::byte* const from = drain.staged + row * drain.pitch;
+  std::byte* const to = drain.dst + drain.offsets[row];
+  const std::int64_t place = place_in_line(to);
+  if (place == 0) return;
+  if (place + drain.row_bytes < kLine) {
+    __builtin_memcpy(to, from, drain.row_bytes);
+  } else {
+    copy_line(from - place, slots.heads.bytes + slot * kLine);
+    slots.heads.seams[slot] = to;
+  }
+}
+
+/// Deals with the partial lines at both ends of a row, and returns where its whole lines begin.
+[[gnu::always_inline]] inline std::int64_t mend_ends(const Drain& drain, std::int64_t row, const std::byte* from,
+                                                     std::byte* to, std::int64_t bytes) noexcept {
+  std::byte* const tail = drain.slots.tails.bytes + (drain.first_slot + row) * kLine;
+  std::byte*& seam = drain.slots.tails.seams[drain.first_slot + row];
+  const std::int64_t head_bytes = -place_in_line(to) & (kLine - 1);
+  if (seam == to && head_bytes <= bytes) {
+    stream_joined(to, tail, from - place_in_line(to));
+  } else {
+    start_afresh(drain, row);
+    if (head_bytes > bytes) return bytes;
+  }
+  const std::int64_t tail_bytes = place_in_line(to + bytes);
+  copy_line(from + bytes - tail_bytes, tail);
+  seam = tail_bytes != 0 ? to + bytes : nullptr;
+  return head_bytes;
+}
+
+[[gnu::always_inline]] inline void drain_until(Drain& drain, std::int64_t due) noexcept {
+  const std::int64_t first = drain.done;
+  drain.done = due = lesser(due, drain.count);
+  const std::int64_t bytes = drain.row_bytes;
+  const auto is_ragged = [bytes](const std::byte* to) { return (place_in_line(to) | (bytes & (kLine - 1))) != 0; };
+
+  if (drain.piece_bits == 0) {
+    for (std::int64_t row = first; row < due; ++row) {
+      const std::byte* const from = drain.staged + row * drain.pitch;
+      std::byte* const to = drain.dst + drain.offsets[row];
+      stream_lines(from, to, is_ragged(to) ? mend_ends(drain, row, from, to, bytes) : 0, bytes);
+    }
+    return;
+  }
+  for (std::int64_t piece = first; piece < due; ++piece) {
+    const std::int64_t row = piece >> drain.piece_bits;
+    const std::int64_t skipped = (piece - (row << drain.piece_bits)) * drain.piece_bytes;
+    const std::byte* const from = drain.staged + row * drain.pitch;
+    std::byte* const to = drain.dst + drain.offsets[row];
+    if (skipped == 0 && is_ragged(to)) mend_ends(drain, row, from, to, bytes);
+    const std::int64_t begin = skipped + (-place_in_line(to) & (kLine - 1));
+    stream_lines(from, to, begin, lesser(begin + drain.piece_bytes, bytes));
+  }
 }
 
 void advance(Pump& pump, std::int64_t bytes) noexcept {
   const std::int64_t progress = pump.progress += bytes;
   prefetch_until(pump.src, progress * pump.src.rate >> kRateBits);
-  if (pump.drain.rate != 0) {
+  if (pump.drain.count != 0) {
     drain_until(pump.drain, progress * pump.drain.rate >> kRateBits);
   } else {
     prefetch_until(pump.dst, progress * pump.dst.rate >> kRateBits);
@@ -109,15 +149,13 @@ void advance(Pump& pump, std::int64_t bytes) noexcept {
 }
 
 void finish(Pump& pump) noexcept {
-  prefetch_until(pump.src, INT64_MAX);
-  prefetch_until(pump.dst, INT64_MAX);
+  prefetch_rest(pump.src);
+  prefetch_rest(pump.dst);
   drain_until(pump.drain, INT64_MAX);
 }
 
-void flush(CarrySlots slots, std::int64_t count) noexcept {
-  for (std::int64_t i = 0; i < count; ++i) {
-    if (slots.ends[i] != nullptr) empty_slot(slots.lines + i * kLine, slots.ends[i]);
-  }
+void flush(const CarrySlots& slots, std::int64_t count) noexcept {
+  for (std::int64_t slot = 0; slot < count; ++slot) empty_slot(slots, slot);
   fence_streams();
 }
 

@@ -10,7 +10,7 @@
 namespace restride::cpu {
 
 /// A share of a job per byte of the kernels' work is held in fixed point, with this many bits after the point.
-inline constexpr int kRateBits = 16;
+inline constexpr int kRateBits = 24;
 
 /// Lines to ask the cache for.
 struct Prefetch {
@@ -21,33 +21,40 @@ struct Prefetch {
   std::int64_t rate = 0;
 };
 
-/// Streaming stores are fast only for whole lines. So the end of a run that stops within a line is held here, until the
-/// run that follows it in memory completes that line. If another run needs the slot first, it is stored the plain way.
-struct CarrySlots {
+/// Parts of cache lines that wait for the rest, one per slot.
+struct PartialLines {
   /// A line per slot, aligned.
-  std::byte* lines = nullptr;
-  /// Per slot: the address at which the held bytes end, or null.
-  std::byte** ends = nullptr;
+  std::byte* bytes = nullptr;
+  /// Per slot: the address within the line at which the part stops or starts, or null.
+  std::byte** seams = nullptr;
 };
 
-/// Staged runs to stream to the destination. A line on either side of the staged ones must be readable.
+/// Streaming stores are fast only for whole lines. So the tail of a row waits for the row that continues it in a later
+/// tile; and a head that continues nothing waits for the last tail of the slot before, which often ends where it
+/// starts. A part whose slot is needed first is stored the plain way.
+struct CarrySlots {
+  PartialLines tails;
+  /// Has a spare, empty slot at the end.
+  PartialLines heads;
+};
+
+/// Staged rows to stream to the destination. A line on either side of the staged ones must be readable.
 struct Drain {
-  /// The next run's bytes, its offset from `dst`, and its slot.
   const std::byte* staged = nullptr;
-  const std::int64_t* offsets = nullptr;
-  CarrySlots slots;
-  std::int64_t runs_left = 0;
-
-  std::byte* dst = nullptr;
-  std::int64_t run_bytes = 0;
   std::int64_t pitch = 0;
+  std::byte* dst = nullptr;
+  /// From `dst`, per row.
+  const std::int64_t* offsets = nullptr;
+  std::int64_t row_bytes = 0;
+  /// The rows have one each, from `first_slot` on.
+  CarrySlots slots;
+  std::int64_t first_slot = 0;
 
-  /// The whole lines left of the run under way.
-  const std::byte* from = nullptr;
-  std::byte* to = nullptr;
-  std::int64_t lines_left = 0;
-
-  /// In bytes.
+  /// A row goes out in 2^`piece_bits` pieces of `piece_bytes`, a multiple of a line; the last ones may be short.
+  int piece_bits = 0;
+  std::int64_t piece_bytes = 0;
+  /// In pieces.
+  std::int64_t count = 0;
   std::int64_t done = 0;
   std::int64_t rate = 0;
 };
@@ -66,16 +73,13 @@ struct PumpKernels {
   /// Does all that is left.
   void (*finish)(Pump& pump) noexcept;
   /// Empties the slots, and orders the streaming stores before any later store.
-  void (*flush)(CarrySlots slots, std::int64_t count) noexcept;
+  void (*flush)(const CarrySlots& slots, std::int64_t count) noexcept;
 };
 
 namespace baseline {
 extern const PumpKernels kPumpKernels;
 }
 namespace avx2 {
-extern const PumpKernels kPumpKernels;
-}
-namespace avx512 {
 extern const PumpKernels kPumpKernels;
 }
 

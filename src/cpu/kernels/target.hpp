@@ -11,9 +11,10 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
-#if defined(__AVX512BW__)
-inline constexpr int kVectorBytes = 64;
-#elif defined(__AVX2__)
+/// The bytes in a cache line.
+inline constexpr int kLine = 64;
+
+#ifdef __AVX2__
 inline constexpr int kVectorBytes = 32;
 #else
 inline constexpr int kVectorBytes = 16;

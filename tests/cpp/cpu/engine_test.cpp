@@ -22,7 +22,7 @@ using cpu::Isa;
 
 DType random_opaque(Dice& dice) {
   if (dice.one_in(40)) return DType::opaque(dice.between(60, 1500));
-  return DType::opaque(dice.one_in(4) ? dice.between(1, 40) : dice.pick({1, 1, 2, 4, 4, 8, 16}));
+  return DType::opaque(dice.one_in(4) ? dice.between(1, 40) : dice.pick({1, 1, 2, 3, 4, 4, 8, 16}));
 }
 
 /// What `memory` should hold once `make(from, to)` has filled each element of `dst`, which lies in it.
@@ -68,7 +68,8 @@ class Engine : public ::testing::TestWithParam<Isa> {};
 TEST_P(Engine, MatchesAnIndexLoop) {
   Coverage coverage{" 1-byte el", " 2-byte el", " 4-byte el", " 8-byte el",       " 16-byte el",   "gather pieces",
                     "no tables",  "streaming,", "cached\n",   "cached; the next", "threads      3"};
-  Coverage shuffles{"1 look-up ", "2 look-ups", "3 look-ups", "4 look-ups", "16 look-ups", "16-byte vector"};
+  Coverage shuffles{"1 look-up ",  "2 look-ups",     "3 look-ups", "4 look-ups",
+                    "16 look-ups", "16-byte vector", " 3-byte el"};
   for (std::uint64_t seed = 0; seed < 4000; ++seed) {
     Dice dice(seed);
     const DType dtype = random_opaque(dice);
