@@ -1,0 +1,99 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <set>
+#include <vector>
+
+#include "cpu/random_copies.hpp"
+#include "plan/footprint.hpp"
+#include "plan/problem.hpp"
+#include "plan/tile_walk.hpp"
+#include "plan/tiling.hpp"
+#include "plan/traffic.hpp"
+
+namespace restride::plan {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::FieldsAre;
+
+TensorView floats(const Layout& layout) { return {nullptr, DType::float32, layout}; }
+
+Problem to_row_major(const Layout& layout) { return {floats(layout), floats(Layout::contiguous(layout.shape())), {}}; }
+
+TEST(Problem, MergesWhereEveryOperandAllows) {
+  const Layout nchw = Layout::contiguous({2, 3, 1, 4, 5});
+  EXPECT_THAT(to_row_major(nchw).axes, ElementsAre(FieldsAre(120, Offsets{4, 4})));
+  EXPECT_THAT(
+      to_row_major(nchw.permute({0, 2, 3, 4, 1})).axes,
+      ElementsAre(FieldsAre(3, Offsets{80, 4}), FieldsAre(20, Offsets{4, 12}), FieldsAre(2, Offsets{240, 240})));
+
+  const CopyOptions per_channel{.scale = floats(Layout::contiguous({3, 1, 1, 1}))};
+  EXPECT_THAT(Problem(floats(nchw), floats(nchw), per_channel).axes,
+              ElementsAre(FieldsAre(20, Offsets{4, 4, 0}), FieldsAre(3, Offsets{80, 80, 4}),
+                          FieldsAre(2, Offsets{240, 240, 0})));
+}
+
+TEST(Problem, WalksAReversedDestinationForwards) {
+  const Layout forwards = Layout::contiguous({5});
+  const Problem problem(floats(forwards), floats(forwards.flip(0)), {});
+  EXPECT_THAT(problem.axes, ElementsAre(FieldsAre(5, Offsets{-4, 4})));
+  EXPECT_EQ(problem.origin, (Offsets{16, -16}));
+}
+
+TEST(Footprint, CountsShortGapsAsPartOfARun) {
+  const Axes axes{{10, {-8}}, {3, {0}}, {4, {100}}, {2, {5000}}};
+  const Footprint footprint(axes, kSrc, 4);
+  EXPECT_EQ(footprint.begin, -72);
+  EXPECT_EQ(footprint.run_bytes, 376);
+  EXPECT_EQ(footprint.runs(), 2);
+  EXPECT_EQ(footprint.lines(), 12);
+}
+
+TEST(Traffic, ANaiveTransposeLoadsALinePerElementOnceAColumnOutgrowsTheCache) {
+  const auto lines = [](std::int64_t n) {
+    return count_line_traffic(to_row_major(Layout::column_major({n, n})).axes, 4, 4, 32 * 1024);
+  };
+  EXPECT_EQ(lines(256), 2 * 256 * 256 / 16);
+  EXPECT_EQ(lines(1024), 1024 * 1024 + 1024 * 1024 / 16);
+}
+
+TEST(Tiling, ManyShortAxesTileAsTwoLongOnesDo) {
+  const TileGoals goals{.src_run = 256, .dst_run = 128};
+  for (const Shape& shape : {Shape{1024, 1024}, Shape(20, 2)}) {
+    const Problem problem = to_row_major(Layout::column_major(shape));
+    const Axes tile = Tiling(problem, goals).tile_axes(problem.axes);
+    EXPECT_EQ(Footprint(tile, kSrc, 4).run_bytes, 256);
+    EXPECT_EQ(Footprint(tile, kDst, 4).run_bytes, 128);
+  }
+}
+
+TEST(TileWalk, VisitsEachElementOnce) {
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    testing::Dice dice(seed);
+    const Shape shape = random_shape(dice, 3000);
+    const Problem problem(random_view(dice, DType::int16, shape, true), random_view(dice, DType::int16, shape, false),
+                          {});
+    const Tiling tiling(problem,
+                        {dice.between(1, 99), dice.between(1, 99), dice.between(0, 999), dice.between(0, 999)});
+    ASSERT_LE(tiling.shapes(), kTileShapes);
+
+    std::multiset<Offsets> expected;
+    for_each_offset(problem.axes, problem.origin, [&](const Offsets& element) { expected.insert(element); });
+    std::multiset<Offsets> visited;
+    const std::int64_t middle = dice.between(0, tiling.panels);
+    for (const auto& [first, end] : {std::pair<std::int64_t, std::int64_t>{0, middle}, {middle, tiling.panels}}) {
+      if (first == end) continue;
+      TileWalk walk(problem, tiling, first, end);
+      do {
+        ASSERT_LT(walk.tile().track, tiling.count_tracks(problem));
+        for_each_offset(tiling.tile_axes(problem.axes, walk.tile().shape), walk.tile().origin,
+                        [&](const Offsets& element) { visited.insert(element); });
+      } while (walk.next());
+    }
+    ASSERT_TRUE(visited == expected) << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace restride::plan
