@@ -39,7 +39,8 @@ nb::object allocate_like(nb::handle like, const Array& imported, const Layout& l
                          const char* operation) {
   return on_behalf_of(operation, [&] {
     if (nb::isinstance<TensorObject>(like)) return nb::cast(allocate_tensor(layout, type));
-    return imported.library ? imported.library.attr("allocate")(like, layout, type) : allocate_ndarray(layout, type);
+    return imported.library ? call_python(imported.library.attr("allocate"), like, layout, type)
+                            : allocate_ndarray(layout, type);
   });
 }
 
@@ -52,17 +53,17 @@ TensorObject allocate_tensor(const Layout& layout, const ElementType& type) {
 }
 
 nb::object publish_like(nb::handle like, const Array& imported, nb::object result) {
-  return is_foreign(like) ? imported.library.attr("publish")(result, like) : std::move(result);
+  return is_foreign(like) ? call_python(imported.library.attr("publish"), result, like) : std::move(result);
 }
 
 nb::object alias_like(nb::handle like, const Array& imported, const TensorView& view) {
   if (nb::isinstance<TensorObject>(like)) return nb::cast(with_view(nb::cast<const TensorObject&>(like), view));
   const TensorObject alias = with_view(TensorObject(imported), view);
-  return imported.library ? imported.library.attr("alias")(like, alias) : wrap_in_ndarray(alias, like);
+  return imported.library ? call_python(imported.library.attr("alias"), like, alias) : wrap_in_ndarray(alias, like);
 }
 
 void report_write(const Array& array) {
-  if (array.library) array.library.attr("written")(array.origin);
+  if (array.library) call_python(array.library.attr("written"), array.origin);
 }
 
 TensorObject with_view(const TensorObject& object, TensorView view) {

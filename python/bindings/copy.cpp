@@ -1,6 +1,7 @@
 #include "bindings.hpp"
 #include "job.hpp"
 #include "order.hpp"
+#include "public_function.hpp"
 #include "python_function.hpp"
 #include "restride/restride.hpp"
 
@@ -25,20 +26,11 @@ nb::object ascontiguous(nb::handle src, nb::handle order) {
   return job.run(restride::copy);
 }
 
-// None stands for each default, as it is the quickest value to pass over.
-template <auto Function>
-void def_with_copy_keywords(nb::module_& module, const char* name, const char* doc) {
-  def_public<Function>(module, name, doc, nb::arg("src").none(), nb::arg("out") = nb::none(), nb::kw_only(),
-                       nb::arg("dtype") = nb::none(), nb::arg("order") = nb::none(), nb::arg("scale") = nb::none(),
-                       nb::arg("shift") = nb::none(), nb::arg("saturate") = nb::none(),
-                       nb::arg("threads") = nb::none());
-}
-
 }  // namespace
 
 void bind_copy(nb::module_& module) {
-  def_with_copy_keywords<copy_array>(
-      module, "copy",
+  def_public<copy_array>(
+      module,
       "copy(src, out=None, *, dtype=None, order='C', scale=None, shift=None, saturate=False, threads=None)\n--\n\n"
       "Copies `src` into `out`, to whose shape it broadcasts, or into a new array of the same kind; returns that.\n\n"
       "dtype: the new array's; a name, or a dtype of NumPy, PyTorch or JAX. None keeps that of `src`.\n"
@@ -46,15 +38,14 @@ void bind_copy(nb::module_& module) {
       "scale, shift: numbers, or arrays that broadcast to the result, which is then `src * scale + shift`.\n"
       "saturate: clamp values that would otherwise wrap or become infinite.\n"
       "threads: the most to use; None means `get_num_threads()`.");
-  def_with_copy_keywords<explain_copy>(
-      module, "explain",
+  def_public<explain_copy>(
+      module,
       "explain(src, out=None, *, dtype=None, order='C', scale=None, shift=None, saturate=False, threads=None)\n--\n\n"
       "Reports the plan that `copy` would run with the same arguments. Touches no element.");
   def_public<ascontiguous>(
-      module, "ascontiguous",
+      module,
       "ascontiguous(src, order='C')\n--\n\n"
-      "`src` itself if it is dense in that order, which is as in `copy`; otherwise a copy that is.",
-      nb::arg("src").none(), nb::arg("order") = nb::none());
+      "`src` itself if it is dense in that order, which is as in `copy`; otherwise a copy that is.");
 }
 
 }  // namespace restride::python

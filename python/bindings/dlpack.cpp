@@ -7,6 +7,7 @@
 
 #include "bindings.hpp"
 #include "job.hpp"
+#include "public_function.hpp"
 #include "python_function.hpp"
 #include "restride/dlpack.hpp"
 #include "threads.hpp"
@@ -63,7 +64,7 @@ nb::object import_by_exchange_api(nb::handle table, nb::handle object, bool read
       static_cast<dlpack::DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(table.ptr(), kName)));
   if (api == nullptr) return nb::none();
   Versioned* managed = nullptr;
-  if (api->managed_tensor_from_py_object_no_sync(object.ptr(), &managed) != 0) {
+  if (wait_if_exiting([&] { return api->managed_tensor_from_py_object_no_sync(object.ptr(), &managed); }) != 0) {
     if (PyErr_Occurred() != nullptr) throw nb::python_error();
     fail(ErrorCode::bad_dlpack, "the exchange API of ", nb::inst_name(object).c_str(), " failed and gave no reason");
   }
@@ -189,11 +190,10 @@ void bind_dlpack(nb::module_& module) {
   module.def("import_capsule", &import_capsule, nb::arg("capsule").none(), nb::arg("readonly"));
   module.def("import_by_exchange_api", &import_by_exchange_api);
   def_public<from_dlpack_object>(
-      module, "from_dlpack",
+      module,
       "from_dlpack(x, /, *, device=None, copy=None)\n--\n\n"
       "The array API's spelling of `view`.\n\n"
-      "`device` is 'cpu' or a pair as from `__dlpack_device__`. With `copy=True` the result has its own memory.",
-      nb::arg().none(), nb::kw_only(), nb::arg("device") = nb::none(), nb::arg("copy") = nb::none());
+      "`device` is 'cpu' or a pair as from `__dlpack_device__`. With `copy=True` the result has its own memory.");
 }
 
 }  // namespace restride::python

@@ -1,11 +1,30 @@
 // Calls from the extension to the parts of the package that are written in Python.
 #pragma once
 
-#include <utility>
+#include <unistd.h>
 
 #include "arguments.hpp"
 
 namespace restride::python {
+
+/// Runs a call to the C API that may wait for the GIL. Before 3.14, Python ends a thread that does so during its exit
+/// by unwinding the thread's stack, and destructors would run without the GIL. This waits instead, as 3.14 does.
+template <class Call>
+auto wait_if_exiting(Call call) noexcept {
+  try {
+    return call();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+template <class... Arguments>
+nb::object call_python(nb::handle function, const Arguments&... arguments) {
+  const auto call = [function](const auto&... objects) {
+    return wait_if_exiting([&] { return PyObject_CallFunctionObjArgs(function.ptr(), objects.ptr()..., nullptr); });
+  };
+  return steal_or_throw(call(nb::cast(arguments)...));
+}
 
 /// A function that is imported on first use, since its module imports this one. Meant to be a static variable: it
 /// takes no lock to initialise, and has no destructor to run after the interpreter has gone.
@@ -14,9 +33,9 @@ class PythonFunction {
   constexpr PythonFunction(const char* module, const char* name) : module_(module), name_(name) {}
 
   template <class... Arguments>
-  nb::object operator()(Arguments&&... arguments) {
+  nb::object operator()(const Arguments&... arguments) {
     if (function_ == nullptr) function_ = nb::getattr(nb::module_::import_(module_), name_).release().ptr();
-    return nb::handle(function_)(std::forward<Arguments>(arguments)...);
+    return call_python(function_, arguments...);
   }
 
  private:

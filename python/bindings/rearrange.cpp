@@ -9,6 +9,7 @@
 #include "bindings.hpp"
 #include "job.hpp"
 #include "numpy.hpp"
+#include "public_function.hpp"
 #include "rearrange/binding.hpp"
 #include "restride/permute_inplace.hpp"
 
@@ -20,12 +21,12 @@ constexpr std::pair<std::string_view, nb::handle Keywords::*> kCopyKeywords[] = 
     {"scale", &Keywords::scale},    {"shift", &Keywords::shift}, {"saturate", &Keywords::saturate},
     {"threads", &Keywords::threads}};
 
-nb::object rearrange_array(nb::handle src, nb::handle pattern_object, const nb::kwargs& given) {
+nb::object rearrange_array(nb::handle src, nb::handle pattern_object, nb::handle given) {
   const std::string_view pattern = to_text(pattern_object, "rearrange", "pattern");
   const std::vector<std::string> axes = pattern_axes(pattern);
   AxisSizes sizes;
   Keywords keywords;
-  for (const auto [key, value] : given) {
+  for (const auto [key, value] : nb::borrow<nb::dict>(given)) {
     const std::string name(to_text(key, "rearrange", "keyword"));
     const auto* const option =
         std::ranges::find_if(kCopyKeywords, [&](const auto& known) { return known.first == name; });
@@ -64,7 +65,7 @@ nb::tuple bind_pattern(nb::handle shape_object, nb::handle pattern_object, const
   const Shape shape = to_dims(shape_object, "rearrange", "shape");
   const std::string_view pattern = to_text(pattern_object, "rearrange", "pattern");
   AxisSizes sizes;
-  for (const auto [name, size] : given) {
+  for (const auto [name, size] : nb::borrow<nb::dict>(given)) {
     sizes.emplace_back(to_text(name, "rearrange", "axis"), to_integer(size, "rearrange", "size"));
   }
   const Shape result_shape = rearranged_shape(shape, pattern, sizes);  // First, for its fuller error messages.
@@ -80,19 +81,17 @@ nb::tuple bind_pattern(nb::handle shape_object, nb::handle pattern_object, const
 void bind_rearrange(nb::module_& module) {
   module.def("bind_pattern", &bind_pattern);
   def_public<rearrange_array>(
-      module, "rearrange",
+      module,
       "rearrange(src, pattern, /, **keywords)\n--\n\n"
       "Splits, reorders and joins axes as an einops pattern says, in one pass, into new memory or `out`.\n\n"
       "A keyword that names an axis of the pattern is its size. Any other is one of `copy`'s, and applies to the "
-      "result's shape.",
-      nb::arg().none(), nb::arg().none(), nb::arg("keywords"));
+      "result's shape.");
   def_public<permute_array>(
-      module, "permute_inplace",
+      module,
       "permute_inplace(array, axes, *, threads=None)\n--\n\n"
       "Reorders a dense array's own memory, and returns a row-major array on it that equals the old "
       "`array.transpose(axes)`.\n\n"
-      "`array` and its other views then show the elements in their new places.",
-      nb::arg("array").none(), nb::arg("axes"), nb::kw_only(), nb::arg("threads") = nb::none());
+      "`array` and its other views then show the elements in their new places.");
 }
 
 }  // namespace restride::python

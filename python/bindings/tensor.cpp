@@ -6,6 +6,7 @@
 #include "dlpack.hpp"
 #include "indexing.hpp"
 #include "numpy.hpp"
+#include "public_function.hpp"
 
 namespace restride::python {
 namespace {
@@ -123,10 +124,9 @@ void bind_tensor(nb::module_& module) {
   module.def("allocate_tensor", &allocate_tensor);
   module.def("byte_span", [](const TensorObject& object) { return object.storage.end - object.storage.begin; });
   def_public<view_array>(
-      module, "view",
+      module,
       "view(obj)\n--\n\n"
-      "A `Tensor` on the memory of a NumPy, PyTorch or JAX array, any DLPack producer or any buffer. Never a copy.",
-      nb::arg("obj").none());
+      "A `Tensor` on the memory of a NumPy, PyTorch or JAX array, any DLPack producer or any buffer. Never a copy.");
 }
 
 }  // namespace restride::python

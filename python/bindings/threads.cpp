@@ -1,33 +1,24 @@
 #include "threads.hpp"
 
-#include <unistd.h>
-
 #include <limits>
 
 #include "bindings.hpp"
 #include "cpu/thread_count.hpp"
+#include "public_function.hpp"
 #include "python_function.hpp"
 #include "restride/restride.hpp"
 
 namespace restride::python {
 namespace {
 
-// Before 3.14, Python ends a thread that asks for the GIL during its exit by unwinding the thread's stack, which aborts
-// the process at the first destructor. Wait for the exit instead, as later versions do.
-template <class Take>
-auto take_gil(Take take) noexcept {
-  try {
-    return take();
-  } catch (...) {
-    for (;;) pause();
-  }
+nb::object set_thread_count(nb::handle count) {
+  set_num_threads(to_thread_count(count, "set_num_threads"));
+  return nb::none();
 }
 
-void set_thread_count(nb::handle count) { set_num_threads(to_thread_count(count, "set_num_threads")); }
-
-int thread_count() {
+nb::object thread_count() {
   notice_worker_process();
-  return get_num_threads();
+  return nb::int_(get_num_threads());
 }
 
 }  // namespace
@@ -38,7 +29,7 @@ void LongWork::begin() {
 }
 
 void LongWork::end() noexcept {
-  take_gil([this] { PyEval_RestoreThread(thread_); });
+  wait_if_exiting([this] { PyEval_RestoreThread(thread_); });
 }
 
 void notice_worker_process() {
@@ -55,19 +46,18 @@ int to_thread_count(nb::handle value, const char* operation) {
 std::shared_ptr<const void> share(nb::handle object) {
   return {object.inc_ref().ptr(), [](PyObject* last) {
             if (Py_IsInitialized() == 0) return;
-            const PyGILState_STATE state = take_gil(PyGILState_Ensure);
+            const PyGILState_STATE state = wait_if_exiting(PyGILState_Ensure);
             Py_DECREF(last);
             PyGILState_Release(state);
           }};
 }
 
 void bind_threads(nb::module_& module) {
-  def_public<set_thread_count>(module, "set_num_threads",
+  def_public<set_thread_count>(module,
                                "set_num_threads(n)\n--\n\n"
-                               "Sets the most threads that a copy uses unless it is given `threads`.",
-                               nb::arg("n").none());
+                               "Sets the most threads that a copy uses unless it is given `threads`.");
   def_public<thread_count>(
-      module, "get_num_threads",
+      module,
       "get_num_threads()\n--\n\n"
       "The most threads that a copy uses by default.\n\n"
       "The first that applies: what was set, RESTRIDE_NUM_THREADS, 1 in a forked child or a DataLoader worker, "

@@ -49,6 +49,27 @@ def test_functions_can_be_pickled_and_have_the_stubs_parameters():
             assert list(inspect.signature(function).parameters) == [each.arg for each in declared if each]
 
 
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda a: restride.copy(a, a, "f4"), r"copy\(\) takes at most 2 positional arguments, but 3 were given"),
+        (lambda a: restride.copy(a, src=a), "multiple values for argument 'src'"),
+        (lambda a: restride.copy(a, axes=()), "unexpected keyword argument 'axes'"),
+        (lambda a: restride.copy(out=a), "missing its argument 'src'"),
+        (lambda a: restride.from_dlpack(x=a), "unexpected keyword argument 'x'"),
+        (lambda a: restride.rearrange(a, pattern="a -> a"), "missing its argument 'pattern'"),
+        (lambda a: restride.get_num_threads(a), "at most 0"),
+    ],
+)
+def test_calls_that_do_not_fit_the_signature(call, message):
+    with pytest.raises(TypeError, match=message):
+        call(np.zeros(2))
+
+
+def test_a_keyword_may_be_made_at_run_time():
+    assert restride.copy(**{"SRC".lower(): np.zeros((2, 3)), "ORDER".lower(): "F"}).flags.f_contiguous
+
+
 def test_the_thread_count():
     code = "import restride as r; print(r.get_num_threads()); r.set_num_threads(7); print(r.get_num_threads())"
     assert run_python(code, RESTRIDE_NUM_THREADS="5", OMP_NUM_THREADS="3").split() == ["5", "7"]
@@ -96,10 +117,11 @@ def test_only_large_copies_release_the_gil(extent, released):
         other.join()
 
 
-def test_the_process_can_exit_while_a_daemon_thread_copies():
-    code = """
+@pytest.mark.parametrize("src", ["np.ones((512, 512)).T", "bytes(3)"])
+def test_the_process_can_exit_while_a_daemon_thread_copies(src):
+    code = f"""
         import threading, numpy as np, restride
-        src, started = np.ones((512, 512)).T, threading.Event()
+        src, started = {src}, threading.Event()
         def work():
             while True:
                 restride.copy(src, threads=2)
