@@ -32,7 +32,7 @@ def make_ways() -> dict[str, Ways]:
     return {
         "Into a new tensor": {
             "restride.copy": lambda: restride.copy(nchw, dtype=torch.float32, scale=scale, shift=shift),
-            "float, div, sub, div, contiguous": lambda: ((nchw.float() / 255 - mean) / std).contiguous(),
+            "contiguous, float, div, sub, div": lambda: (nchw.contiguous().float() / 255 - mean) / std,
             "contiguous, float, div_, sub_, div_": lambda: nchw.contiguous().float().div_(255).sub_(mean).div_(std),
             "contiguous, float, mul_, add_": lambda: nchw.contiguous().float().mul_(scale).add_(shift),
             "contiguous, addcmul": lambda: torch.addcmul(shift, nchw.contiguous(), scale),

@@ -130,9 +130,19 @@ struct Cast<float, To, kMode> {
     store_vector(dst, codes | (_mm256_packs_epi16(first, second) & _mm256_set1_epi8(-0x80)));
   }
 
+  /// A product that is subnormal can take a hundred cycles, so magnitudes that round to zero anyway are raised first:
+  /// as integers, positive floats are the lowest unsigned ones and negative floats the lowest signed ones.
+  static __m256 scaled(__m256 floats) {
+    if constexpr (kHalfScale<To> == 1) return floats;
+    const __m256i positive = _mm256_castps_si256(_mm256_set1_ps(0x1p-64F));
+    const __m256i negative = _mm256_castps_si256(_mm256_set1_ps(-0x1p-64F));
+    const __m256i raised = _mm256_max_epi32(_mm256_max_epu32(_mm256_castps_si256(floats), positive), negative);
+    return _mm256_castsi256_ps(raised) * kHalfScale<To>;
+  }
+
   /// Rounds to odd: any of the low 17 bits sets the one above them, which survives truncation even to a subnormal.
   static __m128i to_halves(__m256 floats) {
-    const __m256i bits = _mm256_castps_si256(floats * kHalfScale<To>);
+    const __m256i bits = _mm256_castps_si256(scaled(floats));
     const __m256i sticky =
         _mm256_slli_epi32(_mm256_min_epu32(_mm256_slli_epi32(bits, 32 - 17), _mm256_set1_epi32(1)), 17);
     return _mm256_cvtps_ph(_mm256_castsi256_ps(bits | sticky), _MM_FROUND_TO_ZERO);
