@@ -9,6 +9,7 @@
 #include <new>
 #include <string>
 
+#include "per_thread.hpp"
 #include "restride/detail/dlpack_import.hpp"
 #include "restride/restride.h"
 #include "restride/restride.hpp"
@@ -21,14 +22,19 @@ using detail::fail;
 // Above any size that the options will reach; it stops an unset `struct_size` from being followed far.
 constexpr std::size_t kMaxOptionsBytes = 1024;
 
-thread_local std::string last_message;
 thread_local const char* last_error = "";
-thread_local std::string last_report;
+
+// The texts that a thread's caller has been given pointers to.
+struct Texts {
+  ~Texts() { last_error = ""; }
+
+  std::string error;
+  std::string report;
+};
 
 restride_status record(restride_status status, const char* function, const char* cause) noexcept {
   try {
-    last_message = detail::concat(function, ": ", cause);
-    last_error = last_message.c_str();
+    last_error = (per_thread<Texts>().error = detail::concat(function, ": ", cause)).c_str();
   } catch (const std::bad_alloc&) {
     last_error = "restride: out of memory";
   }
@@ -153,7 +159,7 @@ struct Options {
 };
 
 void publish(std::string text, const char** report) {
-  *required(report, "report") = (last_report = std::move(text)).c_str();
+  *required(report, "report") = (per_thread<Texts>().report = std::move(text)).c_str();
 }
 
 }  // namespace

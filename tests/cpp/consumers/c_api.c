@@ -244,7 +244,14 @@ static void sets_the_thread_count(void) {
   CHECK(threads == 3);
 }
 
+/* By now the thread's own variables have been destroyed. */
+static void works_in_an_exit_handler(void) {
+  CHECK(strcmp(restride_last_error(), "") == 0);
+  CHECK_FAILS(restride_get_num_threads(NULL), RESTRIDE_INVALID_ARGUMENT, "threads is null");
+}
+
 int main(void) {
+  CHECK(atexit(works_in_an_exit_handler) == 0);
   for (int i = 0; i < kSide * kSide; ++i) big_in[i / kSide][i % kSide] = i;
   copies_between_layouts();
   converts();
