@@ -42,4 +42,7 @@ struct Array {
   }
 };
 
+template <class T, class... Rest>
+Array(T, Rest...) -> Array<T, 1 + sizeof...(Rest)>;
+
 }  // namespace restride

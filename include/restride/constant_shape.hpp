@@ -91,6 +91,11 @@ class ConstantShape {
     updateElements();
   }
 
+  /// From a braced list, such as `{2, 3}`. One whose type is wider than `Index` is taken as a `Shape`, on the host.
+  template <detail::Integer T, std::size_t M>
+    requires(M <= N && std::is_signed_v<T> && sizeof(T) <= sizeof(Index))
+  RESTRIDE_HOST_DEVICE constexpr ConstantShape(const T (&shape)[M]) : ConstantShape(to_array(shape)) {}
+
   RESTRIDE_HOST_DEVICE constexpr ConstantShape(const Array<Index, N>& shape, const Array<Index, N>& stride,
                                                std::int64_t offset)
       : shape_(shape), stride_(stride), offset_(offset) {
@@ -220,6 +225,13 @@ class ConstantShape {
   friend std::string to_string(const ConstantShape& shape) { return shape.toString(); }
 
  private:
+  template <class T, std::size_t M>
+  RESTRIDE_HOST_DEVICE static constexpr Array<Index, M> to_array(const T (&items)[M]) {
+    Array<Index, M> array{};
+    for (std::size_t i = 0; i < M; ++i) array[i] = items[i];
+    return array;
+  }
+
   RESTRIDE_HOST_DEVICE static constexpr std::size_t from_start(int axis) {
     return static_cast<std::size_t>(axis < 0 ? axis + N : axis);
   }

@@ -33,6 +33,11 @@ template <detail::AnyDLTensor T = dlpack::DLTensor>
   return detail::import_dltensor(detail::as_ours(tensor), 0, {});
 }
 
+template <detail::AnyDLTensor T>
+[[nodiscard]] std::optional<TensorView> try_from_dlpack(const T* tensor) {
+  return tensor != nullptr ? try_from_dlpack(*tensor) : std::nullopt;
+}
+
 /// Takes over a legacy or versioned managed tensor, even on failure: its deleter runs exactly once, at the error or
 /// when the last copy of the result goes.
 template <detail::AnyManagedTensor Managed>

@@ -156,6 +156,13 @@ class DType {
     return result;
   }
 
+  /// The same, from the official header's `DLDataType`.
+  template <class Official>
+    requires requires(Official type) { type.lanes; }
+  [[nodiscard]] static constexpr DType from_dlpack(Official type, bool padded = false) {
+    return from_dlpack({type.code, type.bits, type.lanes}, padded);
+  }
+
   /// A number type by its name or a common short form (`bfloat16`, `bf16`, `BF16`, `half`). Widths count bits.
   [[nodiscard]] static DType parse(std::string_view text) {
     if (const std::optional<DType> dtype = try_parse(text)) return *dtype;

@@ -3,11 +3,14 @@
 
 #include <string>
 
+#include "restride/dlpack.hpp"
 #include "restride/export.h"
 #include "restride/options.hpp"
+#include "restride/overlap.hpp"
 #include "restride/permute_inplace.hpp"
 #include "restride/plan.hpp"
 #include "restride/rearrange.hpp"
+#include "restride/stride_pattern.hpp"
 #include "restride/tensor_view.hpp"
 
 namespace restride {

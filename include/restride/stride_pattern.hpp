@@ -23,12 +23,6 @@ struct StridePattern {
   /// Of the first element, in bytes; 0 promises nothing.
   std::int64_t alignment = 0;
 
-  /// The size of a cache line in `access_cost`'s model.
-  static constexpr double kLineBytes = 64;
-  /// What `access_cost` charges for the part-used lines at the ends of runs: one line for every four that are needed.
-  /// The true share depends on the shape, which a pattern lacks.
-  static constexpr double kGapCost = 0.25;
-
   [[nodiscard]] static StridePattern row_major(const Shape& dims) { return of(Layout::contiguous(dims)); }
   [[nodiscard]] static StridePattern column_major(const Shape& dims) { return of(Layout::column_major(dims)); }
   [[nodiscard]] static StridePattern of(const Layout& layout) { return {layout.strides(), layout.is_dense(), 0}; }
@@ -53,7 +47,7 @@ struct StridePattern {
   [[nodiscard]] bool is_vectorizable() const noexcept { return !strides.empty() && strides.back() == 1; }
 
   /// Bytes fetched per byte used, by a loop whose innermost axis has the smallest non-zero stride: 1.0 when contiguous.
-  /// Otherwise each element drags in the gap that follows it, up to the rest of a cache line, and `kGapCost` is added.
+  /// Otherwise each element drags in the gap that follows it, up to the rest of a 64-byte line, and 0.25 is added.
   [[nodiscard]] double access_cost(std::int64_t itemsize = 4) const {
     if (itemsize < 1) detail::fail(ErrorCode::invalid_argument, "access_cost: the item size is ", itemsize, " bytes");
     if (is_contiguous) return 1.0;
@@ -66,6 +60,13 @@ struct StridePattern {
   }
 
   friend bool operator==(const StridePattern&, const StridePattern&) = default;
+
+ private:
+  /// The size of a cache line in `access_cost`'s model.
+  static constexpr double kLineBytes = 64;
+  /// What `access_cost` charges for the part-used lines at the ends of runs: one line for every four that are needed.
+  /// The true share depends on the shape, which a pattern lacks.
+  static constexpr double kGapCost = 0.25;
 };
 
 /// `StridePattern(strides=(3, 1), is_contiguous=true, alignment=0)`.

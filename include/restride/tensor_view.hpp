@@ -58,11 +58,19 @@ class TensorView {
   /// Checks that every element lies in `storage`.
   template <class T, std::size_t Extent>
   TensorView(std::span<T, Extent> storage, const Layout& layout, Device device = {})
-      : TensorView(storage.data(), layout, device) {
+      : TensorView(storage, DType::of<T>(), layout, device) {}
+
+  /// The same, for storage whose type is not the elements': bytes, or `uint16_t` that holds bfloat16.
+  template <class T, std::size_t Extent>
+  TensorView(std::span<T, Extent> storage, DType dtype, const Layout& layout, Device device = {})
+      : TensorView(storage.data(), dtype, layout, device) {
+    const dlpack::DLDataType type = dtype.to_dlpack().value_or(dlpack::DLDataType{});
+    const std::size_t room = dtype.is_packed() ? 8 * storage.size_bytes() / (std::size_t{type.bits} * type.lanes)
+                                               : storage.size_bytes() / static_cast<std::size_t>(dtype.size());
     const Bounds bounds = layout.bounds();
-    if (size() != 0 && (bounds.begin < 0 || std::cmp_greater(bounds.end, storage.size()))) {
+    if (size() != 0 && (bounds.begin < 0 || std::cmp_greater(bounds.end, room))) {
       detail::fail(ErrorCode::out_of_range, "TensorView: ", layout, " reaches elements ", bounds.begin, " to ",
-                   bounds.end - 1, " of a span of ", storage.size());
+                   bounds.end - 1, " of a span of ", room);
     }
   }
 

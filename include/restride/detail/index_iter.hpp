@@ -88,6 +88,10 @@ class IndexIter {
     Item item_;
   };
 
+  using value_type = Item;
+  using iterator = Iterator;
+  using const_iterator = Iterator;
+
   explicit IndexIter(Layout layout) noexcept : layout_(std::move(layout)) {}
 
   [[nodiscard]] Iterator begin() const { return {layout_, 0}; }

@@ -61,6 +61,8 @@ class SmallVector {
   [[nodiscard]] const T* begin() const noexcept { return data_; }
   [[nodiscard]] T* end() noexcept { return data_ + size_; }
   [[nodiscard]] const T* end() const noexcept { return data_ + size_; }
+  [[nodiscard]] const T* cbegin() const noexcept { return begin(); }
+  [[nodiscard]] const T* cend() const noexcept { return end(); }
   [[nodiscard]] auto rbegin() noexcept { return std::reverse_iterator(end()); }
   [[nodiscard]] auto rbegin() const noexcept { return std::reverse_iterator(end()); }
   [[nodiscard]] auto rend() noexcept { return std::reverse_iterator(begin()); }

@@ -17,6 +17,7 @@ using Shape4 = ConstantShape<4>;
 static_assert(std::is_trivially_copyable_v<Shape4> && std::is_aggregate_v<Array<int, 4>> && Shape4::size() == 4);
 static_assert(std::is_same_v<decltype(Shape4().dim(0)), const int&>);
 static_assert(Shape4(Array<int, 2>{2, 3}).index(4) == 4);
+static_assert(Shape4({2, 3}) == Shape4(Array{2, 3}) && ConstantShape<2, int64_t>({2, 3}).elements() == 6);
 static_assert(ConstantShape<2, int64_t>({2, 3}, {1, 2}, 10).index(4) == 13);
 
 template <class Index>

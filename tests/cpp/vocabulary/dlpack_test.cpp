@@ -187,6 +187,14 @@ TEST_F(DLPack, AcceptsEmptyRankZeroAndUnalignedTensors) {
   EXPECT_EQ(from_dlpack(tensor).data(), nullptr);
 }
 
+TEST_F(DLPack, TakesTheOfficialDataTypeAndTriesAPointer) {
+  float value = 0;
+  ::DLTensor scalar{&value, {kDLCPU, 0}, 0, {kDLFloat, 32, 1}, nullptr, nullptr, 0};
+  EXPECT_EQ(DType::from_dlpack(scalar.dtype), DType::float32);
+  EXPECT_TRUE(try_from_dlpack(&scalar).has_value());
+  EXPECT_FALSE(try_from_dlpack(static_cast<const ::DLTensor*>(nullptr)).has_value());
+}
+
 TEST_F(DLPack, RefusesMalformedTensors) {
   tensor.ndim = -1;
   expect_refused(ErrorCode::bad_dlpack, "from_dlpack: ndim is -1");

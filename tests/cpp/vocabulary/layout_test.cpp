@@ -48,6 +48,27 @@ TEST(Dims, ComesFromAnyIntegerRange) {
   EXPECT_THAT(Shape{5}, ElementsAre(5));
   EXPECT_THAT(Shape(2, 7), ElementsAre(7, 7));
   EXPECT_ERROR(Shape{SIZE_MAX}, overflow, "18446744073709551615");
+  const std::vector<std::size_t> huge{SIZE_MAX};
+  EXPECT_ERROR(Strides(huge.begin(), huge.end()), overflow, "18446744073709551615");
+}
+
+TEST(Dims, ComesFromABracedListOfMixedTypes) {
+  const std::size_t two = 2;
+  EXPECT_THAT((Shape{two, -1, std::integral_constant<int, 3>()}), ElementsAre(2, -1, 3));
+  EXPECT_ERROR((Strides{SIZE_MAX, 1}), overflow, "18446744073709551615");
+  static_assert(!std::is_convertible_v<double, detail::AnyInteger>);
+}
+
+TEST(Dims, ChecksAtAndInsertsRanges) {
+  Shape shape{1, 2, 3, 4, 5};
+  shape.at(4) = 9;
+  EXPECT_ERROR(shape.at(5), out_of_range, "index 5");
+  shape.insert(shape.begin() + 1, shape.cbegin(), shape.cend());
+  EXPECT_THAT(shape, ElementsAre(1, 1, 2, 3, 4, 9, 2, 3, 4, 9));
+}
+
+TEST(IndexIter, HasAContainersTypeNames) {
+  EXPECT_THAT(IndexIter(Layout(4, {2}, {-3})), ElementsAre(IndexIter::Item{{0}, 4}, IndexIter::Item{{1}, 1}));
 }
 
 TEST(Dims, BehavesAsAVectorOnBothSidesOfItsInlineCapacity) {

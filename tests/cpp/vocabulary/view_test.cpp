@@ -83,6 +83,17 @@ TEST(TensorView, ChecksASpansBounds) {
   EXPECT_ERROR(TensorView(span, Layout(4, {6}, {-1})), out_of_range, "elements -1 to 4");
 }
 
+TEST(TensorView, ChecksTheBoundsOfASpanOfAnotherType) {
+  const std::byte storage[7]{};
+  const std::span<const std::byte> span = storage;
+  EXPECT_EQ(TensorView(span, DType::bfloat16, Layout(1, {2}, {1})).data(), storage + 2);
+  EXPECT_TRUE(TensorView(span, DType::bfloat16, Layout()).readonly());
+  EXPECT_ERROR(TensorView(span, DType::bfloat16, Layout::contiguous({4})), out_of_range, "0 to 3 of a span of 3");
+  const DType int4 = DType::from_dlpack({dlpack::kDLInt, 4, 1});
+  EXPECT_EQ(TensorView(span, int4, Layout::contiguous({14})).size(), 14);
+  EXPECT_ERROR(TensorView(span, int4, Layout::contiguous({15})), out_of_range, "of a span of 14");
+}
+
 TEST(TensorView, ChecksSizesInBytes) {
   const auto make = [](const Layout& layout) { return TensorView(nullptr, DType::float64, layout); };
   EXPECT_ERROR(make(Layout(0, {2}, {power_of_two(60)})), overflow, "bytes");
