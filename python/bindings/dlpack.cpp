@@ -96,7 +96,7 @@ Device to_device(nb::handle value, const char* operation, const char* name) {
   return {static_cast<DeviceType>(pair[0]), static_cast<std::int32_t>(pair[1])};
 }
 
-nb::tuple to_tuple(Device device) { return nb::make_tuple(static_cast<int>(device.type), device.id); }
+nb::tuple dlpack_pair(Device device) { return nb::make_tuple(static_cast<int>(device.type), device.id); }
 
 // Pinned and managed memory is the CPU's too.
 bool is_reachable(Device memory, Device from) { return memory == from || (from == Device{} && memory.is_cpu()); }
@@ -153,13 +153,13 @@ nb::object from_dlpack_object(nb::handle x, nb::handle device, nb::handle copy) 
   // Only the producer can reach the memory.
   const nb::object capsule =
       x.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion),
-                           nb::arg("dl_device") = to_tuple(wanted), nb::arg("copy") = true);
+                           nb::arg("dl_device") = dlpack_pair(wanted), nb::arg("copy") = true);
   return nb::cast(import_capsule(capsule, false));
 }
 
 }  // namespace
 
-nb::tuple dlpack_device_of(const TensorObject& object) { return to_tuple(object.tensor.device()); }
+nb::tuple dlpack_device_of(const TensorObject& object) { return dlpack_pair(object.tensor.device()); }
 
 nb::object export_capsule(nb::pointer_and_handle<TensorObject> self, nb::handle stream, nb::handle max_version,
                           nb::handle dl_device, nb::handle copy) {

@@ -58,7 +58,7 @@ def test_functions_can_be_pickled_and_have_the_stubs_parameters():
         (lambda a: restride.copy(out=a), "missing its argument 'src'"),
         (lambda a: restride.from_dlpack(x=a), "unexpected keyword argument 'x'"),
         (lambda a: restride.rearrange(a, pattern="a -> a"), "missing its argument 'pattern'"),
-        (lambda a: restride.get_num_threads(a), "at most 0"),
+        (restride.get_num_threads, "at most 0"),
     ],
 )
 def test_calls_that_do_not_fit_the_signature(call, message):
