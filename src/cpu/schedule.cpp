@@ -36,6 +36,14 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
+plan::Tiling tile_for_the_cache(const Problem& problem, const Tuning& tuning, bool with_panels) noexcept {
+  plan::TileGoals goals = tuning.cached;
+  goals.src_run = std::min(goals.src_run, kLongestCachedSide * problem.src_width());
+  goals.dst_run = std::min(goals.dst_run, kLongestCachedSide * problem.dst_width());
+  if (!with_panels) goals.panel_src_run = 0;
+  return {problem, goals};
+}
+
 plan::Tiling tile_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {
   plan::Tiling tiling(problem, tuning.streamed);
   const Footprint src(tiling.tile_axes(problem.axes), kSrc, problem.src_width());
@@ -52,12 +60,19 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads) : 
   const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);
   workers = static_cast<int>(std::min<std::int64_t>(useful_threads, threads != 0 ? threads : get_num_threads()));
   prefetches = traffic > tuning.prefetch_bytes * workers;
-  streams = prefetches && traffic > tuning.stream_bytes &&
-            row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= tuning.stream_row_bytes;
+  tiling = tile_for_the_cache(problem, tuning, prefetches);
 
-  plan::TileGoals cached = tuning.cached;
-  if (!prefetches) cached.panel_src_run = 0;
-  tiling = streams ? tile_for_streaming(problem, tuning) : plan::Tiling(problem, cached);
+  if (prefetches) {
+    const plan::Axes tile = tiling.tile_axes(problem.axes);
+    const Footprint src(tile, kSrc, problem.src_width());
+    const Footprint dst(tile, kDst, problem.dst_width());
+    if (traffic <= tuning.stream_bytes) {
+      prefetches = std::max(src.runs(), dst.runs()) > kFewRuns;
+    } else if (workers > tuning.most_threads_storing_plainly || dst.run_bytes < kLongRun) {
+      streams = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= tuning.stream_row_bytes;
+      if (streams) tiling = tile_for_streaming(problem, tuning);
+    }
+  }
 
   workers = static_cast<int>(std::min<std::int64_t>(workers, tiling.panels));
   least_claim = plan::ceil_div(tiling.panels, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));

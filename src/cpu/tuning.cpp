@@ -30,6 +30,16 @@ Caches find_caches() noexcept {
   return caches;
 }
 
+/// On the first Xeons with a mesh, each streamed line holds one of a core's few fill buffers until memory answers.
+bool streams_slowly() noexcept {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") || __builtin_cpu_is("cooperlake");
+#else
+  return false;
+#endif
+}
+
 Tuning tune(Isa isa, const Caches& caches) noexcept {
   return {
       .isa = isa,
@@ -40,7 +50,9 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       // A virtual machine reports the whole of an L3 that it shares.
       .stream_bytes = std::min(caches.l3 / 2, 16 * kMiB),
       .stream_row_bytes = 512,
-      .cached = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_src_run = 1 * kKiB},
+      // More threads than this fill the bus, and then it counts that streaming never reads the destination.
+      .most_threads_storing_plainly = streams_slowly() ? 4 : 0,
+      .cached = {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_src_run = 4 * kKiB},
       .streamed = {.src_run = 256, .dst_run = 128, .tile = caches.l1 / 4, .panel_src_run = 4 * kKiB},
       .most_src_runs = 32,
       .deep = {.src_run = std::clamp(caches.l2 / 1024, 256L, 1 * kKiB), .dst_run = 128, .panel_src_run = 4 * kKiB},

@@ -26,6 +26,15 @@ inline constexpr std::int64_t kConversionStep = 1024;
 /// Longer rows are streamed in pieces. Shorter pieces overlap better with the kernels; longer ones cost less to start.
 inline constexpr std::int64_t kLongestDrainPiece = 512;
 
+/// Runs of this many bytes are long: the hardware prefetcher has time to get ahead along them.
+inline constexpr std::int64_t kLongRun = 1024;
+
+/// From L3, the hardware prefetcher needs no help with a tile that is this few runs on each side.
+inline constexpr std::int64_t kFewRuns = 2;
+
+/// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
+inline constexpr std::int64_t kLongestCachedSide = 128;
+
 /// How many of a tile's runs are prefetched side by side. The hardware prefetcher helps along each, but follows few.
 inline constexpr std::int64_t kPrefetchStreams = 16;
 
@@ -47,6 +56,8 @@ struct Tuning {
   std::int64_t stream_bytes = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
+  /// Up to this many threads write long runs faster with plain stores, however large the copy.
+  int most_threads_storing_plainly = 0;
 
   /// Tiles for plain stores.
   plan::TileGoals cached;
