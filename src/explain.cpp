@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "cpu/buffer.hpp"
+#include "cpu/engine.hpp"
 #include "cpu/tile_program.hpp"
 #include "plan/footprint.hpp"
 #include "plan/traffic.hpp"
@@ -68,15 +69,18 @@ std::string describe_view(const Problem& problem) {
 }
 
 std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
-  if (!job.schedule.tiled) return "gather, with no tables";
-  const Axes tile = job.schedule.tiling.tile_axes(job.problem.axes);
-  const cpu::Buffer memory(cpu::TileProgram::room_for(tile, job.problem, job.schedule), nullptr);
+  if (job.schedule.method == cpu::Method::gather) return "gather, with no tables";
+  const Problem& problem = job.problem;
+  const cpu::Buffer memory(cpu::scratch_bytes(problem, job.schedule), nullptr);
   cpu::Arena arena(memory.data(), memory.size());
-  return cpu::TileProgram(tile, job.problem, job.schedule, gaps, arena).describe();
+  if (job.schedule.method == cpu::Method::move) {
+    return cpu::Move(problem.axes, problem.src_width(), gaps, job.schedule.isa, arena).describe();
+  }
+  return cpu::TileProgram(job.schedule.tiling.tile_axes(problem.axes), problem, job.schedule, gaps, arena).describe();
 }
 
 std::string describe_tile(const Job& job) {
-  if (!job.schedule.tiled) return "none: the copy is tiny";
+  if (job.schedule.method != cpu::Method::tiles) return "none: the result fits in L1";
   const plan::Tiling& tiling = job.schedule.tiling;
   const Axes tile = tiling.tile_axes(job.problem.axes);
   return concat(outermost_first(tiling.cuts, [](const plan::Cut& cut) { return cut.tile; }), ", in panels of ",
@@ -109,7 +113,8 @@ std::string describe_traffic(const Job& job, const TensorView& src, const Tensor
   const double naive = count_line_traffic(naive_loops(src, dst), src.dtype().size(), dst.dtype().size(), cache);
 
   // A panel finishes each line of the operands while it has it.
-  const Axes panel = job.schedule.tiled ? job.schedule.tiling.panel_axes(problem.axes) : problem.axes;
+  const Axes panel =
+      job.schedule.method == cpu::Method::tiles ? job.schedule.tiling.panel_axes(problem.axes) : problem.axes;
   const double per_panel = static_cast<double>(Footprint(panel, kSrc, problem.src_width()).lines() +
                                                Footprint(panel, kDst, problem.dst_width()).lines());
   const double planned = per_panel * static_cast<double>(problem.elements) / static_cast<double>(count_elements(panel));

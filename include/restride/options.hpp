@@ -14,7 +14,12 @@ namespace restride {
 using Executor = std::function<void(int count, const std::function<void(int)>& task)>;
 
 /// Nothing, one number, or a tensor of real numbers that broadcasts to the destination.
-using Coefficient = std::variant<std::monostate, double, TensorView>;
+struct Coefficient : std::variant<std::monostate, double, TensorView> {
+  using variant::variant;
+  Coefficient() = default;
+  template <detail::Integer Number>
+  Coefficient(Number number) noexcept : variant(static_cast<double>(number)) {}
+};
 
 struct CopyOptions {
   /// The most threads to use; 0 means `get_num_threads()`. Small copies use fewer.

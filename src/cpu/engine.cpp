@@ -8,6 +8,7 @@
 #include "cpu/move.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/worker.hpp"
+#include "per_thread.hpp"
 
 namespace restride::cpu {
 
@@ -16,15 +17,18 @@ using plan::Problem;
 
 namespace {
 
-void run_untiled(const Problem& problem, const Schedule& schedule, const Pointers& pointers) noexcept {
+void run_untiled(const Problem& problem, const Schedule& schedule, const Pointers& pointers, void* scratch) noexcept {
   if (problem.elements == 0) return;
-  gather_now(problem.axes, problem.src_width(), schedule.isa, pointers.src + problem.origin[plan::kSrc],
-             pointers.dst + problem.origin[plan::kDst]);
+  const std::byte* const src = pointers.src + problem.origin[plan::kSrc];
+  std::byte* const dst = pointers.dst + problem.origin[plan::kDst];
+  if (schedule.method == Method::gather) return gather_now(problem.axes, problem.src_width(), schedule.isa, src, dst);
+  Arena arena(scratch, Move::room_for(problem.axes));
+  Move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena)(src, dst, nullptr);
 }
 
 /// Each thread keeps its scratch between copies, where it stays paged in and often in the cache.
 std::byte* thread_scratch(std::int64_t bytes) {
-  thread_local Buffer scratch;
+  Buffer& scratch = per_thread<Buffer>();
   if (scratch.size() < bytes) scratch = Buffer(bytes, nullptr);
   return scratch.data();
 }
@@ -58,7 +62,12 @@ class Claims {
 }  // namespace
 
 void run(const Problem& problem, const Schedule& schedule, const Pointers& pointers, const CopyOptions& options) {
-  if (!schedule.tiled) return run_untiled(problem, schedule, pointers);
+  if (schedule.method == Method::gather) return run_untiled(problem, schedule, pointers, nullptr);
+  if (schedule.method == Method::move) {
+    const std::int64_t bytes = scratch_bytes(problem, schedule);
+    if (options.memory == nullptr) return run_untiled(problem, schedule, pointers, thread_scratch(bytes));
+    return run_untiled(problem, schedule, pointers, Buffer(bytes, options.memory).data());
+  }
 
   const ScratchSizes sizes(problem, schedule);
   Claims claims(schedule);
@@ -86,14 +95,15 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
 }
 
 std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noexcept {
-  return schedule.tiled ? ScratchSizes(problem, schedule).total : 0;
+  if (schedule.method == Method::tiles) return ScratchSizes(problem, schedule).total;
+  return schedule.method == Method::move ? Move::room_for(problem.axes) : 0;
 }
 
 void run_part(const Problem& problem, const Schedule& schedule, const Pointers& pointers, int part, int parts,
               void* scratch) noexcept {
   if (part < 0 || part >= parts) return;
-  if (!schedule.tiled) {
-    if (part == 0) run_untiled(problem, schedule, pointers);
+  if (schedule.method != Method::tiles) {
+    if (part == 0) run_untiled(problem, schedule, pointers, scratch);
     return;
   }
   const auto start_of = [&, panels = schedule.tiling.panels](std::int64_t i) {

@@ -1,6 +1,7 @@
 #include "cpu/move.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
@@ -53,7 +54,9 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
     : kernels_(&move_kernels(isa)) {
   Box box = make_box(axes, width);
   const bool may_shuffle = kernels_->shuffle != nullptr && gaps == Gaps::readable;
-  const bool may_transpose = box.width == 3 ? kernels_->shuffle != nullptr : kLaneBytes % box.width == 0;
+  const bool may_transpose =
+      box.width == 3 ? kernels_->shuffle != nullptr
+                     : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
   if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     program_ = *transposition;
   } else if (const auto shuffles = make_shuffles(box, may_shuffle ? kernels_->lanes : 0, arena); !shuffles.empty()) {

@@ -11,11 +11,17 @@
 #include "cpu/isa.hpp"
 #include "cpu/kernels/move.hpp"
 #include "plan/axes.hpp"
+#include "plan/problem.hpp"
 
 namespace restride::cpu {
 
 /// Whether a move may read the bytes between its source's elements.
 enum class Gaps { readable, forbidden };
+
+/// Where the spans meet, the source's gaps may be elements of the destination that another thread is writing.
+[[nodiscard]] inline Gaps gaps_of(const plan::Problem& problem, const plan::Pointers& pointers) noexcept {
+  return problem.spans_meet(pointers) ? Gaps::forbidden : Gaps::readable;
+}
 
 /// Copies from operand `kSrc` of some axes to their operand `kDst`, which it does not overlap.
 class Move {

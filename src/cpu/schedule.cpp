@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/packing.hpp"
 #include "plan/footprint.hpp"
 #include "restride/restride.hpp"
 
@@ -18,14 +19,15 @@ namespace {
 /// end.
 constexpr std::int64_t kLeastClaimBytes = std::int64_t{1} << 20;
 
-bool is_tiny(const Problem& problem, const Tuning& tuning) noexcept {
-  if (!problem.conversion.is_identity()) return false;
+Method choose_method(const Problem& problem, const Tuning& tuning) noexcept {
+  if (problem.elements == 0) return Method::gather;
+  if (!problem.conversion.is_identity() || problem.elements * problem.dst_width() > tuning.untiled_bytes) {
+    return Method::tiles;
+  }
   const bool shares_rows = !problem.axes.empty() && problem.axes[0].stride[kSrc] == problem.src_width() &&
                            problem.axes[0].stride[kDst] == problem.dst_width();
-  const std::int64_t row = shares_rows ? problem.axes[0].extent : 1;
-  // A piece is an element, or a line of a row that is contiguous on both sides.
-  const std::int64_t pieces_per_row = plan::ceil_div(row * problem.dst_width(), plan::kLineBytes);
-  return problem.elements <= tuning.untiled_pieces || problem.elements / row <= tuning.untiled_pieces / pieces_per_row;
+  const std::int64_t pieces = count_elements(std::span(problem.axes).subspan(shares_rows ? 1 : 0));
+  return pieces <= tuning.most_gathered_pieces ? Method::gather : Method::move;
 }
 
 /// The bytes that pass through the cache; a broadcast source counts once.
@@ -52,9 +54,9 @@ plan::Tiling tile_for_streaming(const Problem& problem, const Tuning& tuning) no
 
 }  // namespace
 
-Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads) : isa(tuning.isa) {
-  tiled = problem.elements != 0 && !is_tiny(problem, tuning);
-  if (!tiled) return;
+Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
+    : isa(tuning.isa), method(choose_method(problem, tuning)) {
+  if (method != Method::tiles) return;
 
   const std::int64_t traffic = count_traffic(problem);
   const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);
@@ -74,6 +76,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads) : 
     }
   }
 
+  packs = is_worth_packing(tiling.tile_axes(problem.axes), problem.src_width());
   workers = static_cast<int>(std::min<std::int64_t>(workers, tiling.panels));
   least_claim = plan::ceil_div(tiling.panels, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/packing.hpp"
 #include "cpu/staging.hpp"
 #include "cpu/tuning.hpp"
 
@@ -44,19 +45,27 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
 
   const std::size_t row_rank = count_contiguous(tile, kDst, dst_width);
   const Staging finished(tile, row_rank, dst_width);
-  const Axes to_result = stages_result_ ? finished.replace(tile, kDst) : tile;
+  // The strides from wherever the tile has got to, to its result.
+  Axes rest = stages_result_ ? finished.replace(tile, kDst) : tile;
 
+  if (schedule.packs) {
+    pack_.emplace(replace_with_packed(tile, kDst, src_width), src_width, gaps, schedule.isa, arena);
+    rest = replace_with_packed(rest, kSrc, src_width);
+  }
   if (!converts) {
-    rearrange_.emplace(to_result, src_width, gaps, schedule.isa, arena);
-  } else if (has_long_rows(tile, kSrc, src_width)) {
-    convert_.emplace(to_result, problem, schedule.isa, arena);
+    rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena);
   } else {
-    const Staging unconverted(tile, row_rank, src_width);
-    rearrange_.emplace(unconverted.replace(tile, kDst), src_width, gaps, schedule.isa, arena);
-    convert_.emplace(unconverted.replace(to_result, kSrc), problem, schedule.isa, arena);
+    if (!has_long_rows(rest, kSrc, src_width)) {
+      const Staging unconverted(tile, row_rank, src_width);
+      rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena);
+      rest = unconverted.replace(rest, kSrc);
+    }
+    convert_.emplace(rest, problem, schedule.isa, arena);
   }
   if (scatters) scatter_.emplace(finished.replace(tile, kSrc), dst_width, Gaps::readable, schedule.isa, arena);
-  work_ = elements * ((rearrange_ ? src_width : 0) + (convert_ ? dst_width : 0) + (scatter_ ? dst_width : 0));
+  const auto step = [&](bool present, std::int64_t width) { return present ? elements * width : 0; };
+  work_ = step(pack_.has_value(), src_width) + step(rearrange_.has_value(), src_width) +
+          step(convert_.has_value(), dst_width) + step(scatter_.has_value(), dst_width);
 
   if (schedule.streams) staged_rows_ = list_rows(tile, finished, arena);
   if (schedule.prefetches) {
@@ -69,27 +78,39 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
 std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, const Schedule& schedule) noexcept {
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
-  std::int64_t room = Move::room_for(tile);
+  std::int64_t room = (schedule.packs ? 2 : 1) * Move::room_for(tile);
   if (!problem.conversion.is_identity()) {
     room += TileConversion::room_for(tile, problem) + Move::room_for(tile);
   }
   if (schedule.streams) room += Arena::room_for<std::int64_t>(count_elements(tile) / row_length(tile, kDst, dst_width));
-  if (schedule.prefetches)
+  if (schedule.prefetches) {
     room += PrefetchList::room_for(tile, kSrc, src_width) + PrefetchList::room_for(tile, kDst, dst_width);
+  }
   return room;
 }
 
 void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pump* pump) noexcept {
   std::byte* const result = stages_result_ ? buffers.finished : tile.dst;
-  if (rearrange_) (*rearrange_)(tile.src, convert_ ? buffers.unconverted : result, pump);
-  if (convert_) (*convert_)({rearrange_ ? buffers.unconverted : tile.src, result, tile.scale, tile.shift}, pump);
+  const std::byte* from = tile.src;
+  if (pack_) {
+    (*pack_)(from, buffers.packed, pump);
+    from = buffers.packed;
+  }
+  if (rearrange_) {
+    (*rearrange_)(from, convert_ ? buffers.unconverted : result, pump);
+    from = buffers.unconverted;
+  }
+  if (convert_) (*convert_)({from, result, tile.scale, tile.shift}, pump);
   if (scatter_) (*scatter_)(result, tile.dst, pump);
 }
 
 std::string TileProgram::describe() const {
-  std::string steps = rearrange_ ? rearrange_->describe() : "";
-  if (convert_) steps += rearrange_ ? ", then convert rows" : "convert rows";
-  if (scatter_) steps += ", then " + scatter_->describe();
+  std::string steps;
+  const auto add = [&](const std::string& step) { steps += steps.empty() ? step : ", then " + step; };
+  if (pack_) add("pack the source");
+  if (rearrange_) add(rearrange_->describe());
+  if (convert_) add("convert rows");
+  if (scatter_) add(scatter_->describe());
   return steps;
 }
 

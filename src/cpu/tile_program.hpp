@@ -1,6 +1,6 @@
 // All that is done to a tile of one shape.
 //
-//   source --rearrange--> buffer --convert--> buffer --stream or scatter--> destination
+//   source --pack--> buffer --rearrange--> buffer --convert--> buffer --stream or scatter--> destination
 //
 // Rearranging knows only element widths, and converting only contiguous rows, so kernels number widths plus type pairs
 // and not their product. A step that has nothing to do is left out with its buffer: a copy that fits in the cache and
@@ -23,8 +23,9 @@
 
 namespace restride::cpu {
 
-/// Each holds a `Staging` of the tile: before conversion, and as the destination will have it.
 struct TileBuffers {
+  std::byte* packed = nullptr;
+  /// Each holds a `Staging` of the tile: before conversion, and as the destination will have it.
   std::byte* unconverted = nullptr;
   std::byte* finished = nullptr;
 };
@@ -62,6 +63,7 @@ class TileProgram {
   [[nodiscard]] std::string describe() const;
 
  private:
+  std::optional<Move> pack_;
   std::optional<Move> rearrange_;
   std::optional<TileConversion> convert_;
   std::optional<Move> scatter_;

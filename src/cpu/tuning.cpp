@@ -44,7 +44,8 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
   return {
       .isa = isa,
       .l1_bytes = caches.l1,
-      .untiled_pieces = 512,
+      .untiled_bytes = caches.l1,
+      .most_gathered_pieces = 512,
       .bytes_per_thread = 128 * kKiB,
       .prefetch_bytes = caches.l2,
       // A virtual machine reports the whole of an L3 that it shares.

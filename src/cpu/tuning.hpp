@@ -46,8 +46,10 @@ struct Tuning {
   Isa isa = Isa::baseline;
   std::int64_t l1_bytes = 0;
 
-  /// A copy with no conversion and no more pieces than this skips tiles and tables, which would take longer to make.
-  std::int64_t untiled_pieces = 0;
+  /// A copy that converts nothing and writes no more than this gains less from tiles than they take to plan.
+  std::int64_t untiled_bytes = 0;
+  /// If it also has no more elements than this, or rows that both sides share, then the same goes for tables.
+  std::int64_t most_gathered_pieces = 0;
   /// The least traffic that repays waking a thread.
   std::int64_t bytes_per_thread = 0;
   /// A thread with more traffic than this outruns its own cache, and prefetches.

@@ -19,6 +19,7 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   const plan::Axes tile = schedule.tiling.tile_axes(problem.axes);
   const std::size_t row_rank = count_contiguous(tile, kDst, problem.dst_width());
   const bool converts = !problem.conversion.is_identity();
+  if (schedule.packs) packed = count_elements(tile) * problem.src_width();
   if (converts) unconverted = Staging(tile, row_rank, problem.src_width()).room();
   // The pump reads up to a line on either side of the rows.
   if (converts || schedule.streams) finished = Staging(tile, row_rank, problem.dst_width()).room() + 2 * kLineBytes;
@@ -26,7 +27,8 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
     slots_per_track = count_elements(std::span(tile).subspan(row_rank));
     slots = slots_per_track * schedule.tiling.count_tracks(problem);
   }
-  total = Arena::room_for<std::byte>(unconverted) + (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) +
+  total = Arena::room_for<std::byte>(packed) + Arena::room_for<std::byte>(unconverted) +
+          (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) +
           2 * (Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots + 1)) +
           schedule.tiling.shapes() * TileProgram::room_for(tile, problem, schedule);
 }
@@ -40,6 +42,7 @@ Worker::Worker(const plan::Problem& problem, const Schedule& schedule, const pla
       arena_(scratch, sizes.total),
       slots_per_track_(sizes.slots_per_track),
       slot_count_(sizes.slots) {
+  buffers_.packed = arena_.take<std::byte>(sizes.packed);
   buffers_.unconverted = arena_.take<std::byte>(sizes.unconverted);
   if (sizes.finished != 0) buffers_.finished = arena_.take<std::byte>(sizes.finished) + kLineBytes;
   if (!schedule.streams) return;
@@ -70,6 +73,7 @@ void Worker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
   if (schedule_.streams) {
     pump_kernels_.finish(pump_);
     pump_kernels_.flush(slots_, slot_count_);
+    pump_.drain = {};
   }
 }
 
@@ -77,7 +81,7 @@ TileProgram& Worker::program_for(const Tile& tile) noexcept {
   std::optional<TileProgram>& program = programs_[static_cast<std::size_t>(tile.shape)];
   if (!program) {
     program.emplace(schedule_.tiling.tile_axes(problem_.axes, tile.shape), problem_, schedule_,
-                    problem_.spans_meet(pointers_) ? Gaps::forbidden : Gaps::readable, arena_);
+                    gaps_of(problem_, pointers_), arena_);
   }
   return *program;
 }

@@ -21,6 +21,7 @@ namespace restride::cpu {
 struct ScratchSizes {
   ScratchSizes(const plan::Problem& problem, const Schedule& schedule) noexcept;
 
+  std::int64_t packed = 0;
   std::int64_t unconverted = 0;
   std::int64_t finished = 0;
   /// The number of `CarrySlots`.

@@ -69,7 +69,7 @@ std::int64_t* list_offsets(std::span<const Axis> axes, Operand operand, std::int
     const std::int64_t stride = axis.stride[operand];
     const std::int64_t extent = axis.extent;
     if (count == 1) {
-      for (std::int64_t step = 1; step < extent; ++step) table[step] = step * stride;
+      for (std::int64_t step = 1, offset = 0; step < extent; ++step) table[step] = offset += stride;
     } else {
       for (std::int64_t i = count; i < count * extent; ++i) table[i] = table[i - count] + stride;
     }

@@ -72,7 +72,7 @@ class TileWalk {
     for (const std::size_t axis : within_panel_) {
       const Cut& cut = tiling_.cuts[axis];
       Place& place = places_[axis];
-      const bool fits = place.tile + cut.tile < std::min(place.panel + cut.panel, axes_[axis].extent);
+      const bool fits = cut.tile < std::min(cut.panel - (place.tile - place.panel), axes_[axis].extent - place.tile);
       move_tile(axis, fits ? place.tile + cut.tile : place.panel);
       const std::int64_t tracks = fits ? place.tracks_per_tile : -place.track;
       place.track += tracks;
@@ -85,9 +85,9 @@ class TileWalk {
   bool next_panel() noexcept {
     if (--panels_left_ == 0) return false;
     for (const std::size_t axis : between_panels_) {
-      const std::int64_t following = places_[axis].panel + tiling_.cuts[axis].panel;
-      const bool fits = following < axes_[axis].extent;
-      move_panel(axis, fits ? following : 0);
+      const std::int64_t step = tiling_.cuts[axis].panel;
+      const bool fits = step < axes_[axis].extent - places_[axis].panel;
+      move_panel(axis, fits ? places_[axis].panel + step : 0);
       if (fits) break;
     }
     return true;
@@ -107,7 +107,7 @@ class TileWalk {
     tile_.shape = 0;
     for (std::size_t bit = 0; bit < tiling_.ragged.size(); ++bit) {
       const std::size_t axis = tiling_.ragged[bit];
-      if (places_[axis].tile + tiling_.cuts[axis].tile > axes_[axis].extent) tile_.shape |= 1 << bit;
+      if (tiling_.cuts[axis].tile > axes_[axis].extent - places_[axis].tile) tile_.shape |= 1 << bit;
     }
   }
 

@@ -67,11 +67,6 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
   const std::int64_t element_bytes = std::max(src.element_bytes, dst.element_bytes);
   const std::int64_t enough = std::min(problem.elements, ceil_div(2 * goals.tile, 3 * element_bytes));
 
-  if (problem.elements <= ceil_div(goals.tile, element_bytes)) {
-    for (std::size_t axis = 0; axis < axes.size(); ++axis) cuts[axis] = {axes[axis].extent, axes[axis].extent};
-    return;
-  }
-
   std::int64_t src_run = goals.src_run;
   std::int64_t dst_run = goals.dst_run;
   grow(cuts, &Cut::tile, axes, src, src_run);

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <array>
 #include <cstdlib>
@@ -117,8 +118,7 @@ TEST(Copy, RefusesByNameBeforeWriting) {
   expect_refusal(src, dst, {.shift = complex}, ErrorCode::unsupported_type, "shift");
   expect_refusal(src, dst, {.shift = nowhere}, ErrorCode::invalid_argument, "shift");
   expect_refusal(src, dst, {.scale = on_gpu}, ErrorCode::unsupported_device, "scale");
-  expect_refusal(src, dst, {.scale = 2.0, .memory = std::pmr::null_memory_resource()}, ErrorCode::out_of_memory,
-                 "bytes");
+  expect_refusal(src, dst, {.scale = 2, .memory = std::pmr::null_memory_resource()}, ErrorCode::out_of_memory, "bytes");
   expect_refusal(columns_of(out, {2, 3}), dst, {.memory = std::pmr::null_memory_resource()}, ErrorCode::out_of_memory,
                  "24 bytes");
 }
@@ -154,6 +154,24 @@ TEST(Copy, ATinyOneAllocatesNothing) {
   copy(columns_of(in, shape), rows_of(out, shape), options);
   EXPECT_EQ(heap_allocations, before);
   expect_equal(columns_of(in, shape), rows_of(out, shape));
+}
+
+TEST(ForkedCopy, WorksInAnExitHandler) {
+  const auto transpose = [] {
+    std::vector<float> in = counting(1 << 16);
+    std::vector<float> out(in.size());
+    copy(columns_of(in, {256, 256}), rows_of(out, {256, 256}), {.threads = 1});
+    if (out[1] != 256) std::abort();
+  };
+  const auto copy_and_exit = [&] {
+    // Each block gets a mapping of its own, so that a use of freed scratch faults.
+    mallopt(M_MMAP_THRESHOLD, 0);  // NOLINT(concurrency-mt-unsafe)
+    transpose();
+    std::atexit(transpose);
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(copy_and_exit(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(Plan, BindsNoAddressAndKeepsItsCoefficients) {
@@ -203,12 +221,12 @@ TEST(Explain, ReportsThePlan) {
   const Layout hwc = Layout::contiguous({4096, 4096, 16});
   const TensorView dst(nullptr, DType::float32, Layout::contiguous({16, 4096, 4096}));
   const TensorView src(nullptr, DType::float32, hwc.permute({2, 0, 1}));
-  const std::string report = explain(src, dst, {.threads = 3});
+  const std::string report = explain(src, dst, {.threads = 8});
   EXPECT_THAT(report,
               AllOf(HasSubstr("(16, 16777216) with byte strides (4, 64) -> (67108864, 4)"), HasSubstr("would not do"),
-                    HasSubstr("4-byte elements in registers"), HasSubstr("threads      3"), HasSubstr("streaming"),
+                    HasSubstr("4-byte elements in registers"), HasSubstr("threads      8"), HasSubstr("streaming"),
                     HasSubstr("33554432 cache lines; a naive loop moves 285212672 (8.5 times")));
-  EXPECT_EQ(Plan(src, dst, {.threads = 3}).describe(), report);
+  EXPECT_EQ(Plan(src, dst, {.threads = 8}).describe(), report);
   EXPECT_THAT(explain(dst, dst), HasSubstr("would do"));
 }
 

@@ -66,8 +66,9 @@ class Coverage {
 class Engine : public ::testing::TestWithParam<Isa> {};
 
 TEST_P(Engine, MatchesAnIndexLoop) {
-  Coverage coverage{" 1-byte el", " 2-byte el", " 4-byte el", " 8-byte el",       " 16-byte el",   "gather pieces",
-                    "no tables",  "streaming,", "cached\n",   "cached; the next", "threads      3"};
+  Coverage coverage{" 1-byte el",    " 2-byte el",       " 4-byte el",    " 8-byte el",      " 16-byte el",
+                    "gather pieces", "no tables",        "fits in L1",    "pack the source", "streaming,",
+                    "cached\n",      "cached; the next", "threads      3"};
   Coverage shuffles{"1 look-up ",  "2 look-ups",     "3 look-ups", "4 look-ups",
                     "16 look-ups", "16-byte vector", " 3-byte el"};
   for (std::uint64_t seed = 0; seed < 4000; ++seed) {

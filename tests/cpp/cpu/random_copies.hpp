@@ -140,7 +140,8 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.isa = isa;
   if (dice.one_in(8)) return tuning;
-  tuning.untiled_pieces = 0;
+  tuning.most_gathered_pieces = 0;
+  if (!dice.one_in(10)) tuning.untiled_bytes = 0;
   tuning.bytes_per_thread = 1;
   tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
   tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
