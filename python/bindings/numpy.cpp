@@ -92,12 +92,24 @@ nb::object make_ndarray(const TensorView& view, const ElementType& type) {
                                              view.rank(), shape.data(), strides.data(), view.data(), flags, nullptr));
 }
 
-// Whether the memory belongs to something other than NumPy's own allocator, as that of a mapped file does.
+// Whether the memory is held through a subclass of `ndarray`, as that of a `memmap` is.
 bool may_be_mapped(const Array& array) {
-  PyObject* holder = array.origin.ptr();
-  if (holder == nullptr || !(PyArray_Check(holder) || PyMemoryView_Check(holder))) return false;
-  while (holder != nullptr && PyArray_Check(holder)) holder = PyArray_BASE(as_array(holder));
-  return holder != nullptr;
+  nb::object holder = array.origin;
+  if (!holder || !(PyArray_Check(holder.ptr()) || PyMemoryView_Check(holder.ptr()))) return false;
+  while (holder && !holder.is_none()) {
+    if (is_plain_ndarray(holder)) {
+      holder = nb::borrow(PyArray_BASE(as_array(holder)));
+    } else if (PyArray_Check(holder.ptr())) {
+      return true;
+    } else if (PyMemoryView_Check(holder.ptr())) {
+      holder = holder.attr("obj");
+    } else if (PyObject_CheckBuffer(holder.ptr()) != 0) {
+      return false;
+    } else {
+      holder = nb::getattr(holder, "base", nb::none());  // What `as_strided` puts between two arrays has one.
+    }
+  }
+  return false;
 }
 
 }  // namespace
