@@ -10,6 +10,11 @@
 #include "cpu/kernels/convert_blocks.hpp"
 #include "cpu/kernels/target.hpp"
 
+// A few rare casts have no vector form on some instruction sets, which is no cause for a warning.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 namespace restride::cpu::RESTRIDE_TARGET {
 namespace {
 
@@ -28,6 +33,13 @@ template <class T>
 [[gnu::always_inline]] inline void store(std::byte* run, std::int64_t index, T value) {
   __builtin_memcpy(run + index * sizeof(T), &value, sizeof(T));
 }
+
+/// Clang leaves a few cycles of loop overhead in every block, so its blocks are longer and more runs go one by one.
+#ifdef __clang__
+constexpr int kLeastBlock = 32;
+#else
+constexpr int kLeastBlock = 1;
+#endif
 
 /// Calls `one(i)` for each i in [0, count), or `block(i)` for `kBlock` of them at once. The last block overlaps the one
 /// before it, so that only a run shorter than a block goes one by one.
@@ -48,11 +60,12 @@ template <int kBlock, class One, class Block>
 }
 
 /// As above, with blocks that the compiler makes from `one`.
-template <int kBlock, class One>
+template <int kLanes, class One>
 [[gnu::always_inline]] inline void cover(std::int64_t count, One one) {
+  constexpr int kBlock = kLanes < kLeastBlock ? kLeastBlock : kLanes;
   cover<kBlock>(count, one, [one](std::int64_t first) {
 #ifdef __clang__
-#pragma clang loop vectorize(assume_safety)
+#pragma clang loop vectorize(assume_safety) vectorize_width(kLanes) unroll(disable)
 #else
 #pragma GCC ivdep
 #pragma GCC unroll 1
