@@ -12,7 +12,9 @@ BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES = $(shell find include src python tests bench examples -regex '.*\.\(h\|c\|hpp\|cpp\|cu\)')
 
-# The wheel, the tests and the packaging checks each build the library; with ccache only the first compiles it.
+# The wheel, the tests and the packaging checks each build the library; with ccache only the first compiles it,
+# provided that all call the compiler by the same name.
+export CXX
 export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)

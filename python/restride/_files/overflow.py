@@ -1,5 +1,6 @@
 """Counts the finite values that a conversion cannot keep in range."""
 
+import functools
 import math
 from typing import Any
 
@@ -22,6 +23,7 @@ def _component(dtype: DType) -> DType:
     return np.empty(0, dtype).real.dtype if dtype.kind == "c" else dtype
 
 
+@functools.cache
 def _range(dtype: DType) -> tuple[float, float]:
     """The least and greatest finite values, exactly."""
     if dtype.kind == "b":

@@ -7,6 +7,7 @@ Files are never mapped: mapped pages count as resident memory, and a full disk w
 import errno
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -38,6 +39,9 @@ class Move:
 def _read_runs(file: IO[bytes], buffer: NDArray[np.uint8], offsets: Sequence[int], length: int) -> None:
     memory, descriptor = buffer.data, file.fileno()
     try:
+        if len(offsets) > 1 and sys.platform == "linux":
+            for offset in offsets:  # A disk serves many small reads at once far faster than one after another.
+                os.posix_fadvise(descriptor, offset, length, os.POSIX_FADV_WILLNEED)
         for index, offset in enumerate(offsets):
             run, done = memory[index * length : (index + 1) * length], 0
             while done < length:
