@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["python.md", "recipes.md", "conversion.md", "rearrange.md"]
+PAGES = ["../README.md", "python.md", "recipes.md", "conversion.md", "rearrange.md"]
 
 
 def blocks(page, language):

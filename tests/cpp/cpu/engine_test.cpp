@@ -46,6 +46,23 @@ bool holds(const FencedMemory& memory, const std::vector<std::byte>& expected) {
   return std::memcmp(memory.begin(), expected.data(), expected.size()) == 0;
 }
 
+/// Two views of one type and shape, each in memory of its own.
+struct RandomPair {
+  RandomPair(Dice& dice, DType dtype, std::int64_t most_elements, std::int64_t most_bytes)
+      : src(random_view(dice, dtype, random_shape(dice, std::min(most_elements, most_bytes / dtype.size())), true)),
+        dst(random_view(dice, dtype, src.shape(), false)),
+        src_memory(span_bytes(src), dice),
+        dst_memory(span_bytes(dst), dice) {
+    src = src_memory.place(src, dice);
+    dst = dst_memory.place(dst, dice);
+  }
+
+  TensorView src;
+  TensorView dst;
+  FencedMemory src_memory;
+  FencedMemory dst_memory;
+};
+
 /// Counts the cases that take each path, so that a test can tell that it reached them all.
 class Coverage {
  public:
@@ -73,14 +90,7 @@ TEST_P(Engine, MatchesAnIndexLoop) {
                     "16 look-ups", "16-byte vector", " 3-byte el"};
   for (std::uint64_t seed = 0; seed < 4000; ++seed) {
     Dice dice(seed);
-    const DType dtype = random_opaque(dice);
-    const Shape shape = random_shape(dice, std::min<std::int64_t>(12'000, 100'000 / dtype.size()));
-    const TensorView src_layout = random_view(dice, dtype, shape, true);
-    const TensorView dst_layout = random_view(dice, dtype, shape, false);
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src, dst, src_memory, dst_memory] = RandomPair(dice, random_opaque(dice), 12'000, 100'000);
     const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
 
     CanaryResource canaries;
@@ -182,14 +192,7 @@ TEST_P(Engine, CopiesWithinOneBufferAsIfFromASnapshot) {
 TEST_P(Engine, PartsInAnyOrderMakeTheWhole) {
   for (std::uint64_t seed = 0; seed < 500; ++seed) {
     Dice dice(seed);
-    const DType dtype = random_opaque(dice);
-    const Shape shape = random_shape(dice, std::min<std::int64_t>(8000, 50'000 / dtype.size()));
-    const TensorView src_layout = random_view(dice, dtype, shape, true);
-    const TensorView dst_layout = random_view(dice, dtype, shape, false);
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src, dst, src_memory, dst_memory] = RandomPair(dice, random_opaque(dice), 8000, 50'000);
     const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
 
     const CopyOptions options;
