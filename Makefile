@@ -3,6 +3,7 @@
 #   make demo        compare restride with NumPy and memcpy on this machine
 #   make test        the C++ and Python tests
 #   make test-heavy  PyTorch and JAX, packaging, other processors under emulation, sanitizers
+#   make bench       the scoreboard, with any options in BENCH; see docs/performance.md
 #   make lint        clang-format, clang-tidy, ruff and mypy;  make format  applies the formatters
 
 PYTHON ?= python3
@@ -20,11 +21,21 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: demo test test-cpp test-python test-heavy test-frameworks test-packaging test-qemu64 test-aarch64 test-asan \
+.PHONY: demo bench bench-tiny test test-cpp test-python test-heavy test-frameworks test-packaging test-qemu64 test-aarch64 test-asan \
         test-tsan lint format clean toolchain test-libraries package
 
 demo: package
 	@$(BIN)/restride bench
+
+bench: package .venv/bench.installed
+	$(BIN)/python bench/scoreboard $(BENCH)
+
+bench-tiny: package
+	cmake --preset release --log-level=WARNING
+	cmake --build --preset release
+	$(CXX) -std=c++20 -O2 -Iinclude bench/tiny_copies.cpp build/release/src/librestride.a -pthread -o build/tiny_copies
+	build/tiny_copies
+	$(BIN)/python -m timeit -s 'import numpy as np; a, b = np.ones((4, 4), "f").T, np.ones((4, 4), "f")' 'np.copyto(b, a)'
 
 test: test-cpp test-python
 
