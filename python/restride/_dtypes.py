@@ -1,6 +1,7 @@
 """The many spellings of an element type."""
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ def numpy_dtype_named(name: str) -> np.dtype[Any] | None:
 
 @functools.lru_cache(maxsize=256)
 def _named(name: str) -> ElementType:
+    name = re.sub(r"^(torch|numpy|np|jnp)\.", "", name)
     # Where both read a name as a number type, NumPy's reading wins: "i8" has 8 bytes. But "f16" is float16.
     dtype = numpy_dtype_named(name)
     as_numpy = None if dtype is None else ElementType.of(dtype)
@@ -39,13 +41,13 @@ def resolve(spec: Any) -> ElementType:
     if isinstance(spec, str):
         return _named(spec)
     if type(spec).__module__ == "torch":
-        return _named(str(spec).removeprefix("torch."))
+        return _named(str(spec))
     return ElementType.of(np.dtype(spec))
 
 
 def to_numbers(values: Sequence[Any]) -> NDArray[np.float64]:
     """Reads a `scale` or `shift` that was written as a list."""
     numbers = np.asarray(values)
-    if numbers.dtype.kind not in "biuf":
+    if not np.can_cast(numbers.dtype, np.float64, "same_kind"):
         raise TypeError(f"scale and shift must hold real numbers, not {numbers.dtype}")
     return numbers.astype(np.float64)

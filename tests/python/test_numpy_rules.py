@@ -59,6 +59,13 @@ def test_a_selection_of_fields_is_read_but_not_written(rng):
     assert others.tolist() == [(0, 0, n) for n in records["f1"]]
 
 
+def test_a_selection_of_nested_fields_is_not_written():
+    records = np.zeros(5, [("pair", "i4,i4,i4", (2,)), ("tag", "u1")])
+    selection = records["pair"][["f0", "f2"]]
+    with pytest.raises(ValueError, match="field by field"):
+        restride.copy(np.ones_like(selection), selection)
+
+
 def test_padded_records_are_written(rng):
     dtype = np.dtype("u1,i8", align=True)
     src = random_array(rng, (4,), dtype)
@@ -116,3 +123,13 @@ def test_other_memmaps_are_copied(file):
     assert first[:6].tolist() == [0, 0, 0, 2, 2, 4]
     elsewhere = np.memmap(file.with_name("other"), np.int32, "w+", shape=first.shape)
     assert_same_bits(restride.copy(first, elsewhere), first)
+
+
+@pytest.mark.parametrize("name", ["torch.float16", "np.float16", "numpy.float16", "jnp.float16"])
+def test_a_dtype_name_may_have_its_library_in_front(name):
+    assert restride.copy(np.ones(2), dtype=name).dtype == np.float16
+
+
+def test_a_scale_may_list_scalars_of_any_real_type():
+    scale = list(restride.copy(np.array([2, 3]), dtype="bfloat16"))
+    assert restride.copy(np.ones(2), scale=scale).tolist() == [2, 3]

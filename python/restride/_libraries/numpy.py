@@ -29,13 +29,17 @@ def _has_gaps(dtype: np.dtype[Any]) -> bool:
     return bool(fields) and sum(field.itemsize for field in fields) < dtype.itemsize
 
 
+def _has_more_fields(whole: np.dtype[Any], part: np.dtype[Any]) -> bool:
+    """Whether `whole`, or a record nested in it, has the fields of `part` and others."""
+    names = whole.names or ()
+    return set(part.names or ()) < set(names) or any(_has_more_fields(whole[name].base, part) for name in names)
+
+
 def check_record_destination(array: NDArray[Any]) -> None:
     """Records move whole, so the gaps in `records[["x", "z"]]` would take the other fields with them."""
     base = array.base
-    if not (_has_gaps(array.dtype) and isinstance(base, np.ndarray)):
-        return
-    fields = array.dtype.names or ()
-    if set(fields) < set(base.dtype.names or ()):
+    if _has_gaps(array.dtype) and isinstance(base, np.ndarray) and _has_more_fields(base.dtype, array.dtype):
+        fields = array.dtype.names
         raise ValueError(f"the destination has only the fields {fields} of its records; copy field by field")
 
 

@@ -31,7 +31,15 @@ def _fault(tensor: torch.Tensor) -> str | None:
         return "is quantised; pass tensor.dequantize() or tensor.int_repr()"
     if tensor.is_meta:
         return "is on the meta device, which has no memory; pass a tensor that holds data"
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        return "has a tangent, and restride records no gradient; pass tensor.detach()"
     return None
+
+
+def _exporter(tensor: torch.Tensor) -> torch.Tensor:
+    """An alias, which keeps the storage when `tensor` is given another, as by `set_` or a module's `to`."""
+    has_own_export = type(tensor).__dlpack__ is not torch.Tensor.__dlpack__
+    return tensor if has_own_export else tensor.detach()
 
 
 def _check_storage(tensor: torch.Tensor, span: int) -> None:
@@ -49,7 +57,7 @@ class _Torch(Library):
             with _past_subclasses():
                 if fault := _fault(array):
                     raise BufferError(f"the PyTorch tensor {fault}")
-                tensor = import_dlpack(array)
+                tensor = import_dlpack(_exporter(array))
                 if span := _core.byte_span(tensor):
                     _check_storage(array, span)
             return tensor

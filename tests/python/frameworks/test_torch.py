@@ -174,3 +174,23 @@ def test_round_trips_leak_nothing():
 def test_data_loader_workers_use_one_thread():
     script = Path(__file__).with_name("count_worker_threads.py")
     assert run_python(script, OMP_NUM_THREADS="4").split() == ["main=4", "fork=1", "spawn=1"]
+
+
+def test_a_view_keeps_a_storage_that_its_tensor_gives_up():
+    tensor = torch.arange(6.0)
+    storage = torch.multiprocessing.reductions.StorageWeakRef(tensor.untyped_storage())
+    view = restride.view(tensor)
+    tensor.data = tensor.half()  # As a module's `half` does.
+    assert not storage.expired()
+    assert np.asarray(view).tolist() == list(range(6))
+    del view
+    assert storage.expired()
+
+
+def test_a_tangent_is_not_dropped():
+    with torch.autograd.forward_ad.dual_level(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # PyTorch's own, as it loads its formulas.
+        dual = torch.autograd.forward_ad.make_dual(torch.ones(2), torch.ones(2))
+        with pytest.raises(BufferError, match="tangent"):
+            restride.copy(dual)
+        assert restride.copy(dual.detach()).tolist() == [1, 1]
