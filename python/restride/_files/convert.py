@@ -1,13 +1,12 @@
 """`restride.convert_file`."""
 
+import operator
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
-import restride
+from restride._dtypes import resolve
 from restride._files.contents import Contents, DType
 from restride._files.formats import convertible_format, naming, open_tensors
 from restride._files.output import check_target, write_atomically
@@ -23,12 +22,22 @@ _MIN_MEMORY = 1 << 20
 
 def numpy_dtype(dtype: object) -> DType:
     """What `dtype` means to `restride.copy`, which takes more spellings than NumPy."""
-    result: DType = restride.copy(np.empty(0, np.uint8), dtype=dtype).dtype
-    return result
+    element = resolve(dtype)
+    if not element.is_convertible or element.numpy is None:
+        raise TypeError(f"restride cannot convert to or from {element}; try a dtype such as 'float32' or 'bfloat16'")
+    return element.numpy
 
 
 def _globs(globs: str | Sequence[str] | None) -> Sequence[str]:
     return [globs] if isinstance(globs, str) else list(globs or ())
+
+
+def _check_nothing_dropped(source: Path, target: Path, contents: Contents) -> None:
+    """Several arrays can be saved into one `.npy` file, and only the first is read."""
+    size = source.stat().st_size
+    end = max(((tensor.offset or 0) + tensor.nbytes for tensor in contents.tensors), default=size)
+    if end < size and target.exists() and target.samefile(source):
+        raise ValueError(f"{source}: replacing it would lose the {size - end} bytes after its array; write a new file")
 
 
 def _warn_of_overflow(name: str, count: int, move: Move, saturate: bool) -> None:
@@ -51,7 +60,7 @@ def convert_file(
     order: str = "C",
     dtype: object = None,
     saturate: bool = False,
-    memory: int | str = "1G",
+    memory: float | str = "1G",
     force: bool = False,
     tensors: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
@@ -70,18 +79,22 @@ def convert_file(
     """
     source, target = Path(source), Path(target)
     budget = max(_MIN_MEMORY, parse_size(memory))
+    globs = _globs(tensors)
+    if tensors is not None and not globs:
+        raise ValueError("tensors is empty, so it selects nothing; pass None for every tensor")
     recipe = Recipe(
-        permute,
+        None if permute is None else tuple(map(operator.index, permute)),
         rearrange,
         sizes or {},
-        order,
+        order.upper() if order in ("c", "f") else order,
         None if dtype is None else numpy_dtype(dtype),
-        Selection(_globs(tensors), _globs(exclude), rank),
+        Selection(globs, _globs(exclude), None if rank is None else operator.index(rank)),
         convertible_format(source),
         convertible_format(target),
     )
     with open_tensors(source) as (source_file, contents):
         check_target(target, force)
+        _check_nothing_dropped(source, target, contents)
         with naming(source):
             changes = recipe.apply(contents.tensors)
         with naming(target):

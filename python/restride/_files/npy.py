@@ -7,7 +7,6 @@ import struct
 import tokenize
 import warnings
 import zipfile
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -68,6 +67,14 @@ def read(file: IO[bytes]) -> Contents:
     return Contents([_read_array(file, os.fstat(file.fileno()).st_size, Path(file.name).stem)])
 
 
+def _holds_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
+    """NumPy goes by a member's first bytes, whatever its name."""
+    if member.filename.endswith(".npy"):
+        return True
+    with archive.open(member) as stream:
+        return stream.read(len(npy_format.MAGIC_PREFIX)) == npy_format.MAGIC_PREFIX
+
+
 def _read_member(file: IO[bytes], archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> StoredTensor:
     with archive.open(member) as stream:
         tensor = _read_array(stream, member.file_size, member.filename.removesuffix(".npy"))
@@ -84,13 +91,15 @@ def read_archive(file: IO[bytes]) -> Contents:
         with zipfile.ZipFile(file) as archive:
             for member in archive.infolist():
                 try:
-                    if member.filename.endswith(".npy"):
+                    if _holds_array(archive, member):
                         tensors.append(_read_member(file, archive, member))
                 except _PickledError as error:
                     warnings.warn(f"skipping {member.filename!r}: {error}", stacklevel=2)
                 except ValueError as error:
                     raise ValueError(f"{member.filename!r}: {error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (ValueError, OSError):
+        raise
+    except Exception as error:  # Each decompressor has a type of its own, and Python may be built without some.
         raise ValueError(f"it is not a readable zip archive: {error}") from None
     return Contents(tensors)
 

@@ -6,6 +6,7 @@ The library validates them, but tells no offsets and cannot write in blocks, so 
 import json
 import math
 import os
+from collections import Counter
 from typing import IO
 
 import ml_dtypes
@@ -30,6 +31,15 @@ _DTYPES: dict[str, DType] = {
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
 
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """`json` and the library would both keep the last of two entries, and drop the other unseen."""
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"it repeats the key {key!r:.100}")
+    return entries
+
+
 def _read_header(file: IO[bytes], size: int) -> dict[str, object]:
     length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
     if _LENGTH_BYTES + length > size:
@@ -37,7 +47,7 @@ def _read_header(file: IO[bytes], size: int) -> dict[str, object]:
     if length > MAX_HEADER_BYTES:
         raise ValueError(f"its header has {length} bytes, and the limit is {MAX_HEADER_BYTES}")
     try:
-        header = json.loads(file.read(length).decode())
+        header = json.loads(file.read(length).decode(), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"its header is not valid JSON: {error}") from None
     if not isinstance(header, dict):

@@ -1,17 +1,17 @@
 """Amounts of memory, as people write and read them."""
 
-import operator
+import math
 import re
 from fractions import Fraction
 
 _PREFIXES = "KMGT"
 
 
-def parse_size(size: int | str) -> int:
+def parse_size(size: float | str) -> int:
     """Bytes. `256M` and `256MiB` count in 1024s, and `256MB` in 1000s, as in coreutils."""
     count = 0
     if not isinstance(size, str):
-        count = operator.index(size)
+        count = int(size) if math.isfinite(size) else 0
     elif match := re.fullmatch(rf"(\d+\.?\d*|\.\d+)\s*(?:([{_PREFIXES}])(I?B|I)?|B)?", size.strip().upper()):
         number, prefix, unit = match.groups()
         count = int(

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", type=Path, metavar="OUT", help="likewise; it appears whole or not at all")
     axes = parser.add_mutually_exclusive_group().add_argument
     axes("--permute", type=checked(permutation), metavar="AXES", help="the result's axes, as in NumPy: 0,2,3,1")
-    axes("--rearrange", metavar="PATTERN", help="an einops pattern, such as 'b h w c -> b c h w'")
+    axes("--rearrange", type=checked(str), metavar="PATTERN", help="an einops pattern: 'b h w c -> b c h w'")
     add = parser.add_argument
     add("--size", type=checked(axis_size), action="append", metavar="NAME=N", help="the size of an axis of the pattern")
     add("--order", type=checked(str.upper), choices=("C", "F"), help="row-major (the default) or column-major")

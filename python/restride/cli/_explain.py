@@ -38,6 +38,9 @@ def run(options: argparse.Namespace) -> int:
     # `explain` touches no element, so one will do for an array of any size. NumPy strides only types of its own.
     dtype = np.dtype(np.float32) if options.dtype is None else options.dtype
     element = np.empty(1, f"V{dtype.itemsize}")
-    source = as_strided(element, layout.shape, [stride * dtype.itemsize for stride in layout.strides])
+    byte_strides = [stride * dtype.itemsize for stride in layout.strides]
+    if any(abs(stride) >= 2**63 for stride in byte_strides):
+        raise ValueError(f"the strides {layout.strides} of {dtype} do not fit in 64 bits when counted in bytes")
+    source = as_strided(element, layout.shape, byte_strides)
     print(restride.explain(source.view(dtype), dtype=options.to).rstrip())
     return 0

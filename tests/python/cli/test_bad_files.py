@@ -105,3 +105,34 @@ def test_random_damage_is_read_or_refused_by_name(name):
             assert name in str(error)
             refusals += 1
     assert refusals > 100
+
+
+def test_a_repeated_tensor_name_is_refused(refused):
+    entry = b'"w":{"dtype":"U8","shape":[1],"data_offsets":[0,1]}'
+    header = b"{" + entry + b"," + entry.replace(b"U8", b"I8") + b"}"
+    Path("twice.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + b"x")
+    assert "repeats the key 'w'" in refused("inspect", "twice.safetensors")
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_member_that_cannot_be_decompressed_is_refused(refused, method):
+    with zipfile.ZipFile("damaged.npz", "w", method) as archive:
+        archive.writestr("a.npy", npy())
+    with open("damaged.npz", "r+b") as file:
+        file.seek(36)
+        file.write(b"\xff" * 24)
+    assert "damaged.npz" in refused("inspect", "damaged.npz")
+
+
+def test_members_are_known_by_their_first_bytes():
+    with zipfile.ZipFile("odd.npz", "w") as archive:
+        for name, data in {"bare": npy(), "UPPER.NPY": npy(), "notes.txt": b"text"}.items():
+            archive.writestr(name, data)
+    with open_tensors(Path("odd.npz")) as (_, contents):
+        assert [tensor.name for tensor in contents.tensors] == ["bare", "UPPER.NPY"]
+
+
+def test_a_second_array_is_not_lost_by_converting_in_place(run):
+    Path("two.npy").write_bytes(npy() * 2)
+    assert "would lose" in run("convert", "two.npy", "two.npy", "--force", status=1).err
+    assert Path("two.npy").read_bytes() == npy() * 2
