@@ -74,12 +74,12 @@ test-packaging: toolchain
 	tests/packaging/run
 
 lint: test-libraries .venv/lint.installed
-	$(BIN)/clang-format --dry-run --Werror $(SOURCES)
+	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	cmake --preset lint --log-level=WARNING
-	printf '%s\n' $(filter %.c %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/lint
+	@printf '%s\n' $(filter %.c %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/lint
 
 format: .venv/lint.installed
 	$(BIN)/clang-format -i $(SOURCES)

@@ -64,9 +64,12 @@ class Recipe:
             return self._understood(selected)
         if self.selection:
             known = self._understood(selected)
-            if others := [tensor for tensor in known if not is_float(tensor.dtype)]:
-                warnings.warn(f"converting selected tensors that are not floats: {some_names(others)}", stacklevel=2)
-            return known
+            # Indices and masks that were merely not excluded would be damaged.
+            floats = [tensor for tensor in known if is_float(tensor.dtype)]
+            if floats and (others := [tensor for tensor in known if not is_float(tensor.dtype)]):
+                message = f"keeping the dtype of tensors that are not floats: {some_names(others)}"
+                warnings.warn(f"{message}; --tensors would convert them", stacklevel=2)
+            return floats or known
         if quantised := [tensor for tensor in selected if _is_quantised(tensor)]:
             raise ValueError(
                 f"it holds float8 or narrower tensors ({some_names(quantised)}), whose scales must keep their "

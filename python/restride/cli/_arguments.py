@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
+from restride._files.contents import DType
+from restride._files.convert import numpy_dtype
 from restride.cli._terminal import printable
 
 _Value = TypeVar("_Value")
@@ -42,6 +44,13 @@ def checked(read: Callable[[str], _Value]) -> Callable[[str], _Value]:
             raise argparse.ArgumentTypeError(str(error)) from None
 
     return read_or_refuse
+
+
+def element_type(text: str) -> DType:
+    """Any name that `restride.copy` knows, but for the two that mean one thing beside `f32` and another in NumPy."""
+    if kind := {"i8": "int", "u8": "uint"}.get(text):
+        raise ValueError(f"{text!r} could mean 8 bits or 8 bytes; write {kind}8 or {kind}64")
+    return numpy_dtype(text)
 
 
 def integers(text: str) -> tuple[int, ...]:

@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import restride
-from restride._files.convert import numpy_dtype
 from restride._files.sizes import format_size, parse_size
-from restride.cli._arguments import axis_size, checked, count, permutation
+from restride.cli._arguments import axis_size, checked, count, element_type, permutation
 from restride.cli._terminal import printable
 
 SUMMARY = "change the axes, order or dtype of a .npy or .safetensors file of any size"
@@ -33,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--size", type=checked(axis_size), action="append", metavar="NAME=N", help="the size of an axis of the pattern")
     add("--order", type=checked(str.upper), choices=("C", "F"), help="row-major (the default) or column-major")
-    add("--dtype", type=checked(numpy_dtype), metavar="T", help="the new dtype, such as float16 or bf16")
+    add("--dtype", type=checked(element_type), metavar="T", help="the new dtype, such as float16 or bf16")
     add("--saturate", action="store_true", help="clamp values that the new dtype cannot hold")
     add("--memory", type=checked(parse_size), metavar="SIZE", help="the most to use for buffers (default: 1G)")
     add("--force", action="store_true", help="replace OUT if it exists")

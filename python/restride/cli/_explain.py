@@ -6,8 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 import restride
-from restride._files.convert import numpy_dtype
-from restride.cli._arguments import checked, integers, permutation, shape
+from restride.cli._arguments import checked, element_type, integers, permutation, shape
 
 SUMMARY = "show how restride would copy a layout into row-major order"
 EXAMPLES = """examples:
@@ -20,9 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--shape", type=checked(shape), required=True, help="the source's extents: 2,3,4 or 2x3x4 or '(2, 3, 4)'")
     add("--strides", type=checked(integers), help="its strides, in elements (default: row-major)")
-    add("--dtype", type=checked(numpy_dtype), metavar="T", help="its dtype (default: float32)")
+    add("--dtype", type=checked(element_type), metavar="T", help="its dtype (default: float32)")
     add("--permute", type=checked(permutation), metavar="AXES", help="the result's axes, as in NumPy")
-    add("--to", type=checked(numpy_dtype), metavar="T", help="the result's dtype")
+    add("--to", type=checked(element_type), metavar="T", help="the result's dtype")
 
 
 def run(options: argparse.Namespace) -> int:

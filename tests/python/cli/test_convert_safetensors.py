@@ -65,7 +65,7 @@ def test_selects_by_name(convert_model):
 
 
 def test_warns_of_selections_that_may_be_mistakes(convert_model):
-    err = convert_model("--rank 1 --exclude bias --dtype f16", dict.fromkeys(["conv2.bias", "mask"], half)).err
+    err = convert_model("--rank 1 --exclude bias --dtype f16", {"conv2.bias": half}).err
     assert "no tensor matches 'bias'" in err
     assert "not floats: 'mask'" in err
 

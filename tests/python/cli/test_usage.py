@@ -10,7 +10,7 @@ from tensor_files import normal
 import restride
 from restride._files.sizes import parse_size
 from restride.cli import _bench
-from restride.cli._arguments import integers
+from restride.cli._arguments import element_type, integers
 
 MANUAL = Path(__file__).parents[3] / "docs" / "cli.md"
 
@@ -44,6 +44,12 @@ def test_explain_takes_strides_and_any_spelling_of_a_dtype(run):
     for dtype in "bf16", "bfloat16", "BF16":
         out = run("explain", "--shape", "40x50", "--strides", "-100,2", "--dtype", dtype, "--to", "F32").out
         assert out.rstrip() == expected.rstrip()
+
+
+def test_a_dtype_that_could_be_bits_or_bytes_is_refused():
+    assert element_type("U8") == np.uint8
+    with pytest.raises(ValueError, match="uint8 or uint64"):
+        element_type("u8")
 
 
 def test_explain_needs_no_memory(run):
