@@ -79,7 +79,7 @@ lint: test-libraries .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	cmake --preset lint --log-level=WARNING
-	@printf '%s\n' $(filter %.c %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/lint
+	@printf '%s\n' $(filter %.c %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/lint --extra-arg=-I$(CURDIR)/include
 
 format: .venv/lint.installed
 	$(BIN)/clang-format -i $(SOURCES)
