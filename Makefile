@@ -12,6 +12,9 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES = $(shell find include src python tests bench examples -regex '.*\.\(h\|c\|hpp\|cpp\|cu\)')
+# These have no compile command in the CMake build.
+UNBUILT = $(filter bench/% examples/%,$(SOURCES))
+TIDY := $(BIN)/clang-tidy --quiet
 
 # The wheel, the tests and the packaging checks each build the library; with ccache only the first compiles it,
 # provided that all call the compiler by the same name.
@@ -79,7 +82,9 @@ lint: test-libraries .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	cmake --preset lint --log-level=WARNING
-	@printf '%s\n' $(filter %.c %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/lint --extra-arg=-I$(CURDIR)/include
+	@printf '%s\n' $(filter-out $(UNBUILT),$(filter %.c %.cpp,$(SOURCES))) | xargs -P $(JOBS) -n 1 $(TIDY) -p build/lint
+	$(TIDY) $(filter %.cpp,$(UNBUILT)) -- -std=c++20 -Iinclude
+	$(TIDY) $(filter %.c,$(UNBUILT)) -- -std=c11 -Iinclude
 
 format: .venv/lint.installed
 	$(BIN)/clang-format -i $(SOURCES)
