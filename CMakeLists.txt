@@ -4,6 +4,8 @@ project(restride VERSION 0.1.0 DESCRIPTION "Moves tensors between any two stride
 option(RESTRIDE_BUILD_TESTS "Build the C++ tests" OFF)
 option(RESTRIDE_BUILD_PYTHON "Build the Python extension" OFF)
 option(RESTRIDE_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
+set(RESTRIDE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
+set_property(CACHE RESTRIDE_CUDA PROPERTY STRINGS AUTO ON OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release, RelWithDebInfo or MinSizeRel" FORCE)

@@ -24,9 +24,10 @@ enum class ErrorCode : int {
   overlap,             ///< A destination that overlaps itself, or may.
   unsupported_device,  ///< Memory that the operation cannot reach.
   out_of_memory,
-  bad_dlpack,  ///< A malformed DLPack tensor, or a view that DLPack cannot express.
-  work_limit,  ///< An exact answer would take too long.
-  needs_copy,  ///< No view has the shape asked for.
+  bad_dlpack,      ///< A malformed DLPack tensor, or a view that DLPack cannot express.
+  work_limit,      ///< An exact answer would take too long.
+  needs_copy,      ///< No view has the shape asked for.
+  device_failure,  ///< The GPU's runtime reported an error, perhaps of earlier work.
 };
 
 /// `what()` names the operation, the cause and the offending values.

@@ -29,7 +29,8 @@ typedef enum restride_status {
   RESTRIDE_OUT_OF_MEMORY = 8,
   RESTRIDE_BAD_DLPACK = 9,
   RESTRIDE_WORK_LIMIT = 10,
-  RESTRIDE_NEEDS_COPY = 11
+  RESTRIDE_NEEDS_COPY = 11,
+  RESTRIDE_DEVICE_FAILURE = 12
 } restride_status;
 
 typedef enum restride_byte_order {

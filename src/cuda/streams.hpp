@@ -1,0 +1,28 @@
+// What a front end needs, beside `copy`, to hold results on a CUDA device and to order its work with other libraries'.
+#pragma once
+
+#include <cstdint>
+
+namespace restride::cuda {
+
+/// A `cudaStream_t`. Null and 1 are the legacy default stream and 2 is the calling thread's, as in DLPack.
+using Stream = void*;
+
+/// False in a build without CUDA, where all else here throws an `Error` that says how to get one.
+[[nodiscard]] bool is_built() noexcept;
+
+// Each call takes the device's number, leaves the thread's current device as it was, and throws `Error` on failure.
+
+/// Aligned to 256 bytes, and ready for work that is queued on `stream` from now on. Null for no bytes.
+[[nodiscard]] void* allocate(int device, std::int64_t bytes, Stream stream);
+
+/// Frees memory from `allocate` after the work that is now on `stream`. Does nothing while the process exits.
+void release(int device, void* memory, Stream stream);
+
+/// Work that is queued on `waiter` from now on runs after the work that is now on `producer`. The host does not wait.
+void wait(int device, Stream waiter, Stream producer);
+
+/// Returns when the work that is now on `stream` is done.
+void synchronize(int device, Stream stream);
+
+}  // namespace restride::cuda
