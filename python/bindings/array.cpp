@@ -1,10 +1,8 @@
 #include "array.hpp"
 
 #include <cstdint>
-#include <memory>
 #include <utility>
 
-#include "memory.hpp"
 #include "numpy.hpp"
 #include "python_function.hpp"
 
@@ -20,8 +18,6 @@ Array adopt_foreign(nb::handle object, const char* operation) {
   return array;
 }
 
-bool is_foreign(nb::handle object) { return !is_plain_ndarray(object) && !nb::isinstance<TensorObject>(object); }
-
 }  // namespace
 
 Array import_array(nb::handle object, const char* operation) {
@@ -33,33 +29,6 @@ Array import_array(nb::handle object, const char* operation) {
 nb::object view_of(nb::handle object, const char* operation) {
   if (nb::isinstance<TensorObject>(object)) return nb::borrow(object);
   return nb::cast(TensorObject(import_array(object, operation)));
-}
-
-nb::object allocate_like(nb::handle like, const Array& imported, const Layout& layout, const ElementType& type,
-                         const char* operation) {
-  return on_behalf_of(operation, [&] {
-    if (nb::isinstance<TensorObject>(like)) return nb::cast(allocate_tensor(layout, type));
-    return imported.library ? call_python(imported.library.attr("allocate"), like, layout, type)
-                            : allocate_ndarray(layout, type);
-  });
-}
-
-TensorObject allocate_tensor(const Layout& layout, const ElementType& type) {
-  Allocation memory = allocate_result(layout, type);
-  Array array(TensorView(memory.get(), type.dtype, layout));
-  array.owner = std::move(memory);
-  array.numpy_dtype = type.numpy;
-  return TensorObject(std::move(array));
-}
-
-nb::object publish_like(nb::handle like, const Array& imported, nb::object result) {
-  return is_foreign(like) ? call_python(imported.library.attr("publish"), result, like) : std::move(result);
-}
-
-nb::object alias_like(nb::handle like, const Array& imported, const TensorView& view) {
-  if (nb::isinstance<TensorObject>(like)) return nb::cast(with_view(nb::cast<const TensorObject&>(like), view));
-  const TensorObject alias = with_view(TensorObject(imported), view);
-  return imported.library ? call_python(imported.library.attr("alias"), like, alias) : wrap_in_ndarray(alias, like);
 }
 
 void report_write(const Array& array) {

@@ -1,4 +1,4 @@
-// Any Python array as the engine sees it, and the way back to an array of the same kind.
+// Any Python array as the engine sees it.
 #pragma once
 
 #include <concepts>
@@ -7,7 +7,6 @@
 
 #include "arguments.hpp"
 #include "element_type.hpp"
-#include "restride/layout.hpp"
 #include "restride/tensor_view.hpp"
 
 namespace restride::python {
@@ -48,19 +47,6 @@ struct TensorObject : Array {
 
 /// `import_array`, but a `Tensor` is returned as it is.
 [[nodiscard]] nb::object view_of(nb::handle object, const char* operation);
-
-/// New memory, untouched, for a result of the same kind as `like`.
-[[nodiscard]] nb::object allocate_like(nb::handle like, const Array& imported, const Layout& layout,
-                                       const ElementType& type, const char* operation);
-
-/// A new `Tensor` with a dense layout.
-[[nodiscard]] TensorObject allocate_tensor(const Layout& layout, const ElementType& type);
-
-/// What the caller gets for a result of `allocate_like`, once it is filled.
-[[nodiscard]] nb::object publish_like(nb::handle like, const Array& imported, nb::object result);
-
-/// A dense `view` of all the memory of `like`, as the same kind of array.
-[[nodiscard]] nb::object alias_like(nb::handle like, const Array& imported, const TensorView& view);
 
 /// Tells the array's library that its memory has changed.
 void report_write(const Array& array);

@@ -1,86 +1,19 @@
 #include "dlpack.hpp"
 
 #include <cstdint>
-#include <memory>
-#include <type_traits>
 #include <utility>
 
 #include "bindings.hpp"
+#include "capsule.hpp"
 #include "job.hpp"
 #include "public_function.hpp"
 #include "python_function.hpp"
-#include "restride/dlpack.hpp"
+#include "restride/restride.hpp"
+#include "streams.hpp"
 #include "threads.hpp"
 
 namespace restride::python {
 namespace {
-
-using Legacy = dlpack::DLManagedTensor;
-using Versioned = dlpack::DLManagedTensorVersioned;
-
-// A consumer renames the capsule, to say that the deleter is now its to call.
-template <class Managed>
-constexpr const char* kFreshName = std::is_same_v<Managed, Legacy> ? "dltensor" : "dltensor_versioned";
-template <class Managed>
-constexpr const char* kUsedName = std::is_same_v<Managed, Legacy> ? "used_dltensor" : "used_dltensor_versioned";
-
-template <class Managed>
-Managed* unconsumed(PyObject* capsule) {
-  if (PyCapsule_IsValid(capsule, kFreshName<Managed>) == 0) return nullptr;
-  return static_cast<Managed*>(PyCapsule_GetPointer(capsule, kFreshName<Managed>));
-}
-
-template <class Managed>
-TensorObject adopt(Managed* managed, bool readonly) {
-  const Tensor tensor = from_dlpack(managed);
-  Array array(readonly ? tensor.as_readonly() : tensor.view());
-  // A deleter may run Python code, which must not see an exception that is on its way elsewhere.
-  array.owner.reset(tensor.owner().get(), [producer = tensor.owner()](const void*) mutable {
-    const nb::error_scope pending;
-    producer.reset();
-  });
-  array.allocation = tensor.allocation();
-  array.legacy = std::is_same_v<Managed, Legacy>;
-  return TensorObject(std::move(array));
-}
-
-template <class Managed>
-TensorObject consume(nb::handle capsule, Managed* managed, bool readonly) {
-  PyCapsule_SetName(capsule.ptr(), kUsedName<Managed>);
-  return adopt(managed, readonly);
-}
-
-TensorObject import_capsule(nb::handle capsule, bool readonly) {
-  if (auto* const managed = unconsumed<Versioned>(capsule.ptr())) return consume(capsule, managed, readonly);
-  if (auto* const managed = unconsumed<Legacy>(capsule.ptr())) return consume(capsule, managed, readonly);
-  fail(ErrorCode::bad_dlpack, nb::repr(capsule).c_str(), " is not an unused DLPack capsule; each can be used once");
-}
-
-// None where the producer has no table of this major version.
-nb::object import_by_exchange_api(nb::handle table, nb::handle object, bool readonly) {
-  constexpr const char* kName = "dlpack_exchange_api";
-  if (PyCapsule_IsValid(table.ptr(), kName) == 0) return nb::none();
-  const dlpack::DLPackExchangeAPI* const api = dlpack::find_exchange_api(
-      static_cast<dlpack::DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(table.ptr(), kName)));
-  if (api == nullptr) return nb::none();
-  Versioned* managed = nullptr;
-  if (wait_if_exiting([&] { return api->managed_tensor_from_py_object_no_sync(object.ptr(), &managed); }) != 0) {
-    if (PyErr_Occurred() != nullptr) throw nb::python_error();
-    fail(ErrorCode::bad_dlpack, "the exchange API of ", nb::inst_name(object).c_str(), " failed and gave no reason");
-  }
-  return nb::cast(adopt(managed, readonly));
-}
-
-template <class Managed>
-nb::object make_capsule(const Tensor& tensor, [[maybe_unused]] bool copied) {
-  auto* const managed = to_dlpack<Managed>(tensor);
-  if constexpr (std::is_same_v<Managed, Versioned>) managed->flags |= copied ? dlpack::kFlagIsCopied : 0;
-  PyObject* const capsule = PyCapsule_New(managed, kFreshName<Managed>, [](PyObject* dying) {
-    if (auto* const unused = unconsumed<Managed>(dying)) unused->deleter(unused);
-  });
-  if (capsule == nullptr) managed->deleter(managed);
-  return steal_or_throw(capsule);
-}
 
 Dims to_pair(nb::handle value, const char* operation, const char* name) {
   Dims pair = to_dims(value, operation, name);
@@ -101,29 +34,42 @@ nb::tuple dlpack_pair(Device device) { return nb::make_tuple(static_cast<int>(de
 // Pinned and managed memory is the CPU's too.
 bool is_reachable(Device memory, Device from) { return memory == from || (from == Device{} && memory.is_cpu()); }
 
+// The same memory, writable, as seen from `device`.
 TensorView on_device(const TensorView& view, Device device) {
-  const TensorView moved =
-      TensorView::from_byte_strides(view.data(), view.dtype(), view.shape(), view.byte_strides(), device);
-  return view.readonly() ? moved.as_readonly() : moved;
+  return TensorView::from_byte_strides(view.data(), view.dtype(), view.shape(), view.byte_strides(), device);
 }
 
-// restride queues no work on a device, so the consumer's stream has only the producer's to wait for. The producer sees
-// to that whenever it is asked for a capsule.
-void make_ready_for(nb::handle stream, const TensorObject& object) {
-  static PythonFunction request_capsule("restride._libraries.other", "request_capsule");
-  constexpr std::int64_t kNoSynchronisation = -1;
-  const Device device = object.tensor.device();
-  const bool numbered = PyLong_Check(stream.ptr()) != 0;
-  if (numbered && to_integer(stream, "__dlpack__", "stream") == kNoSynchronisation) return;
-  if (device.type == DeviceType::cpu) {
-    if (stream.is_none()) return;
-    fail(ErrorCode::invalid_argument, "__dlpack__: stream is ", brief(stream),
-         ", but the CPU has no streams; pass None");
-  }
-  if (!object.origin || !nb::hasattr(object.origin, "__dlpack__")) return;
-  if (device.type == DeviceType::cuda_host || device.type == DeviceType::rocm_host) return;
-  // DLPack calls CUDA's default stream 1, but some consumers send CUDA's own 0.
-  request_capsule(object.origin, numbered && !to_bool(stream) ? nb::none() : nb::borrow(stream));
+// For a library whose own fields say more than its capsules do.
+TensorObject import_memory(std::uintptr_t address, nb::handle shape, nb::handle byte_strides, const ElementType& type,
+                           nb::handle device, nb::handle owner) {
+  Array array(TensorView::from_byte_strides(reinterpret_cast<void*>(address), type.dtype,
+                                            to_dims(shape, "view", "shape"), to_dims(byte_strides, "view", "strides"),
+                                            to_device(device, "view", "device")));
+  array.numpy_dtype = type.numpy;
+  array.owner = share(owner);
+  return TensorObject(std::move(array));
+}
+
+bool is_copy_from_gpu(Device from, Device to) {
+  return from.type == DeviceType::cuda && (to == Device{} || to == from);
+}
+
+// A new row-major `Tensor` with the values of the `Tensor` `source`.
+nb::object dense_copy(nb::handle source, Device device, const ElementType& type, const char* operation) {
+  const auto& like = nb::cast<const TensorObject&>(source);
+  TensorObject result = on_behalf_of(
+      operation, [&] { return allocate_tensor(like, device, Layout::contiguous(like.tensor.shape()), type); });
+  ask_for_huge_pages(result.tensor);
+  const nb::object out = nb::cast(std::move(result));
+  return Job(operation, source, {.out = out}).run(restride::copy);
+}
+
+// For a producer that knows DLPack's `dl_device` and `copy`.
+TensorObject ask_for_copy(nb::handle producer, Device device) {
+  const nb::tuple version = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion);
+  return import_capsule(producer.attr("__dlpack__")(nb::arg("max_version") = version,
+                                                    nb::arg("dl_device") = dlpack_pair(device), nb::arg("copy") = true),
+                        false);
 }
 
 nb::object from_dlpack_object(nb::handle x, nb::handle device, nb::handle copy) {
@@ -142,19 +88,23 @@ nb::object from_dlpack_object(nb::handle x, nb::handle device, nb::handle copy) 
     wanted = to_device(device, kOperation, "device");
   }
   const bool must_copy = to_bool(copy);
-  if (is_reachable(here, wanted) && !must_copy) return nb::cast(with_view(object, on_device(object.tensor, wanted)));
-  if (here.is_cpu() && wanted == Device{}) return nb::cast(dense_copy(object, object.type()));
+  if (is_reachable(here, wanted) && !must_copy) {
+    if (wanted != here) on_behalf_of(kOperation, [&] { make_ready_on_host(object); });
+    return nb::cast(with_view(object, on_device(object.tensor, wanted)));
+  }
   if (!copy.is_none() && !must_copy) {
     fail(ErrorCode::needs_copy, kOperation, ": moving a tensor from ", here, " to ", wanted, " needs a copy");
   }
-  if (!x.is(object.origin) || !nb::hasattr(x, "__dlpack__")) {
+  // A producer can always reach its own device, which this build may not.
+  const bool on_host = here.is_cpu() && wanted == Device{};
+  const bool on_one_gpu = here.type == DeviceType::cuda && wanted == here && cuda::is_built();
+  if (!on_host && !on_one_gpu && x.is(object.origin) && nb::hasattr(x, "__dlpack__")) {
+    return nb::cast(ask_for_copy(x, wanted));
+  }
+  if (!on_host && !is_copy_from_gpu(here, wanted)) {
     fail(ErrorCode::unsupported_device, kOperation, ": restride cannot copy from ", here, " to ", wanted);
   }
-  // Only the producer can reach the memory.
-  const nb::object capsule =
-      x.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion),
-                           nb::arg("dl_device") = dlpack_pair(wanted), nb::arg("copy") = true);
-  return nb::cast(import_capsule(capsule, false));
+  return dense_copy(viewed, wanted, object.type(), kOperation);
 }
 
 }  // namespace
@@ -166,29 +116,30 @@ nb::object export_capsule(nb::pointer_and_handle<TensorObject> self, nb::handle 
   constexpr const char* kOperation = "__dlpack__";
   const Device here = self.p->tensor.device();
   const Device wanted = dl_device.is_none() ? here : to_device(dl_device, kOperation, "dl_device");
-  if (!is_reachable(here, wanted)) {
+  const bool may_copy = copy.is_none() || to_bool(copy);
+  if (!is_reachable(here, wanted) && !(may_copy && is_copy_from_gpu(here, wanted))) {
     fail(ErrorCode::unsupported_device, kOperation, ": cannot move a tensor from ", here, " to ", wanted);
   }
   const bool versioned = !max_version.is_none() && to_pair(max_version, kOperation, "max_version")[0] >= 1;
-  const bool copied = to_bool(copy);
-  make_ready_for(stream, *self.p);
+  const bool copied = to_bool(copy) || !is_reachable(here, wanted);
 
-  // A copy can have the byte order that DLPack needs.
-  const nb::object holder =
-      copied ? nb::cast(dense_copy(*self.p, {self.p->tensor.dtype().native(), {}})) : nb::borrow(self.h);
+  // A copy can have the byte order that DLPack needs. It leaves as a capsule, so its NumPy dtype is never seen.
+  const ElementType native{self.p->tensor.dtype().native(), self.p->numpy_dtype};
+  const nb::object holder = copied ? dense_copy(self.h, wanted, native, kOperation) : nb::borrow(self.h);
   const auto& object = nb::cast<const TensorObject&>(holder);
   const TensorView& source = object.tensor;
+  // The stream belongs to the device that was asked for, and a copy that was made on the host is ready for all.
+  if (!copied || here.type == DeviceType::cpu || !source.device().is_cpu()) hand_over(object, stream);
+  if (!copied && wanted != here) on_behalf_of(kOperation, [&] { make_ready_on_host(object); });
+
+  const TensorView view = on_device(source, copied ? source.device() : wanted);
   const bool readonly = source.readonly() && (versioned || !object.legacy);
-  const TensorView view = TensorView::from_byte_strides(source.data(), source.dtype(), source.shape(),
-                                                        source.byte_strides(), copied ? source.device() : wanted);
-  const Tensor tensor(readonly ? view.as_readonly() : view, share(holder), object.allocation);
-  return versioned ? make_capsule<Versioned>(tensor, copied) : make_capsule<Legacy>(tensor, copied);
+  return make_capsule(Tensor(readonly ? view.as_readonly() : view, share(holder), object.allocation), versioned,
+                      copied);
 }
 
 void bind_dlpack(nb::module_& module) {
-  module.attr("DLPACK_VERSION") = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion);
-  module.def("import_capsule", &import_capsule, nb::arg("capsule").none(), nb::arg("readonly"));
-  module.def("import_by_exchange_api", &import_by_exchange_api);
+  module.def("import_memory", &import_memory);
   def_public<from_dlpack_object>(
       module,
       "from_dlpack(x, /, *, device=None, copy=None)\n--\n\n"

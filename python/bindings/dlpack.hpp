@@ -1,4 +1,4 @@
-// DLPack's Python protocol: capsules in and out, and the C exchange API.
+// The array API's side of DLPack: `from_dlpack` and `__dlpack__`, with their devices, streams and copies.
 #pragma once
 
 #include "array.hpp"

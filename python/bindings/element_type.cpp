@@ -10,7 +10,12 @@ namespace restride::python {
 
 ElementType to_element_type(nb::handle spec, const char* operation) {
   static PythonFunction resolve("restride._dtypes", "resolve");
-  return on_behalf_of(operation, [&] { return nb::cast<ElementType>(resolve(spec)); });
+  static PythonFunction recall("restride._dtypes", "recall");
+  return on_behalf_of(operation, [&] {
+    if (is_numpy_dtype(spec)) return element_type_of_dtype(spec);
+    const bool constant = PyUnicode_CheckExact(spec.ptr()) || PyType_Check(spec.ptr());
+    return nb::cast<ElementType>(constant ? recall(spec) : resolve(spec));
+  });
 }
 
 nb::object numpy_dtype_of(const ElementType& type) {

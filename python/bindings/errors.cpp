@@ -22,6 +22,8 @@ PyObject* exception_type(ErrorCode code) {
       return PyExc_BufferError;
     case ErrorCode::out_of_memory:
       return PyExc_MemoryError;
+    case ErrorCode::device_failure:
+      return PyExc_RuntimeError;
     default:
       return PyExc_ValueError;
   }

@@ -1,10 +1,13 @@
 #include "job.hpp"
 
+#include <algorithm>
+
 #include "numpy.hpp"
 #include "order.hpp"
 #include "python_function.hpp"
 #include "restride/overlap.hpp"
 #include "restride/restride.hpp"
+#include "streams.hpp"
 
 namespace restride::python {
 
@@ -23,7 +26,9 @@ Job::Job(const char* operation, nb::handle src, const Keywords& keywords)
 std::string Job::explain() const {
   notice_worker_process();
   if (!keywords_.out.is_none()) return restride::explain(source(), import_out().tensor, options());
-  return restride::explain(source(), TensorView(nullptr, result_type().dtype, result_layout(nullptr)), options());
+  const Device device = source().device().is_cpu() ? Device{} : source().device();
+  const TensorView result(nullptr, result_type().dtype, result_layout(nullptr), device);
+  return restride::explain(source(), result, options());
 }
 
 Coefficient Job::to_coefficient(const char* name, nb::handle value, std::optional<Array>& holder) const {
@@ -84,14 +89,24 @@ void Job::check_mappings(const char* name, const Array& input, const Array& out)
        " and out are two memmaps that overlap in one file; open it once, and take both from that memmap");
 }
 
-TensorObject dense_copy(const Array& source, const ElementType& type) {
-  TensorObject result = allocate_tensor(Layout::contiguous(source.tensor.shape()), type);
-  ask_for_huge_pages(result.tensor);
-  {
-    const LongWork scope(source.tensor, result.tensor);
-    restride::copy(source.tensor, result.tensor);
-  }
-  return result;
+std::array<const Array*, 4> Job::operands(const Array& destination) const {
+  return {&source_, &destination, options_ && options_->scale ? &*options_->scale : nullptr,
+          options_ && options_->shift ? &*options_->shift : nullptr};
+}
+
+bool Job::involves_device(const Array& destination) const {
+  return std::ranges::any_of(operands(destination), [](const Array* operand) {
+    return operand != nullptr && operand->tensor.device().type != DeviceType::cpu;
+  });
+}
+
+void Job::fill_on_stream(const Array& destination, const AnyMove& move) const {
+  const StreamOrder order = on_behalf_of(operation_, [&] { return StreamOrder(operands(destination)); });
+  CopyOptions on_stream = options();
+  on_stream.stream = order.stream();
+  const LongWork scope;  // Even a small copy may wait for all that is queued before it.
+  move(source(), destination.tensor, on_stream);
+  on_behalf_of(operation_, [&] { order.finish(); });
 }
 
 }  // namespace restride::python

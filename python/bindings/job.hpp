@@ -1,6 +1,8 @@
 // One copy, from its Python arguments to its Python result.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +11,7 @@
 #include "array.hpp"
 #include "memory.hpp"
 #include "restride/options.hpp"
+#include "result.hpp"
 #include "threads.hpp"
 
 namespace restride::python {
@@ -41,11 +44,10 @@ class Job {
       report_write(destination);
       return nb::borrow(keywords_.out);
     }
-    nb::object result = allocate_like(src_, source_, result_layout(shape), result_type(), operation_);
-    const Array destination = import_array(result, operation_);
-    ask_for_huge_pages(destination.tensor);
-    fill(destination, move);
-    return publish_like(src_, source_, std::move(result));
+    Result result = allocate_like(src_, source_, result_layout(shape), result_type(), operation_);
+    ask_for_huge_pages(result.array.tensor);
+    fill(result.array, move);
+    return publish_like(src_, source_, std::move(result.object));
   }
 
   [[nodiscard]] std::string explain() const;
@@ -71,9 +73,15 @@ class Job {
 
   template <class Move>
   void fill(const Array& destination, Move move) const {
+    if (involves_device(destination)) return fill_on_stream(destination, move);
     const LongWork scope(source(), destination.tensor);
     move(source(), destination.tensor, options());
   }
+
+  using AnyMove = std::function<void(const TensorView&, const TensorView&, const CopyOptions&)>;
+  [[nodiscard]] std::array<const Array*, 4> operands(const Array& destination) const;
+  [[nodiscard]] bool involves_device(const Array& destination) const;
+  void fill_on_stream(const Array& destination, const AnyMove& move) const;
 
   const char* operation_;
   nb::handle src_;
@@ -81,8 +89,5 @@ class Job {
   Array source_;
   std::unique_ptr<Options> options_;  // Null if none was given: just to make one would slow a small copy by a tenth.
 };
-
-/// A new row-major `Tensor` with the values of `source`.
-[[nodiscard]] TensorObject dense_copy(const Array& source, const ElementType& type);
 
 }  // namespace restride::python

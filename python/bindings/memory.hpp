@@ -1,4 +1,4 @@
-// Memory for results.
+// Host memory for results.
 #pragma once
 
 #include <sys/mman.h>
@@ -26,12 +26,17 @@ struct Free {
 };
 using Allocation = std::unique_ptr<void, Free>;
 
-/// Aligned, untouched memory for a dense layout.
-[[nodiscard]] inline Allocation allocate_result(const Layout& layout, const ElementType& type) {
+[[nodiscard]] inline std::int64_t result_bytes(const Layout& layout, const ElementType& type) {
   std::int64_t bytes = 0;
   if (!detail::try_mul(layout.size(), type.dtype.size(), bytes)) {
     fail(ErrorCode::overflow, "the size in bytes of ", type, " ", layout.shape(), " does not fit in 64 bits");
   }
+  return bytes;
+}
+
+/// Aligned, untouched memory for a dense layout.
+[[nodiscard]] inline Allocation allocate_result(const Layout& layout, const ElementType& type) {
+  const std::int64_t bytes = result_bytes(layout, type);
   void* block = nullptr;
   if (posix_memalign(&block, kResultAlignment, std::max<std::size_t>(bytes, 1)) != 0) {
     fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes for ", type, " ", layout.shape());
@@ -43,7 +48,7 @@ using Allocation = std::unique_ptr<void, Free>;
 inline void ask_for_huge_pages([[maybe_unused]] const TensorView& result) noexcept {
 #ifdef MADV_HUGEPAGE
   const std::int64_t bytes = result.byte_bounds().end;
-  if (bytes < kHugePageResultBytes || !result.device().is_cpu()) return;
+  if (bytes < kHugePageResultBytes || result.device().type != DeviceType::cpu) return;
   const auto page = static_cast<std::uintptr_t>(getpagesize());
   const auto first = reinterpret_cast<std::uintptr_t>(result.data());
   madvise(reinterpret_cast<void*>(first - first % page), first % page + bytes, MADV_HUGEPAGE);

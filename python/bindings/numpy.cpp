@@ -132,8 +132,10 @@ Array read_ndarray(nb::handle ndarray) {
   return result;
 }
 
+bool is_numpy_dtype(nb::handle object) noexcept { return PyArray_DescrCheck(object.ptr()); }
+
 ElementType element_type_of_dtype(nb::handle numpy_dtype) {
-  if (!PyArray_DescrCheck(numpy_dtype.ptr())) fail(ErrorCode::unsupported_type, brief(numpy_dtype), " is no dtype");
+  if (!is_numpy_dtype(numpy_dtype)) fail(ErrorCode::unsupported_type, brief(numpy_dtype), " is no dtype");
   return {engine_dtype(reinterpret_cast<PyArray_Descr*>(numpy_dtype.ptr())), nb::borrow(numpy_dtype)};
 }
 

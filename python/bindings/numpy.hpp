@@ -15,6 +15,7 @@ namespace restride::python {
 /// Reads the fields of any `ndarray`.
 [[nodiscard]] Array read_ndarray(nb::handle ndarray);
 
+[[nodiscard]] bool is_numpy_dtype(nb::handle object) noexcept;
 [[nodiscard]] ElementType element_type_of_dtype(nb::handle numpy_dtype);
 
 /// An aligned array that owns its memory.

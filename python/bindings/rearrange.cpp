@@ -10,8 +10,10 @@
 #include "job.hpp"
 #include "numpy.hpp"
 #include "public_function.hpp"
+#include "python_function.hpp"
 #include "rearrange/binding.hpp"
 #include "restride/permute_inplace.hpp"
+#include "streams.hpp"
 
 namespace restride::python {
 namespace {
@@ -52,6 +54,7 @@ nb::object permute_array(nb::handle object, nb::handle axes, nb::handle threads)
   check_record_destination(array, kOperation);
   const Dims order = to_dims(axes, kOperation, "axes");
   const CopyOptions options{.threads = threads.is_none() ? 0 : to_thread_count(threads, kOperation)};
+  on_behalf_of(kOperation, [&] { make_ready_on_host(array); });
   const TensorView result = [&] {
     const LongWork scope(array.tensor, array.tensor);
     return permute_inplace(array.tensor, order, options);
@@ -80,6 +83,11 @@ nb::tuple bind_pattern(nb::handle shape_object, nb::handle pattern_object, const
 
 void bind_rearrange(nb::module_& module) {
   module.def("bind_pattern", &bind_pattern);
+  module.def("pattern_axes", [](nb::handle pattern) {
+    nb::list names;
+    for (const std::string& name : pattern_axes(to_text(pattern, "rearrange", "pattern"))) names.append(to_str(name));
+    return names;
+  });
   def_public<rearrange_array>(
       module,
       "rearrange(src, pattern, /, **keywords)\n--\n\n"

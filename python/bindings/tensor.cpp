@@ -7,6 +7,8 @@
 #include "indexing.hpp"
 #include "numpy.hpp"
 #include "public_function.hpp"
+#include "python_function.hpp"
+#include "streams.hpp"
 
 namespace restride::python {
 namespace {
@@ -52,6 +54,11 @@ TensorObject with_layout(const TensorObject& self, const Layout& layout) {
   return relaid(self, layout.with_offset(layout.offset() - storage_offset(self)), itemsize);
 }
 
+std::int64_t length_of(const TensorObject& self) {
+  if (self.tensor.rank() == 0) fail(ErrorCode::unsupported_type, "len: a Tensor of rank 0 has no length");
+  return self.tensor.shape()[0];
+}
+
 nb::object dtype_of(const TensorObject& self) {
   nb::object dtype = numpy_dtype_of(self.type());
   return dtype.is_none() ? to_str(self.tensor.dtype().name()) : dtype;
@@ -60,6 +67,7 @@ nb::object dtype_of(const TensorObject& self) {
 nb::object as_ndarray(nb::pointer_and_handle<TensorObject> self, nb::handle dtype, nb::handle copy) {
   const Device device = self.p->tensor.device();
   if (!device.is_cpu()) fail(ErrorCode::unsupported_device, "__array__: NumPy cannot reach memory on ", device);
+  on_behalf_of("__array__", [&] { make_ready_on_host(*self.p); });
   nb::object ndarray = wrap_in_ndarray(*self.p, self.h);
   if (!dtype.is_none() && !ndarray.attr("dtype").equal(dtype)) {
     if (copy.is_none() || to_bool(copy)) return ndarray.attr("astype")(dtype);
@@ -85,6 +93,10 @@ void bind_tensor(nb::module_& module) {
           "'cpu', 'cuda:0'.")
       .def_prop_ro("readonly", [](const TensorObject& self) { return self.tensor.readonly(); })
       .def_prop_ro("shape", [](const TensorObject& self) { return to_tuple(self.tensor.shape()); })
+      .def_prop_ro("ndim", [](const TensorObject& self) { return self.tensor.rank(); })
+      .def("__len__", &length_of)
+      .def(
+          "__bool__", [](const TensorObject& /*self*/) { return true; }, "True whatever its length and its values.")
       .def_prop_ro("byte_strides", [](const TensorObject& self) { return to_tuple(self.tensor.byte_strides()); })
       .def_prop_ro(
           "address", [](const TensorObject& self) { return reinterpret_cast<std::uintptr_t>(self.tensor.data()); },
@@ -121,12 +133,11 @@ void bind_tensor(nb::module_& module) {
             .format(to_tuple(tensor.shape()), to_tuple(tensor.byte_strides()), dtype_of(self),
                     to_str(to_string(tensor.device())), tensor.readonly() ? ", readonly=True" : "");
       });
-  module.def("allocate_tensor", &allocate_tensor);
   module.def("byte_span", [](const TensorObject& object) { return object.storage.end - object.storage.begin; });
   def_public<view_array>(
       module,
       "view(obj)\n--\n\n"
-      "A `Tensor` on the memory of a NumPy, PyTorch or JAX array, any DLPack producer or any buffer. Never a copy.");
+      "A `Tensor` on the memory of a NumPy, PyTorch, CuPy or JAX array, a DLPack producer or a buffer. Never a copy.");
 }
 
 }  // namespace restride::python

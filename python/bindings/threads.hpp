@@ -14,9 +14,11 @@ namespace restride::python {
 /// longer than the work; more, and other threads would wait longer.
 inline constexpr std::int64_t kLongWorkBytes = 128 * 1024;
 
-/// Lets other Python threads run for as long as it lives, if moving `src` to `dst` is long work.
+/// Lets other Python threads run for as long as it lives.
 class LongWork {
  public:
+  LongWork() { begin(); }
+  /// Only if moving `src` to `dst` is long work.
   LongWork(const TensorView& src, const TensorView& dst) {
     if (dst.size() >= kLongWorkBytes / std::max(src.dtype().size(), dst.dtype().size())) begin();
   }

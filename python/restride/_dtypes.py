@@ -45,6 +45,10 @@ def resolve(spec: Any) -> ElementType:
     return ElementType.of(np.dtype(spec))
 
 
+# For names and scalar types, which always mean the same.
+recall = functools.lru_cache(maxsize=256)(resolve)
+
+
 def to_numbers(values: Sequence[Any]) -> NDArray[np.float64]:
     """Reads a `scale` or `shift` that was written as a list."""
     numbers = np.asarray(values)

@@ -25,6 +25,10 @@ def _library_of(kind: type) -> Library:
         from restride._libraries.jax import JAX
 
         return JAX
+    if (cupy := sys.modules.get("cupy")) and issubclass(kind, cupy.ndarray):
+        from restride._libraries.cupy import CUPY
+
+        return CUPY
     if not issubclass(kind, np.ndarray) and OTHER.accepts(kind):
         return OTHER
     return NUMPY

@@ -13,12 +13,19 @@ class Library(ABC):
     def view(self, array: Any) -> Tensor:
         """Views `array`, or refuses it where its memory is not its whole meaning."""
 
-    @abstractmethod
-    def allocate(self, like: Any, layout: Layout, dtype: ElementType) -> object:
-        """Returns untouched, writable, 64-byte-aligned memory with a dense `layout`, on the device of `like`."""
+    def allocate(self, like: Any, layout: Layout, dtype: ElementType) -> tuple[object, Tensor] | None:
+        """A new array on the device of `like`, dense and 64-byte aligned, and a writable view of it.
+
+        None if the library cannot allocate: its results are then `Tensor`s.
+        """
+        return None
+
+    def current_stream(self, array: Any, gpu: int) -> int | None:
+        """The CUDA stream on which the library would now use `array` and reuse its memory; None if it names none."""
+        return None
 
     def publish(self, result: Any, like: Any) -> object:
-        """Turns what `allocate` returned, now filled, into what the caller gets."""
+        """Turns the array from `allocate`, now filled, into what the caller gets."""
         return result
 
     def alias(self, array: Any, tensor: Tensor) -> object:

@@ -6,8 +6,12 @@ import jax
 
 from restride._core import ElementType, Layout, Tensor
 from restride._libraries.base import Library
+from restride._libraries.dlpack import import_dlpack
 from restride._libraries.numpy import NUMPY
-from restride._libraries.other import import_dlpack
+
+
+def _is_on_host(array: Any) -> bool:
+    return bool(array.device.platform == "cpu")
 
 
 class _Jax(Library):
@@ -22,7 +26,7 @@ class _Jax(Library):
         except (RuntimeError, AttributeError) as error:
             raise BufferError(f"JAX cannot export the array: {error}") from error
 
-    def allocate(self, like: Any, layout: Layout, dtype: ElementType) -> object:
+    def allocate(self, like: Any, layout: Layout, dtype: ElementType) -> tuple[object, Tensor]:
         if not layout.is_contiguous():
             raise ValueError(
                 f"JAX arrays are row-major, so the result cannot have strides {layout.strides}; "
@@ -32,10 +36,20 @@ class _Jax(Library):
             raise TypeError(f"JAX has no dtype for {dtype}; pass a NumPy array as out")
         if (narrowed := jax.dtypes.canonicalize_dtype(numpy_dtype)) != numpy_dtype:
             raise TypeError(f"JAX would narrow {dtype} to {narrowed}; set jax_enable_x64, or pass a NumPy array as out")
-        return NUMPY.allocate(like, layout, dtype)
+        if _is_on_host(like):
+            return NUMPY.allocate(like, layout, dtype)
+        # JAX holds most of a GPU's memory, so it must allocate. Nobody sees the array until it has been written.
+        try:
+            with jax.default_device(like.device), jax.ensure_compile_time_eval():
+                result = jax.numpy.empty(layout.shape, numpy_dtype)
+            return result, import_dlpack(result)
+        except RuntimeError as error:
+            if "RESOURCE_EXHAUSTED" in str(error):
+                raise MemoryError(f"JAX cannot allocate {dtype} of shape {layout.shape}") from error
+            raise
 
     def publish(self, result: Any, like: Any) -> object:
-        # JAX adopts aligned host memory as it is. Like its own results, this one is committed only if its source was.
+        # JAX adopts aligned memory as it is. Like its own results, this one is committed only if its source was.
         with jax.default_device(like.device):
             return jax.device_put(result, like.device if like.committed else None, may_alias=True)
 

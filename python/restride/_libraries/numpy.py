@@ -91,8 +91,9 @@ class _NumPy(Library):
     def view(self, array: Any) -> Tensor:
         return _core.import_ndarray(_as_ndarray(array))
 
-    def allocate(self, like: Any, layout: Layout, dtype: ElementType) -> object:
-        return _core.allocate_ndarray(layout, dtype)
+    def allocate(self, like: Any, layout: Layout, dtype: ElementType) -> tuple[NDArray[Any], Tensor]:
+        result = _core.allocate_ndarray(layout, dtype)
+        return result, _core.import_ndarray(result)
 
     def alias(self, array: Any, tensor: Tensor) -> object:
         return np.asarray(tensor)

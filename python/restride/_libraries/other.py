@@ -1,34 +1,11 @@
 """Any DLPack producer, or a bare capsule. Results are `restride.Tensor`s."""
 
-import contextlib
 from typing import Any
 
 from restride import _core
-from restride._core import ElementType, Layout, Tensor
+from restride._core import Tensor
 from restride._libraries.base import Library
-
-# Each device's name for its default stream, by DLPack's device code. Other devices take no stream.
-_DEFAULT_STREAMS = {2: 1, 10: 0, 13: 1}  # CUDA, ROCm, CUDA managed
-
-
-def request_capsule(array: Any, stream: object = None) -> object:
-    """Asks a producer for its own memory, ready for use on `stream`, or else on the device's default stream."""
-    if stream is None and hasattr(array, "__dlpack_device__"):
-        stream = _DEFAULT_STREAMS.get(array.__dlpack_device__()[0])
-    keywords = {} if stream is None else {"stream": stream}
-    # A producer raises TypeError for a keyword that it predates.
-    with contextlib.suppress(TypeError):
-        return array.__dlpack__(**keywords, max_version=_core.DLPACK_VERSION, copy=False)
-    with contextlib.suppress(TypeError):
-        return array.__dlpack__(**keywords, max_version=_core.DLPACK_VERSION)
-    return array.__dlpack__(**keywords)
-
-
-def import_dlpack(array: Any, *, readonly: bool = False) -> Tensor:
-    """Views a producer's memory, by the C exchange API where its type has one: that is ten times as fast."""
-    api = getattr(type(array), "__dlpack_c_exchange_api__", None)
-    tensor = None if api is None else _core.import_by_exchange_api(api, array, readonly)
-    return _core.import_capsule(request_capsule(array), readonly) if tensor is None else tensor
+from restride._libraries.dlpack import import_dlpack
 
 
 def _is_capsule(kind: type) -> bool:
@@ -42,8 +19,8 @@ class _Other(Library):
     def view(self, array: Any) -> Tensor:
         return _core.import_capsule(array, False) if _is_capsule(type(array)) else import_dlpack(array)
 
-    def allocate(self, like: Any, layout: Layout, dtype: ElementType) -> object:
-        return _core.allocate_tensor(layout, dtype)
+    def current_stream(self, array: Any, gpu: int) -> int | None:
+        return _core.stream_by_exchange_api(array, gpu)
 
 
 OTHER = _Other()

@@ -1,0 +1,111 @@
+#include "streams.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "python_function.hpp"
+#include "threads.hpp"
+
+namespace restride::python {
+namespace {
+
+// DLPack's numbers for streams, beside their addresses.
+constexpr std::int64_t kNoSynchronisation = -1;
+constexpr std::int64_t kLegacyDefault = 1;
+
+// The default stream has two names, which must compare equal.
+cuda::Stream to_stream(nb::handle number, const char* operation) {
+  const std::int64_t value = number.is_none() ? 0 : to_integer(number, operation, "stream");
+  return value == kLegacyDefault ? nullptr : reinterpret_cast<cuda::Stream>(value);
+}
+
+bool is_on_gpu(const Array* array) { return array != nullptr && array->tensor.device().type == DeviceType::cuda; }
+bool is_managed(const Array* array) {
+  return array != nullptr && array->tensor.device().type == DeviceType::cuda_managed;
+}
+
+std::optional<cuda::Stream> current_stream(const Array& array) {
+  if (!array.library) return std::nullopt;
+  const nb::object number = call_python(array.library.attr("current_stream"), array.origin, array.tensor.device().id);
+  return number.is_none() ? std::nullopt : std::optional(to_stream(number, "current_stream"));
+}
+
+// A producer makes its array ready for a stream whenever it is asked for a capsule. None is the default stream.
+bool ask_producer(const Array& array, nb::handle stream) {
+  static PythonFunction request_capsule("restride._libraries.dlpack", "request_capsule");
+  if (!array.origin || !nb::hasattr(array.origin, "__dlpack__")) return false;
+  request_capsule(array.origin, stream);
+  return true;
+}
+
+}  // namespace
+
+StreamOrder::StreamOrder(std::span<const Array* const> operands) {
+  const auto first = std::ranges::find_if(operands, is_on_gpu);
+  if (first == operands.end()) {
+    for (const Array* operand : operands) {
+      if (operand != nullptr) make_ready_on_host(*operand);
+    }
+    return;
+  }
+  const Device device = (*first)->tensor.device();
+  device_ = device.id;
+
+  std::vector<const Array*> streamless;
+  for (const Array* operand : operands) {
+    // An operand on another GPU is left for the engine to refuse.
+    if (!is_managed(operand) && !(is_on_gpu(operand) && operand->tensor.device() == device)) continue;
+    const std::optional<cuda::Stream> own = current_stream(*operand);
+    if (!own) streamless.push_back(operand);
+    if (own && std::ranges::find(others_, *own) == others_.end()) others_.push_back(*own);
+  }
+  if (!others_.empty()) {
+    stream_ = others_.front();
+    others_.erase(others_.begin());
+  }
+  for (const cuda::Stream other : others_) cuda::wait(device_, stream_, other);
+  for (const Array* operand : streamless) {
+    ask_producer(*operand, stream_ == nullptr ? nb::none() : nb::cast(reinterpret_cast<std::uintptr_t>(stream_)));
+  }
+  must_wait_ = !streamless.empty();
+}
+
+void StreamOrder::finish() const {
+  if (must_wait_) return cuda::synchronize(device_, stream_);
+  for (const cuda::Stream other : others_) cuda::wait(device_, other, stream_);
+}
+
+void make_ready_on_host(const Array& array) {
+  if (!is_managed(&array)) return;
+  const std::optional<cuda::Stream> own = current_stream(array);
+  if (!own) ask_producer(array, nb::none());
+  try {
+    const LongWork wait;
+    cuda::synchronize(array.tensor.device().id, own.value_or(nullptr));
+  } catch (const Error& error) {
+    // The CPU can reach this memory even where restride cannot reach the GPU; the waiting is then the caller's.
+    if (error.code() != ErrorCode::unsupported_device) throw;
+  }
+}
+
+void hand_over(const Array& array, nb::handle stream) {
+  constexpr const char* kOperation = "__dlpack__";
+  const Device device = array.tensor.device();
+  const bool numbered = PyLong_Check(stream.ptr()) != 0;
+  if (numbered && to_integer(stream, kOperation, "stream") == kNoSynchronisation) return;
+  if (device.type == DeviceType::cpu && !stream.is_none()) {
+    fail(ErrorCode::invalid_argument, kOperation, ": stream is ", brief(stream),
+         ", but the CPU has no streams; pass None");
+  }
+  if (device.is_cpu() && !is_managed(&array)) return;
+  // restride's own work on the array is done, or is ordered on its producer's stream. Some consumers send CUDA's 0.
+  if (ask_producer(array, numbered && !to_bool(stream) ? nb::none() : nb::borrow(stream))) return;
+  if (!is_on_gpu(&array)) return;
+  if (const std::optional<cuda::Stream> own = current_stream(array)) {
+    const cuda::Stream consumer = to_stream(stream, kOperation);
+    if (consumer != *own) on_behalf_of(kOperation, [&] { cuda::wait(device.id, consumer, *own); });
+  }
+}
+
+}  // namespace restride::python
