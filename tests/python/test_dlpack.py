@@ -14,6 +14,9 @@ import restride
 from restride import Layout
 
 VERSIONED = {"max_version": (1, 3)}
+needs_versioned_numpy = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="this NumPy has only legacy capsules"
+)
 
 
 @pytest.fixture
@@ -21,6 +24,7 @@ def memory():
     return np.arange(80, dtype=np.float32)
 
 
+@needs_versioned_numpy
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "u8", "f2", "f4", "f8", "c8", "c16"])
 def test_round_trips_with_numpy_keep_the_address(rng, dtype):
     for _ in range(20):
@@ -61,6 +65,7 @@ def test_any_producer_can_be_a_source_or_a_destination(memory):
     assert producer.requests == [{"max_version": (1, 3), "copy": False}] * 2 and producer.deleted == 2
 
 
+@needs_versioned_numpy
 def test_older_producers_are_asked_only_what_they_know(memory):
     class WithoutCopy:
         def __dlpack__(self, *, stream=None, max_version=None):
@@ -87,6 +92,7 @@ def test_max_version_chooses_the_capsule(memory, max_version, kind):
     assert type(dl.read(restride.view(memory).__dlpack__(max_version=max_version))) is kind
 
 
+@needs_versioned_numpy
 def test_read_only_travels_by_the_versioned_capsule(memory):
     producer = dl.Producer(memory, (3,), flags=dl.READ_ONLY)
     with pytest.raises(ValueError, match="read-only"):

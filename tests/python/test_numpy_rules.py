@@ -21,7 +21,7 @@ import restride
         (np.array([None, 1]), "Python objects"),
         (np.zeros(2, [("a", "f4"), ("b", "O")]).view(np.recarray), "Python objects"),
         (memoryview(np.array([None, 1])), "Python objects"),
-        (np.array(["a", "b"], np.dtypes.StringDType()), "Python objects"),
+        (np.array(["a", "b"], getattr(np.dtypes, "StringDType", np.dtypes.ObjectDType)()), "Python objects"),
         (np.zeros(2, []), "no bytes"),
     ],
 )

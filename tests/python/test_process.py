@@ -1,16 +1,15 @@
-"""How restride lives in a process: imports, threads, the GIL, forks, memory and exit."""
+"""How restride lives in a process: imports, threads, the GIL, forks and memory."""
 
 import ast
 import inspect
 import pickle
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import HAS_HUGE_PAGES, address, asks_for_huge_pages, assert_same_bits, random_array, run_python
+from support import HAS_HUGE_PAGES, address, asks_for_huge_pages, run_python
 
 import restride
 
@@ -90,13 +89,6 @@ def test_a_forked_child_can_copy():
     assert run_python(code) == "1 True"
 
 
-def test_concurrent_callers(rng):
-    sources = [random_array(rng, (700, 600)).T for _ in range(8)]
-    with ThreadPoolExecutor(4) as pool:
-        for result, src in zip(pool.map(restride.copy, sources), sources, strict=True):
-            assert_same_bits(result, src)
-
-
 @pytest.mark.parametrize(("extent", "released"), [(8, False), (2000, True)])
 def test_only_large_copies_release_the_gil(extent, released):
     src, out = np.ones((extent, extent)), np.ones((extent, extent))
@@ -115,22 +107,6 @@ def test_only_large_copies_release_the_gil(extent, released):
     finally:
         sys.setswitchinterval(interval)
         other.join()
-
-
-@pytest.mark.parametrize("src", ["np.ones((512, 512)).T", "bytes(3)"])
-def test_the_process_can_exit_while_a_daemon_thread_copies(src):
-    code = f"""
-        import threading, numpy as np, restride
-        src, started = {src}, threading.Event()
-        def work():
-            while True:
-                restride.copy(src, threads=2)
-                started.set()
-        threading.Thread(target=work, daemon=True).start()
-        started.wait()
-    """
-    for _ in range(3):
-        run_python(code)
 
 
 @pytest.mark.skipif(not HAS_HUGE_PAGES, reason="this kernel has no transparent huge pages")

@@ -42,6 +42,15 @@ def test_properties():
         _ = restride.view(np.zeros(3, "u1,i4")["f1"]).layout
 
 
+def test_length_and_rank():
+    tensor = restride.view(np.zeros((3, 4)))
+    assert (len(tensor), tensor.ndim, len(tensor[:0]), tensor[0, 0].ndim) == (3, 2, 0, 0)
+    assert [row.address for row in reversed(tensor)] == [row.address for row in tensor][::-1]
+    assert tensor[:0] and tensor[0, 0]
+    with pytest.raises(TypeError, match="rank 0"):
+        len(tensor[0, 0])
+
+
 def test_with_layout_stays_inside_the_array_first_viewed():
     tensor = restride.view(np.arange(20)[4:12])[2:4]
     assert np.asarray(tensor.with_layout(Layout(7, (2, 4), (-1, -2)))).tolist() == [[11, 9, 7, 5], [10, 8, 6, 4]]

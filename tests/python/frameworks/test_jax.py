@@ -38,6 +38,24 @@ def test_jax_adopts_a_result_without_copying_it(monkeypatch):
     assert result.dtype == jnp.bfloat16 and result.unsafe_buffer_pointer() == filled[0].ctypes.data
 
 
+@pytest.mark.parametrize("shape", [(), (0, 3), (1,), (3, 5)])
+def test_jax_can_allocate_the_result_as_it_does_on_a_gpu(monkeypatch, rng, shape):
+    monkeypatch.setattr("restride._libraries.jax._is_on_host", lambda array: False)
+    hosts = [random_array(rng, shape, np.int16) for _ in range(3)]
+    sources = [jnp.array(host) for host in hosts]
+    results = [restride.copy(src) for src in sources]
+    results.append(jax.jit(lambda: restride.copy(sources[0]))())
+    for result, host in zip(results, [*hosts, hosts[0]], strict=True):
+        assert isinstance(result, jax.Array) and not result.committed
+        assert_same_bits(np.asarray(result), host)
+    assert not jnp.zeros(shape, np.int16).any()  # No constant that JAX keeps was written to.
+
+
+def test_what_came_by_a_legacy_capsule_may_leave_by_one():
+    tensor = restride.view(jnp.arange(4))[1:]
+    assert tensor.readonly and np.asarray(restride.view(tensor.__dlpack__())).tolist() == [1, 2, 3]
+
+
 def test_arrays_are_read_only():
     array = jnp.zeros(3)
     for out in (array, restride.view(array)[::-1], restride.from_dlpack(array), np.from_dlpack(restride.view(array))):

@@ -1,6 +1,7 @@
 """PyTorch's tensors, in and out."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ml_dtypes
@@ -129,6 +130,37 @@ def test_a_tensor_inside_vmap_is_refused():
         torch.vmap(restride.copy)(torch.ones(2, 2))
 
 
+def test_a_result_that_would_be_a_stand_in_is_refused():
+    src = torch.ones(2)
+    with FakeTensorMode(), pytest.raises(BufferError, match="__torch_dispatch__"):
+        restride.copy(src)
+    for transform in (torch.func.grad, torch.func.functionalize):
+        with pytest.raises(BufferError):
+            transform(lambda x: x + restride.copy(src).sum())(torch.ones(()))
+
+
+def test_a_pytorch_without_the_exchange_api(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "__dlpack_c_exchange_api__", None, raising=False)
+    src = torch.arange(6).reshape(2, 3).T
+    assert torch.equal(restride.copy(src), src) and restride.view(src).address == src.data_ptr()
+
+
+def test_a_subclass_is_read_as_its_memory():
+    class Loud(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, *arguments):
+            raise AssertionError
+
+    assert restride.copy(torch.arange(3).as_subclass(Loud)).tolist() == [0, 1, 2]
+
+
+def test_threads_copy_at_once():
+    sources = [torch.rand(extent, 300).T for extent in (2, 400) * 8]
+    with ThreadPoolExecutor(8) as pool:
+        assert all(map(torch.equal, pool.map(restride.copy, sources), sources))
+
+
+@pytest.mark.skipif(not hasattr(torch.utils.dlpack, "ReadOnlyTensorWrapper"), reason="this PyTorch has none")
 def test_a_read_only_wrapper_is_read_only():
     wrapper = torch.utils.dlpack.ReadOnlyTensorWrapper(torch.arange(3))
     assert restride.view(wrapper).readonly and restride.copy(wrapper).tolist() == [0, 1, 2]
