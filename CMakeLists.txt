@@ -23,6 +23,12 @@ target_compile_features(restride_layout INTERFACE cxx_std_20)
 
 add_subdirectory(src)
 
+include(cmake/exports.cmake)
+if(BUILD_SHARED_LIBS)
+  # The C API; and, as mangled, the functions, const members and type information of namespace restride.
+  restride_export_only(restride restride_* _ZN8restride* _ZNK8restride* _ZT?N8restride*)
+endif()
+
 if(RESTRIDE_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
