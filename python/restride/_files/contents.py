@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from restride import Layout
+from restride._dtypes import resolve
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -34,6 +35,18 @@ class StoredTensor:
 class Contents:
     tensors: list[StoredTensor]
     metadata: dict[str, str] | None = None
+
+
+def is_float(dtype: DType | str) -> bool:
+    return not isinstance(dtype, str) and dtype.name.startswith(("float", "bfloat"))
+
+
+def numpy_dtype(dtype: object) -> DType:
+    """What `dtype` means to `restride.copy`, which takes more spellings than NumPy."""
+    element = resolve(dtype)
+    if not element.is_convertible or element.numpy is None:
+        raise TypeError(f"restride cannot convert to or from {element}; try a dtype such as 'float32' or 'bfloat16'")
+    return element.numpy
 
 
 def check_shape(shape: object) -> tuple[int, ...]:

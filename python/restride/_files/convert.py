@@ -6,26 +6,17 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from restride._dtypes import resolve
-from restride._files.contents import Contents, DType
+from restride._files.contents import Contents, numpy_dtype
 from restride._files.formats import convertible_format, naming, open_tensors
 from restride._files.output import check_target, write_atomically
-from restride._files.overflow import is_float
+from restride._files.overflow import describe_overflows
 from restride._files.recipe import Recipe
 from restride._files.selection import Selection
 from restride._files.sizes import parse_size
-from restride._files.transfer import Move, transfer, write_at
+from restride._files.transfer import transfer, write_at
 
 # Smaller blocks would save nothing beside the interpreter's own memory, and cost a system call for every few bytes.
 _MIN_MEMORY = 1 << 20
-
-
-def numpy_dtype(dtype: object) -> DType:
-    """What `dtype` means to `restride.copy`, which takes more spellings than NumPy."""
-    element = resolve(dtype)
-    if not element.is_convertible or element.numpy is None:
-        raise TypeError(f"restride cannot convert to or from {element}; try a dtype such as 'float32' or 'bfloat16'")
-    return element.numpy
 
 
 def _globs(globs: str | Sequence[str] | None) -> Sequence[str]:
@@ -38,16 +29,6 @@ def _check_nothing_dropped(source: Path, target: Path, contents: Contents) -> No
     end = max(((tensor.offset or 0) + tensor.nbytes for tensor in contents.tensors), default=size)
     if end < size and target.exists() and target.samefile(source):
         raise ValueError(f"{source}: replacing it would lose the {size - end} bytes after its array; write a new file")
-
-
-def _warn_of_overflow(name: str, count: int, move: Move, saturate: bool) -> None:
-    dtype = move.target_dtype
-    if saturate or (dtype.kind in "iu" and is_float(move.source_dtype)):
-        outcome = "clamped"
-    else:
-        outcome = f"{'wrapped' if dtype.kind in 'iu' else 'now infinite or NaN'}; --saturate would clamp"
-    values = "1 finite value" if count == 1 else f"{count} finite values"
-    warnings.warn(f"tensor {name!r}: {values} overflowed {dtype.name} ({outcome})", RuntimeWarning, stacklevel=3)
 
 
 def convert_file(
@@ -108,5 +89,6 @@ def convert_file(
 
     for (name, move), count in zip(moves.items(), overflows, strict=True):
         if count:
-            _warn_of_overflow(name, count, move, saturate)
+            outcome = describe_overflows(count, move.source_dtype, move.target_dtype, saturate)
+            warnings.warn(f"tensor {name!r}: {outcome}", RuntimeWarning, stacklevel=2)
     return [change.source.name for change in changes if not change.is_identity]

@@ -1,4 +1,4 @@
-"""Counts the finite values that a conversion cannot keep in range."""
+"""Counts and describes the finite values that a conversion cannot keep in range."""
 
 import functools
 import math
@@ -9,14 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import restride
-from restride._files.contents import DType
+from restride._files.contents import DType, is_float
+from restride._files.sizes import counted
 
 # Elements looked at together: enough to hide the cost of a call, few enough to stay in cache.
 _CHUNK = 1 << 17
-
-
-def is_float(dtype: DType | str) -> bool:
-    return not isinstance(dtype, str) and dtype.name.startswith(("float", "bfloat"))
 
 
 def _component(dtype: DType) -> DType:
@@ -59,3 +56,11 @@ def count_overflows(values: NDArray[Any], target: DType) -> int:
     quick = np.dtype(np.float32) if is_float(source) and source.itemsize < 4 else source.newbyteorder("=")
     chunks = np.array_split(values.view(source), math.ceil(values.size / _CHUNK))
     return sum(_count(chunk if source == quick else restride.copy(chunk, dtype=quick), target) for chunk in chunks)
+
+
+def describe_overflows(count: int, source: DType, target: DType, saturate: bool) -> str:
+    if saturate or (target.kind in "iu" and is_float(source)):
+        outcome = "clamped"
+    else:
+        outcome = f"{'wrapped' if target.kind in 'iu' else 'now infinite or NaN'}; --saturate would clamp"
+    return f"{counted(count, 'finite value')} overflowed {target.name} ({outcome})"

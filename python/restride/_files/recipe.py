@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from restride._files.change import Change
-from restride._files.contents import DType, StoredTensor
+from restride._files.contents import DType, StoredTensor, is_float
 from restride._files.formats import NPY, SAFETENSORS, Format
-from restride._files.overflow import is_float
 from restride._files.selection import Selection, some_names
 
 

@@ -1,4 +1,4 @@
-"""Amounts of memory, as people write and read them."""
+"""Counts and amounts of memory, as people write and read them."""
 
 import math
 import re
@@ -25,3 +25,7 @@ def parse_size(size: float | str) -> int:
 def format_size(count: int) -> str:
     power = min(len(_PREFIXES), max(0, count.bit_length() - 1) // 10)
     return f"{count / 1024**power:.1f} {_PREFIXES[power - 1]}iB" if power else f"{count} B"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -6,8 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from restride._files.contents import DType
-from restride._files.convert import numpy_dtype
+from restride._files.contents import DType, numpy_dtype
 from restride.cli._terminal import printable
 
 _Value = TypeVar("_Value")

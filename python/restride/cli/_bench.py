@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import restride
-from restride._files.sizes import format_size
+from restride._files.sizes import counted, format_size
 from restride.cli._terminal import print_table
 
 SUMMARY = "time a few everyday conversions against NumPy and memcpy"
@@ -77,8 +77,7 @@ def _measure(case: _Case) -> list[str]:
 
 
 def run(options: argparse.Namespace) -> int:
-    threads = restride.get_num_threads()
-    print(f"restride and memcpy use {threads} thread{'s' * (threads > 1)}; NumPy always uses 1.", flush=True)
+    print(f"restride and memcpy use {counted(restride.get_num_threads(), 'thread')}; NumPy always uses 1.", flush=True)
     heading = ["conversion", "result", "restride", "NumPy", "memcpy", "over NumPy"]
     print_table([heading, *map(_measure, _CASES)], right_aligned=range(1, len(heading)))
     return 0

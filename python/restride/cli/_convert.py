@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import restride
-from restride._files.sizes import format_size, parse_size
+from restride._files.sizes import counted, format_size, parse_size
 from restride.cli._arguments import axis_size, checked, count, element_type, permutation
 from restride.cli._terminal import printable
 
@@ -68,6 +68,6 @@ def run(options: argparse.Namespace) -> int:
     given = {name: value for name in _FORWARDED if (value := getattr(options, name)) is not None}
     with _progress_bar() as progress:
         changed = restride.convert_file(options.source, options.target, sizes=sizes, progress=progress, **given)
-    tensors = "1 tensor" if len(changed) == 1 else f"{len(changed)} tensors"
-    print(printable(f"{options.target}: {format_size(options.target.stat().st_size)} written, {tensors} changed"))
+    written = format_size(options.target.stat().st_size)
+    print(printable(f"{options.target}: {written} written, {counted(len(changed), 'tensor')} changed"))
     return 0

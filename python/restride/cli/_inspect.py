@@ -6,7 +6,7 @@ from pathlib import Path
 
 from restride._files.contents import Contents, StoredTensor
 from restride._files.formats import open_tensors
-from restride._files.sizes import format_size
+from restride._files.sizes import counted, format_size
 from restride.cli._terminal import FAILURES, print_table, printable, report_failure
 
 SUMMARY = "list the tensors in .npy, .npz and .safetensors files, from their headers alone"
@@ -54,8 +54,8 @@ def _as_row(tensor: StoredTensor) -> list[str]:
 
 def _print(path: Path, contents: Contents) -> None:
     tensors = contents.tensors
-    count = "1 tensor" if len(tensors) == 1 else f"{len(tensors)} tensors"
-    print(printable(f"{path}: {count}, {format_size(sum(tensor.nbytes for tensor in tensors))}"))
+    size = format_size(sum(tensor.nbytes for tensor in tensors))
+    print(printable(f"{path}: {counted(len(tensors), 'tensor')}, {size}"))
     for key, value in (contents.metadata or {}).items():
         print(printable(f"metadata {key}: {value}"))
     heading = ["name", "dtype", "shape", "strides", "order", "alignment", "bytes"]
