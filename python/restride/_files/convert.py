@@ -1,5 +1,6 @@
 """`restride.convert_file`."""
 
+import math
 import operator
 import os
 import warnings
@@ -7,16 +8,28 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from restride._files.contents import Contents, numpy_dtype
-from restride._files.formats import convertible_format, naming, open_tensors
+from restride._files.formats import convertible_format, naming, open_input
 from restride._files.output import check_target, write_atomically
 from restride._files.overflow import describe_overflows
 from restride._files.recipe import Recipe
 from restride._files.selection import Selection
-from restride._files.sizes import parse_size
+from restride._files.sizes import format_size, parse_size
 from restride._files.transfer import transfer, write_at
 
 # Smaller blocks would save nothing beside the interpreter's own memory, and cost a system call for every few bytes.
 _MIN_MEMORY = 1 << 20
+# A conversion may use 150 MiB beyond `memory`. This is what the interpreter and its libraries leave of that.
+_FREE_HEADER_MEMORY = 96 << 20
+
+
+def _left_for_buffers(memory: int, header_memory: int) -> int:
+    excess = max(0, header_memory - _FREE_HEADER_MEMORY)
+    if memory - excess < _MIN_MEMORY:
+        needed = math.ceil((excess + _MIN_MEMORY) / 2**20)
+        raise ValueError(
+            f"its header is too large for {format_size(memory)} of memory; give --memory {needed}M or more"
+        )
+    return memory - excess
 
 
 def _globs(globs: str | Sequence[str] | None) -> Sequence[str]:
@@ -73,7 +86,10 @@ def convert_file(
         convertible_format(source),
         convertible_format(target),
     )
-    with open_tensors(source) as (source_file, contents):
+    with open_input(source) as source_file:
+        with naming(source):
+            budget = _left_for_buffers(budget, recipe.source_format.header_memory(source_file))
+            contents = recipe.source_format.read(source_file)
         check_target(target, force)
         _check_nothing_dropped(source, target, contents)
         with naming(source):

@@ -14,12 +14,13 @@ from restride._files.contents import Contents
 
 @dataclass(frozen=True)
 class Format:
+    header_memory: Callable[[IO[bytes]], int]
     read: Callable[[IO[bytes]], Contents]
     lay_out: Callable[[Contents], tuple[bytes, list[int]]]
 
 
-NPY = Format(npy.read, npy.lay_out)
-SAFETENSORS = Format(safetensors.read, safetensors.lay_out)
+NPY = Format(npy.header_memory, npy.read, npy.lay_out)
+SAFETENSORS = Format(safetensors.header_memory, safetensors.read, safetensors.lay_out)
 _CONVERTIBLE = {".npy": NPY, ".safetensors": SAFETENSORS}
 _READERS = {suffix: known.read for suffix, known in _CONVERTIBLE.items()} | {".npz": npy.read_archive}
 
@@ -41,14 +42,15 @@ def naming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from None
 
 
-@contextmanager
-def open_tensors(path: Path) -> Iterator[tuple[IO[bytes], Contents]]:
-    """Opens a file for reading only, and reads and validates its header."""
+def open_input(path: Path) -> IO[bytes]:
     if not stat.S_ISREG(os.stat(path).st_mode):  # Before opening it, which waits for ever on a pipe.
         raise ValueError(f"{path}: it is not a regular file")
-    if path.suffix.lower() not in _READERS:
-        raise ValueError(f"{path}: the name must end in one of {', '.join(_READERS)}")
-    with open(path, "rb") as file:
-        with naming(path):
-            contents = _READERS[path.suffix.lower()](file)
-        yield file, contents
+    return open(path, "rb")
+
+
+def read_contents(path: Path) -> Contents:
+    """The validated header of a file in any format, archives included."""
+    with open_input(path) as file, naming(path):
+        if path.suffix.lower() not in _READERS:
+            raise ValueError(f"the name must end in one of {', '.join(_READERS)}")
+        return _READERS[path.suffix.lower()](file)

@@ -67,6 +67,11 @@ def read(file: IO[bytes]) -> Contents:
     return Contents([_read_array(file, os.fstat(file.fileno()).st_size, Path(file.name).stem)])
 
 
+def header_memory(file: IO[bytes]) -> int:
+    """Nothing to speak of: the header is short, and describes one tensor."""
+    return 0
+
+
 def _holds_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
     """NumPy goes by a member's first bytes, whatever its name."""
     if member.filename.endswith(".npy"):

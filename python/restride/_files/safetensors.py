@@ -17,6 +17,11 @@ from restride._files.contents import Contents, DType, StoredTensor, check_shape
 
 MAX_HEADER_BYTES = 100_000_000  # The library's own limit.
 
+# Measured on CPython, and rounded up. Too little breaks the bound on memory, and too much refuses files that would fit.
+_MEMORY_PER_BYTE = 10
+_MEMORY_PER_VALUE = 160
+
+_SCAN_BYTES = 1 << 20
 _LENGTH_BYTES = 8
 _METADATA_KEY = "__metadata__"
 _DTYPES: dict[str, DType] = {
@@ -40,12 +45,28 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return entries
 
 
-def _read_header(file: IO[bytes], size: int) -> dict[str, object]:
+def _read_length(file: IO[bytes]) -> int:
+    """The header's length, leaving the file at its text."""
+    size = os.fstat(file.fileno()).st_size
+    file.seek(0)
     length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
     if _LENGTH_BYTES + length > size:
         raise ValueError(f"it is truncated, or not safetensors: its header claims {length} bytes of the file's {size}")
     if length > MAX_HEADER_BYTES:
         raise ValueError(f"its header has {length} bytes, and the limit is {MAX_HEADER_BYTES}")
+    return length
+
+
+def header_memory(file: IO[bytes]) -> int:
+    """The most that a conversion holds on account of the header, judged without parsing it."""
+    length = _read_length(file)
+    pieces = (file.read(min(_SCAN_BYTES, length - start)) for start in range(0, length, _SCAN_BYTES))
+    values = sum(piece.count(mark) for piece in pieces for mark in b",:[{")
+    return _MEMORY_PER_BYTE * length + _MEMORY_PER_VALUE * values
+
+
+def _read_header(file: IO[bytes]) -> dict[str, object]:
+    length = _read_length(file)
     try:
         header = json.loads(file.read(length).decode(), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
@@ -88,7 +109,7 @@ def _check_with_library(path: str) -> None:
 def read(file: IO[bytes]) -> Contents:
     """The tensors, in the order of their data."""
     size = os.fstat(file.fileno()).st_size
-    header = _read_header(file, size)
+    header = _read_header(file)
     data_start = file.tell()
     metadata = header.pop(_METADATA_KEY, None)
     if metadata is not None and not (isinstance(metadata, dict) and all(type(v) is str for v in metadata.values())):

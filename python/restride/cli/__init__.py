@@ -30,12 +30,21 @@ _EXAMPLES = """examples:
 def _parser() -> Parser:
     parser = Parser(prog="restride", description="Inspect and change the layout of tensors.", epilog=_EXAMPLES)
     parser.add_argument("--version", action="version", version=f"restride {restride.__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY, epilog=module.EXAMPLES)
         module.configure(command)
         command.set_defaults(run=module.run, parser=command)
     return parser
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    """Takes files on both sides of an option. argparse can do so only for a parser that has no subcommands."""
+    options, left_over = _parser().parse_known_args(arguments)
+    if left_over:
+        arguments.remove(options.command)
+        options = options.parser.parse_intermixed_args(arguments)
+    return options
 
 
 def _unwind(number: int, frame: FrameType | None) -> None:
@@ -64,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # The caller closed it.
             setattr(sys, name, io.StringIO())
-    options = _parser().parse_args(arguments)
+    options = _parse(list(sys.argv[1:] if arguments is None else arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for number in (signal.SIGTERM, signal.SIGHUP):

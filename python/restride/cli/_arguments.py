@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
+from restride._core import pattern_axes
 from restride._files.contents import DType, numpy_dtype
 from restride.cli._terminal import printable
 
@@ -93,3 +94,8 @@ def axis_size(text: str) -> tuple[str, int]:
     if not equals or not name:
         raise ValueError(f"{text!r} is not of the form NAME=N")
     return name.strip(), count(size.strip())
+
+
+def pattern(text: str) -> str:
+    pattern_axes(text)
+    return text

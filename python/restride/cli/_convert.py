@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import restride
+from restride._core import pattern_axes
 from restride._files.sizes import counted, format_size, parse_size
-from restride.cli._arguments import axis_size, checked, count, element_type, permutation
+from restride.cli._arguments import axis_size, checked, count, element_type, pattern, permutation
 from restride.cli._terminal import printable
 
 SUMMARY = "change the axes, order or dtype of a .npy or .safetensors file of any size"
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", type=Path, metavar="OUT", help="likewise; it appears whole or not at all")
     axes = parser.add_mutually_exclusive_group().add_argument
     axes("--permute", type=checked(permutation), metavar="AXES", help="the result's axes, as in NumPy: 0,2,3,1")
-    axes("--rearrange", type=checked(str), metavar="PATTERN", help="an einops pattern: 'b h w c -> b c h w'")
+    axes("--rearrange", type=checked(pattern), metavar="PATTERN", help="an einops pattern: 'b h w c -> b c h w'")
     add = parser.add_argument
     add("--size", type=checked(axis_size), action="append", metavar="NAME=N", help="the size of an axis of the pattern")
     add("--order", type=checked(str.upper), choices=("C", "F"), help="row-major (the default) or column-major")
@@ -65,6 +66,8 @@ def run(options: argparse.Namespace) -> int:
         options.parser.error("--size needs --rearrange")
     if len(sizes) != len(options.size or ()):
         options.parser.error("--size names an axis more than once")
+    if unknown := [name for name in sizes if name not in pattern_axes(options.rearrange)]:
+        options.parser.error(f"--size names {unknown[0]!r}, which is no axis of {options.rearrange!r}")
     given = {name: value for name in _FORWARDED if (value := getattr(options, name)) is not None}
     with _progress_bar() as progress:
         changed = restride.convert_file(options.source, options.target, sizes=sizes, progress=progress, **given)

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from restride._files.contents import Contents, StoredTensor
-from restride._files.formats import open_tensors
+from restride._files.formats import read_contents
 from restride._files.sizes import counted, format_size
 from restride.cli._terminal import FAILURES, print_table, printable, report_failure
 
@@ -67,8 +67,7 @@ def run(options: argparse.Namespace) -> int:
     listed: list[tuple[Path, Contents]] = []
     for path in options.files:
         try:
-            with open_tensors(path) as (_, contents):
-                listed.append((path, contents))
+            listed.append((path, read_contents(path)))
         except FAILURES as error:
             report_failure(error)
     if not options.json:

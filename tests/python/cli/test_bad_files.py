@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from tensor_files import npy_bytes, safetensors_bytes
 
-from restride._files.formats import open_tensors
+from restride._files.formats import read_contents
 
 GIGABYTES = (3 << 30).to_bytes(4, "little")
 
@@ -99,8 +99,7 @@ def test_random_damage_is_read_or_refused_by_name(name):
             damaged[rng.randrange(len(damaged))] = rng.choice([rng.randrange(256), rng.choice(intact)])
         Path(name).write_bytes(damaged)
         try:
-            with open_tensors(Path(name)):
-                pass
+            read_contents(Path(name))
         except (ValueError, OSError) as error:
             assert name in str(error)
             refusals += 1
@@ -128,8 +127,7 @@ def test_members_are_known_by_their_first_bytes():
     with zipfile.ZipFile("odd.npz", "w") as archive:
         for name, data in {"bare": npy(), "UPPER.NPY": npy(), "notes.txt": b"text"}.items():
             archive.writestr(name, data)
-    with open_tensors(Path("odd.npz")) as (_, contents):
-        assert [tensor.name for tensor in contents.tensors] == ["bare", "UPPER.NPY"]
+    assert [tensor.name for tensor in read_contents(Path("odd.npz")).tensors] == ["bare", "UPPER.NPY"]
 
 
 def test_a_second_array_is_not_lost_by_converting_in_place(run):

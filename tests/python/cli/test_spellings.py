@@ -33,6 +33,13 @@ def test_an_axis_is_read_alike_in_the_pattern_and_its_size(run):
     assert np.array_equal(np.load("out.npy"), VALUES.T[..., None])
 
 
+def test_files_may_stand_on_both_sides_of_an_option(run):
+    np.save("inspect.npy", VALUES)
+    np.save("-.npy", VALUES)
+    assert run("inspect", "in.npy", "--json", "inspect.npy") == run("inspect", "--json", "in.npy", "inspect.npy")
+    assert "-.npy: 1 tensor" in run("inspect", "--", "-.npy").out
+
+
 def test_errors_speak_of_what_was_typed(refused):
     assert "to or from float8_e4m3;" in refused("convert", "in.npy", "out.npy", "--dtype", "float8_e4m3", status=2)
     assert str(2**62) in refused("explain", "--shape", "3,1", "--strides", f"1,{2**62}")

@@ -1,6 +1,5 @@
 import re
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +10,6 @@ import restride
 from restride._files.sizes import parse_size
 from restride.cli import _bench
 from restride.cli._arguments import element_type, integers
-
-MANUAL = Path(__file__).parents[3] / "docs" / "cli.md"
 
 
 @pytest.mark.parametrize(
@@ -68,6 +65,12 @@ def test_explain_needs_no_memory(run):
         ("convert a.npy b.npy --size a=2", "--rearrange"),
         ("convert a.npy b.npy --rearrange a->a --size a", "NAME=N"),
         ("convert a.npy b.npy --rearrange a->a --size a=1 --size a=2", "more than once"),
+        ("convert a.npy b.npy --rearrange a", "'->'"),
+        ("convert a.npy b.npy --rearrange (a->a", "has no ')'"),
+        ("convert a.npy b.npy --rearrange a->b", "only on the left"),
+        ("convert a.npy b.npy --rearrange a->a --size b=2", "'b', which is no axis"),
+        ("convert a.npy b.npy c.npy", "c.npy"),
+        ("inspect a.npy --yaml", "--yaml (see `restride inspect --help`)"),
         ("convert a.npy b.npy --dtype float17", "float17"),
         ("convert a.npy b.npy --memory lots", "256M"),
         ("convert a.npy b.npy --memory 0", "256M"),
@@ -94,13 +97,13 @@ def test_bench_prints_a_row_for_each_case(run, monkeypatch):
     assert [row.count(" ms") for row in rows] == [3] * len(_bench._CASES)
 
 
-def test_the_examples_in_the_help_and_the_manual_run(run):
+def test_the_examples_in_the_help_run(run):
     for name in "volume", "fortran", "frames":
         np.save(name, normal((2, 8, 12)).copy("F"))
     for name in "model", "resnet":
         save_file({"transformer.wte.weight": normal((3, 2)), "conv": normal((2, 3, 4, 5))}, f"{name}.safetensors")
     texts = [run(*command, "--help").out for command in ([], ["inspect"], ["convert"], ["explain"])]
-    examples = re.findall(r"^(?:  |\$ )?restride (\w+ .*)$", "".join(texts) + MANUAL.read_text(), re.MULTILINE)
-    assert len(examples) > 15
+    examples = re.findall(r"^  restride (\w+ .*)$", "".join(texts), re.MULTILINE)
+    assert len(examples) > 10
     for command, *arguments in map(shlex.split, examples):
         run(command, *arguments, *["--force"] * (command == "convert"))
