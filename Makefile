@@ -72,9 +72,9 @@ test-python: package .venv/test.installed
 test-frameworks: package .venv/frameworks.installed
 	$(BIN)/pytest tests/python/frameworks
 
-test-packaging: toolchain
-	@scripts/apt-install pkgconf
-	tests/packaging/run
+test-packaging: package .venv/test.installed
+	@scripts/apt-install pkgconf git
+	$(BIN)/pytest tests/packaging
 
 lint: test-libraries .venv/lint.installed
 	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)

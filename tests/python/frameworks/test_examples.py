@@ -7,9 +7,15 @@ from safetensors.torch import save_file
 from support import run_python
 
 
-@pytest.mark.parametrize("code", manual.programs(frameworks=True))
-def test_program_in_the_manual(code, tmp_path):
-    (tmp_path / "program.py").write_text(code, "utf-8")
+@pytest.mark.parametrize("block", [block for block in manual.blocks("python") if block.needs_frameworks], ids=str)
+def test_program_in_the_manual(block, tmp_path):
+    if block.needs_gpu:
+        compile(block.code, block.page, "exec")
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+        for module in block.imports:
+            pytest.importorskip(module)
+    (tmp_path / "program.py").write_text(block.code, "utf-8")
     run_python(tmp_path / "program.py")
 
 
