@@ -90,8 +90,8 @@ std::string describe_tile(const Job& job) {
 }
 
 std::string describe_stores(const cpu::Schedule& schedule) {
-  if (schedule.streams) return "streaming, from a staging buffer; the next tile is prefetched";
-  return schedule.prefetches ? "cached; the next tile is prefetched" : "cached";
+  if (schedule.streams) return "streaming, from a staging buffer; the next panel is prefetched";
+  return schedule.prefetches ? "cached; the next panel is prefetched" : "cached";
 }
 
 /// One loop per axis of the destination, the last innermost.

@@ -38,18 +38,23 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
-plan::Tiling tile_for_the_cache(const Problem& problem, const Tuning& tuning, bool with_panels) noexcept {
+plan::Tiling tile_for_the_cache(const Problem& problem, const Tuning& tuning, std::int64_t traffic,
+                                bool with_panels) noexcept {
   plan::TileGoals goals = tuning.cached;
   goals.src_run = std::min(goals.src_run, kLongestCachedSide * problem.src_width());
   goals.dst_run = std::min(goals.dst_run, kLongestCachedSide * problem.dst_width());
-  if (!with_panels) goals.panel_src_run = 0;
+  if (!with_panels) goals.panel = 0;
+  if (traffic < tuning.aligning_bytes) goals.aligned_run = 0;
   return {problem, goals};
 }
 
 plan::Tiling tile_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {
-  plan::Tiling tiling(problem, tuning.streamed);
-  const Footprint src(tiling.tile_axes(problem.axes), kSrc, problem.src_width());
-  return src.runs() <= tuning.most_src_runs ? tiling : plan::Tiling(problem, tuning.deep);
+  plan::TileGoals goals = tuning.streamed;
+  plan::Tiling tiling(problem, goals);
+  if (Footprint(tiling.tile_axes(problem.axes), kSrc, problem.src_width()).runs() <= tuning.most_src_runs)
+    return tiling;
+  goals.dst_run = plan::kLineBytes;
+  return {problem, goals};
 }
 
 }  // namespace
@@ -62,15 +67,16 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);
   workers = static_cast<int>(std::min<std::int64_t>(useful_threads, threads != 0 ? threads : get_num_threads()));
   prefetches = traffic > tuning.prefetch_bytes * workers;
-  tiling = tile_for_the_cache(problem, tuning, prefetches);
+  const bool outgrows_caches = prefetches && traffic > tuning.stream_bytes;
+  tiling = tile_for_the_cache(problem, tuning, traffic, outgrows_caches);
 
   if (prefetches) {
-    const plan::Axes tile = tiling.tile_axes(problem.axes);
-    const Footprint src(tile, kSrc, problem.src_width());
-    const Footprint dst(tile, kDst, problem.dst_width());
-    if (traffic <= tuning.stream_bytes) {
+    const plan::Axes panel = tiling.panel_axes(problem.axes);
+    const Footprint src(panel, kSrc, problem.src_width());
+    const Footprint dst(panel, kDst, problem.dst_width());
+    if (!outgrows_caches) {
       prefetches = std::max(src.runs(), dst.runs()) > kFewRuns;
-    } else if (workers > tuning.most_threads_storing_plainly || dst.run_bytes < kLongRun) {
+    } else if (workers > tuning.most_threads_storing_plainly || std::min(src.run_bytes, dst.run_bytes) < kLongRun) {
       streams = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= tuning.stream_row_bytes;
       if (streams) tiling = tile_for_streaming(problem, tuning);
     }

@@ -54,7 +54,8 @@ std::int64_t TileConversion::room_for(std::span<const Axis> tile, const plan::Pr
 void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept {
   scale_.load(tile.scale);
   shift_.load(tile.shift);
-  const std::int64_t step = pump != nullptr ? kConversionStep / dst_width_ : row_length_;
+  const std::int64_t width = std::max(src_width_, dst_width_);
+  const std::int64_t step = pump != nullptr ? kConversionStep / width : row_length_;
   std::int64_t unreported = 0;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
     for (std::int64_t done = 0; done < row_length_; done += step) {
@@ -62,7 +63,7 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
       converter_(tile.src + row[kSrc] + done * src_width_, tile.dst + row[kDst] + done * dst_width_, count,
                  scale_.at(row[kScale], done), shift_.at(row[kShift], done));
       if (pump == nullptr || 2 * (unreported += count) < step) continue;
-      pump_kernels_->advance(*pump, unreported * dst_width_);
+      pump_kernels_->advance(*pump, unreported * width);
       unreported = 0;
     }
   });

@@ -22,7 +22,7 @@ class TileConversion {
   /// The most of an arena that one takes, for these axes or shorter ones.
   [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> tile, const plan::Problem& problem) noexcept;
 
-  /// Reports a byte of work to `pump`, if there is one, per byte written.
+  /// Reports a byte of work to `pump`, if there is one, per byte of the wider side.
   void operator()(const plan::Pointers& tile, Pump* pump) noexcept;
 
  private:

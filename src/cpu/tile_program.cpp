@@ -35,10 +35,10 @@ StagedRows list_rows(const Axes& tile, const Staging& staging, Arena& arena) noe
 }  // namespace
 
 TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedule& schedule, Gaps gaps,
-                         Arena& arena) noexcept {
+                         Arena& arena) noexcept
+    : elements_(count_elements(tile)) {
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
-  const std::int64_t elements = count_elements(tile);
   const bool converts = !problem.conversion.is_identity();
   const bool scatters = converts && !schedule.streams && !has_long_rows(tile, kDst, dst_width);
   stages_result_ = schedule.streams || scatters;
@@ -63,29 +63,20 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     convert_.emplace(rest, problem, schedule.isa, arena);
   }
   if (scatters) scatter_.emplace(finished.replace(tile, kSrc), dst_width, Gaps::readable, schedule.isa, arena);
-  const auto step = [&](bool present, std::int64_t width) { return present ? elements * width : 0; };
+  const auto step = [&](bool present, std::int64_t width) { return present ? elements_ * width : 0; };
   work_ = step(pack_.has_value(), src_width) + step(rearrange_.has_value(), src_width) +
-          step(convert_.has_value(), dst_width) + step(scatter_.has_value(), dst_width);
+          step(convert_.has_value(), std::max(src_width, dst_width)) + step(scatter_.has_value(), dst_width);
 
   if (schedule.streams) staged_rows_ = list_rows(tile, finished, arena);
-  if (schedule.prefetches) {
-    const Axes full_tile = schedule.tiling.tile_axes(problem.axes);
-    src_lines_ = PrefetchList(tile, full_tile, kSrc, src_width, arena);
-    if (!schedule.streams) dst_lines_ = PrefetchList(tile, full_tile, kDst, dst_width, arena);
-  }
 }
 
 std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, const Schedule& schedule) noexcept {
-  const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
   std::int64_t room = (schedule.packs ? 2 : 1) * Move::room_for(tile);
   if (!problem.conversion.is_identity()) {
     room += TileConversion::room_for(tile, problem) + Move::room_for(tile);
   }
   if (schedule.streams) room += Arena::room_for<std::int64_t>(count_elements(tile) / row_length(tile, kDst, dst_width));
-  if (schedule.prefetches) {
-    room += PrefetchList::room_for(tile, kSrc, src_width) + PrefetchList::room_for(tile, kDst, dst_width);
-  }
   return room;
 }
 

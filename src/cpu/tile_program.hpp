@@ -16,7 +16,6 @@
 #include "cpu/arena.hpp"
 #include "cpu/kernels/pump.hpp"
 #include "cpu/move.hpp"
-#include "cpu/prefetch_list.hpp"
 #include "cpu/schedule.hpp"
 #include "cpu/tile_conversion.hpp"
 #include "plan/problem.hpp"
@@ -53,12 +52,10 @@ class TileProgram {
   /// If the schedule streams, the result is left in the buffer for the pump.
   void run(const plan::Pointers& tile, const TileBuffers& buffers, Pump* pump) noexcept;
 
+  [[nodiscard]] std::int64_t elements() const noexcept { return elements_; }
   /// The bytes of work that `run` reports to the pump.
   [[nodiscard]] std::int64_t work() const noexcept { return work_; }
   [[nodiscard]] const StagedRows& staged_rows() const noexcept { return staged_rows_; }
-
-  [[nodiscard]] const PrefetchList& src_lines() const noexcept { return src_lines_; }
-  [[nodiscard]] const PrefetchList& dst_lines() const noexcept { return dst_lines_; }
 
   [[nodiscard]] std::string describe() const;
 
@@ -68,10 +65,9 @@ class TileProgram {
   std::optional<TileConversion> convert_;
   std::optional<Move> scatter_;
   bool stages_result_ = false;
+  std::int64_t elements_ = 0;
   std::int64_t work_ = 0;
   StagedRows staged_rows_;
-  PrefetchList src_lines_;
-  PrefetchList dst_lines_;
 };
 
 }  // namespace restride::cpu

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 
 namespace restride::cpu {
 namespace {
@@ -53,17 +54,30 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .stream_row_bytes = 512,
       // More threads than this fill the bus, and then it counts that streaming never reads the destination.
       .most_threads_storing_plainly = streams_slowly() ? 4 : 0,
-      .cached = {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_src_run = 4 * kKiB},
-      .streamed = {.src_run = 256, .dst_run = 128, .tile = caches.l1 / 4, .panel_src_run = 4 * kKiB},
-      .most_src_runs = 32,
-      .deep = {.src_run = std::clamp(caches.l2 / 1024, 256L, 1 * kKiB), .dst_run = 128, .panel_src_run = 4 * kKiB},
+      .cached = {.src_run = 512,
+                 .dst_run = 512,
+                 .tile = caches.l1,
+                 .panel_run = 4 * kKiB,
+                 .panel = caches.l2 / 8,
+                 .aligned_run = kLongRun},
+      .streamed = {.src_run = 128,
+                   .dst_run = 128,
+                   .tile = caches.l1 / 4,
+                   .panel_run = 4 * kKiB,
+                   .panel = caches.l2 / 8,
+                   .aligned_run = kLongRun},
+      .most_src_runs = 96,
+      .aligning_bytes = 256 * kKiB,
   };
 }
 
 }  // namespace
 
 const Tuning& default_tuning() {
-  static const Tuning tuning = tune(default_isa(), find_caches());
+  // No guarded static: a fork while another thread held its guard would hang the child. `call_once` starts over there.
+  constinit static std::once_flag once;
+  constinit static Tuning tuning;
+  std::call_once(once, [isa = default_isa()] { tuning = tune(isa, find_caches()); });
   return tuning;
 }
 

@@ -8,6 +8,9 @@
 
 namespace restride::cpu {
 
+/// A copy of no more elements than this takes less time with a list of them all than with a plan.
+inline constexpr std::int64_t kMostTinyElements = 128;
+
 /// A loop of fewer steps spends more on starting than on its work.
 inline constexpr std::int64_t kShortLoop = 8;
 
@@ -35,8 +38,8 @@ inline constexpr std::int64_t kFewRuns = 2;
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
 inline constexpr std::int64_t kLongestCachedSide = 128;
 
-/// How many of a tile's runs are prefetched side by side. The hardware prefetcher helps along each, but follows few.
-inline constexpr std::int64_t kPrefetchStreams = 16;
+/// The hardware prefetcher starts afresh on each of these.
+inline constexpr std::int64_t kPageBytes = 4096;
 
 /// Staged rows of a multiple of this many bytes are padded by a line, or a block's rows would share too few cache sets.
 inline constexpr std::int64_t kAliasingPitch = 512;
@@ -65,10 +68,10 @@ struct Tuning {
   plan::TileGoals cached;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
-  /// With more source runs than this at once, neither L1 nor the hardware prefetcher keeps up; then tiles are `deep`.
+  /// A panel with more source runs than this would make them too short; so its destination's runs shrink to a line.
   std::int64_t most_src_runs = 0;
-  /// Tiles for streaming, staged in L2, so that they can take the source's runs a few at a time.
-  plan::TileGoals deep;
+  /// A copy with less traffic than this gains less from aligned tiles than their further shapes take to prepare.
+  std::int64_t aligning_bytes = 0;
 };
 
 /// From the caches of this processor. Throws if `RESTRIDE_ISA` names no instruction set.

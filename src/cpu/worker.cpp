@@ -29,8 +29,13 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   }
   total = Arena::room_for<std::byte>(packed) + Arena::room_for<std::byte>(unconverted) +
           (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) +
-          2 * (Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots + 1)) +
-          schedule.tiling.shapes() * TileProgram::room_for(tile, problem, schedule);
+          2 * (Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots)) +
+          schedule.tiling.count_shapes() * TileProgram::room_for(tile, problem, schedule);
+  if (schedule.prefetches) {
+    const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
+    total += PanelLines::room_for(panel, kSrc, problem.src_width());
+    if (!schedule.streams) total += PanelLines::room_for(panel, kDst, problem.dst_width());
+  }
 }
 
 Worker::Worker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
@@ -39,48 +44,79 @@ Worker::Worker(const plan::Problem& problem, const Schedule& schedule, const pla
       schedule_(schedule),
       pump_kernels_(pump_kernels(schedule.isa)),
       pointers_(pointers),
+      leads_(schedule.tiling.find_leads(problem, pointers)),
+      tiles_(problem, schedule.tiling, leads_),
       arena_(scratch, sizes.total),
-      slots_per_track_(sizes.slots_per_track),
-      slot_count_(sizes.slots) {
+      slots_per_track_(sizes.slots_per_track) {
   buffers_.packed = arena_.take<std::byte>(sizes.packed);
   buffers_.unconverted = arena_.take<std::byte>(sizes.unconverted);
   if (sizes.finished != 0) buffers_.finished = arena_.take<std::byte>(sizes.finished) + kLineBytes;
-  if (!schedule.streams) return;
+  if (!schedule.prefetches) return;
+
+  const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
+  src_lines_.emplace(panel, kSrc, problem.src_width(), arena_);
+  if (!schedule.streams) {
+    dst_lines_.emplace(panel, kDst, problem.dst_width(), arena_);
+    return;
+  }
   draining_ = arena_.take<std::byte>(sizes.finished) + kLineBytes;
+  slots_.count = sizes.slots;
+  slots_.to_next_row = std::max<std::int64_t>(tiles_.tracks_to_next_row() * slots_per_track_, 1);
   for (PartialLines* lines : {&slots_.tails, &slots_.heads}) {
-    *lines = {arena_.take<std::byte>(slot_count_ * kLineBytes), arena_.take<std::byte*>(slot_count_ + 1)};
-    std::fill_n(lines->seams, slot_count_ + 1, nullptr);
+    *lines = {arena_.take<std::byte>(slots_.count * kLineBytes), arena_.take<std::byte*>(slots_.count)};
+    std::fill_n(lines->seams, slots_.count, nullptr);
   }
 }
 
 void Worker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
   if (first_panel == end_panel) return;
-  plan::TileWalk walk(problem_, schedule_.tiling, first_panel, end_panel);
-  for (bool more = true; more;) {
-    const Tile tile = walk.tile();
-    TileProgram& program = program_for(tile);
-    more = walk.next();
-    if (!schedule_.prefetches) {
-      program.run(locate(tile), buffers_, nullptr);
-      continue;
+  plan::PanelWalk panels(problem_, schedule_.tiling, leads_, first_panel);
+  queue_prefetch(panels.panel());
+  for (std::int64_t left = end_panel - first_panel; left > 0; --left) {
+    tiles_.enter(panels.panel());
+    const std::int64_t elements = count_elements(panels.panel().axes);
+    panels.next();
+    if (schedule_.prefetches) {
+      pump_kernels_.finish_panel(pump_);
+      if (left > 1) queue_prefetch(panels.panel());
     }
-    if (more) queue_prefetch(walk.tile(), tile);
-    pace(program.work());
-    program.run(locate(tile), buffers_, &pump_);
-    pump_kernels_.finish(pump_);
-    if (schedule_.streams) queue_drain(tile, program.staged_rows());
+    do {
+      const Tile& tile = tiles_.tile();
+      if (schedule_.prefetches) {
+        run_pumped(tile, elements);
+      } else {
+        program_for(tile).run(locate(tile), buffers_, nullptr);
+      }
+    } while (tiles_.next());
   }
   if (schedule_.streams) {
-    pump_kernels_.finish(pump_);
-    pump_kernels_.flush(slots_, slot_count_);
+    pump_kernels_.flush(pump_);
     pump_.drain = {};
   }
+}
+
+void Worker::run_pumped(const Tile& tile, std::int64_t panel_elements) noexcept {
+  TileProgram& program = program_for(tile);
+  // The drain is spread over the tile's work, and the prefetches over the panel's.
+  const double per_byte = static_cast<double>(1 << kRateBits) / static_cast<double>(program.work());
+  const double share = static_cast<double>(program.elements()) / static_cast<double>(panel_elements);
+  const auto rate = [&](std::int64_t amount, double part) {
+    return static_cast<std::int64_t>(static_cast<double>(amount) * part * per_byte) + 1;
+  };
+  pump_.progress = 0;
+  pump_.src.rate = rate(src_steps_, share);
+  pump_.dst.rate = rate(dst_steps_, share);
+  pump_.drain.rate = rate(pump_.drain.count, 1);
+
+  program.run(locate(tile), buffers_, &pump_);
+  pump_kernels_.finish_tile(pump_, program.work());
+  if (schedule_.streams) queue_drain(tile, program.staged_rows());
 }
 
 TileProgram& Worker::program_for(const Tile& tile) noexcept {
   std::optional<TileProgram>& program = programs_[static_cast<std::size_t>(tile.shape)];
   if (!program) {
-    program.emplace(schedule_.tiling.tile_axes(problem_.axes, tile.shape), problem_, schedule_,
+    program.emplace(schedule_.tiling.tile_axes(problem_.axes, tile.shape, leads_), problem_, schedule_,
                     gaps_of(problem_, pointers_), arena_);
   }
   return *program;
@@ -91,10 +127,11 @@ plan::Pointers Worker::locate(const Tile& tile) const noexcept {
           pointers_.shift + tile.origin[kShift]};
 }
 
-void Worker::queue_prefetch(const Tile& tile, const Tile& before) noexcept {
-  const TileProgram& program = program_for(tile);
-  pump_.src = program.src_lines().at(pointers_.src + tile.origin[kSrc], tile.origin[kSrc] - before.origin[kSrc]);
-  pump_.dst = program.dst_lines().at(pointers_.dst + tile.origin[kDst], tile.origin[kDst] - before.origin[kDst]);
+void Worker::queue_prefetch(const plan::Panel& panel) noexcept {
+  if (src_lines_) pump_.src = src_lines_->of(panel, pointers_.src);
+  if (dst_lines_) pump_.dst = dst_lines_->of(panel, pointers_.dst);
+  src_steps_ = count_steps(pump_.src);
+  dst_steps_ = count_steps(pump_.dst);
 }
 
 void Worker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept {
@@ -109,17 +146,6 @@ void Worker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept {
                  .piece_bits = rows.piece_bits,
                  .piece_bytes = rows.piece_bytes,
                  .count = std::ssize(rows.offsets) << rows.piece_bits};
-}
-
-void Worker::pace(std::int64_t work) noexcept {
-  const double per_byte = static_cast<double>(1 << kRateBits) / static_cast<double>(work);
-  const auto rate = [&](std::int64_t amount) {
-    return static_cast<std::int64_t>(static_cast<double>(amount) * per_byte) + 1;
-  };
-  pump_.progress = 0;
-  pump_.src.rate = rate(pump_.src.count);
-  pump_.dst.rate = rate(pump_.dst.count);
-  pump_.drain.rate = rate(pump_.drain.count);
 }
 
 }  // namespace restride::cpu

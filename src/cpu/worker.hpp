@@ -1,6 +1,7 @@
-// One thread's share of a copy: a pipeline of three tiles.
+// One thread's share of a copy: a pipeline.
 //
-// While the kernels work on a tile, the pump prefetches the next one and, if the copy streams, writes out the last.
+// While the kernels work on a tile, the pump prefetches part of the next panel and, if the copy streams, writes out
+// the last tile.
 #pragma once
 
 #include <array>
@@ -10,8 +11,10 @@
 
 #include "cpu/arena.hpp"
 #include "cpu/kernels/pump.hpp"
+#include "cpu/panel_lines.hpp"
 #include "cpu/schedule.hpp"
 #include "cpu/tile_program.hpp"
+#include "plan/panel_walk.hpp"
 #include "plan/problem.hpp"
 #include "plan/tile_walk.hpp"
 
@@ -44,15 +47,16 @@ class Worker {
   /// Made when first needed: many workers never meet an edge.
   TileProgram& program_for(const plan::Tile& tile) noexcept;
   [[nodiscard]] plan::Pointers locate(const plan::Tile& tile) const noexcept;
-  void queue_prefetch(const plan::Tile& tile, const plan::Tile& before) noexcept;
+  void run_pumped(const plan::Tile& tile, std::int64_t panel_elements) noexcept;
+  void queue_prefetch(const plan::Panel& panel) noexcept;
   void queue_drain(const plan::Tile& tile, const StagedRows& rows) noexcept;
-  /// Spreads what is queued evenly over `work` bytes of the kernels' progress.
-  void pace(std::int64_t work) noexcept;
 
   const plan::Problem& problem_;
   const Schedule& schedule_;
   const PumpKernels& pump_kernels_;
   plan::Pointers pointers_;
+  plan::Leads leads_;
+  plan::TileWalk tiles_;
   Arena arena_;
   std::array<std::optional<TileProgram>, plan::kTileShapes> programs_;
 
@@ -61,9 +65,14 @@ class Worker {
   std::byte* draining_ = nullptr;
   Pump pump_;
 
+  std::optional<PanelLines> src_lines_;
+  std::optional<PanelLines> dst_lines_;
+  /// Of the prefetches that are queued.
+  std::int64_t src_steps_ = 0;
+  std::int64_t dst_steps_ = 0;
+
   CarrySlots slots_;
   std::int64_t slots_per_track_ = 0;
-  std::int64_t slot_count_ = 0;
 };
 
 }  // namespace restride::cpu

@@ -1,10 +1,11 @@
-// The order in which tiles are visited.
+// The order in which the tiles of a panel are visited.
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 #include "plan/axes.hpp"
+#include "plan/panel_walk.hpp"
 #include "plan/problem.hpp"
 #include "plan/tiling.hpp"
 
@@ -13,111 +14,97 @@ namespace restride::plan {
 struct Tile {
   /// From each operand's first element.
   Offsets origin{};
-  /// See `kTileShapes`.
+  /// See `TileKind`.
   int shape = 0;
   /// Tiles of a panel that extend the same rows of the destination have the same number here, and so do those at that
   /// place in the other panels.
   std::int64_t track = 0;
 };
 
-/// Visits a range of panels in the destination's order, so that each goes on writing where the last one stopped; and
-/// the tiles of each in the source's order, so that each goes on reading where the last one stopped.
+/// Goes in the source's order, so that each tile goes on reading where the last one stopped.
 class TileWalk {
  public:
-  /// Starts at the first tile of a range that is not empty.
-  TileWalk(const Problem& problem, const Tiling& tiling, std::int64_t first_panel, std::int64_t end_panel) noexcept
-      : axes_(problem.axes), tiling_(tiling), panels_left_(end_panel - first_panel), places_(axes_.size()) {
-    tile_.origin = problem.origin;
-    std::int64_t tracks = 1;
+  TileWalk(const Problem& problem, const Tiling& tiling, Leads leads) noexcept {
     const std::size_t row_axes = tiling.count_row_axes(problem);
-    for (const std::size_t axis : order_by_stride(axes_, kSrc)) {
-      const Cut& cut = tiling.cuts[axis];
-      if (cut.tile == cut.panel) continue;
-      within_panel_.push_back(axis);
-      if (axis < row_axes) continue;
-      places_[axis].tracks_per_tile = tracks;
-      tracks *= ceil_div(cut.panel, cut.tile);
+    std::int64_t tracks = 1;
+    for (const std::size_t axis : order_by_stride(problem.axes, kSrc)) {
+      Loop loop{.index = axis, .axis = problem.axes[axis], .step = tiling.cuts[axis].tile};
+      for (std::size_t edge = 0; edge < tiling.edges.size(); ++edge) {
+        if (tiling.edges[edge].axis != axis) continue;
+        loop.lead = leads[edge];
+        loop.shapes_per_kind = edge == 0 ? 1 : kTileKinds;
+      }
+      if (loop.shapes_per_kind == 0 && loop.step == tiling.cuts[axis].panel) continue;
+      if (axis >= row_axes) {
+        loop.tracks_per_tile = tracks;
+        tracks *= tiling.count_tiles_along(axis);
+      }
+      if (axis == row_axes && loop.step == 1) tracks_to_next_row_ = loop.tracks_per_tile;
+      loops_.push_back(loop);
     }
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (tiling.cuts[axis].panel == axes_[axis].extent) continue;
-      const std::int64_t count = ceil_div(axes_[axis].extent, tiling.cuts[axis].panel);
-      between_panels_.push_back(axis);
-      move_panel(axis, first_panel % count * tiling.cuts[axis].panel);
-      first_panel /= count;
+  }
+
+  /// If the row of the destination that follows each of a tile's is in another tile of the panel, how many tracks on
+  /// that is; otherwise 0.
+  [[nodiscard]] std::int64_t tracks_to_next_row() const noexcept { return tracks_to_next_row_; }
+
+  /// Starts at the panel's first tile.
+  void enter(const Panel& panel) noexcept {
+    tile_ = {panel.origin};
+    for (Loop& loop : loops_) {
+      loop.at = loop.begin = panel.corner[loop.index];
+      loop.end = loop.begin + panel.axes[loop.index].extent;
+      loop.track = 0;
+      tile_.shape += shape_at(loop);
     }
-    find_shape();
   }
 
   [[nodiscard]] const Tile& tile() const noexcept { return tile_; }
 
-  /// Returns false after the last tile.
+  /// Returns false after the panel's last tile.
   bool next() noexcept {
-    if (!next_in_panel() && !next_panel()) return false;
-    find_shape();
-    return true;
-  }
-
- private:
-  /// Along one axis.
-  struct Place {
-    /// The coordinates at which the current ones start.
-    std::int64_t panel = 0;
-    std::int64_t tile = 0;
-    /// What this axis adds to `Tile::track` at each step, and has added.
-    std::int64_t tracks_per_tile = 0;
-    std::int64_t track = 0;
-  };
-
-  bool next_in_panel() noexcept {
-    for (const std::size_t axis : within_panel_) {
-      const Cut& cut = tiling_.cuts[axis];
-      Place& place = places_[axis];
-      const bool fits = cut.tile < std::min(cut.panel - (place.tile - place.panel), axes_[axis].extent - place.tile);
-      move_tile(axis, fits ? place.tile + cut.tile : place.panel);
-      const std::int64_t tracks = fits ? place.tracks_per_tile : -place.track;
-      place.track += tracks;
-      tile_.track += tracks;
+    for (Loop& loop : loops_) {
+      const std::int64_t step = loop.step - (loop.at == 0 ? loop.lead : 0);
+      const bool fits = step < loop.end - loop.at;
+      move(loop, fits ? step : loop.begin - loop.at, fits ? loop.tracks_per_tile : -loop.track);
       if (fits) return true;
     }
     return false;
   }
 
-  bool next_panel() noexcept {
-    if (--panels_left_ == 0) return false;
-    for (const std::size_t axis : between_panels_) {
-      const std::int64_t step = tiling_.cuts[axis].panel;
-      const bool fits = step < axes_[axis].extent - places_[axis].panel;
-      move_panel(axis, fits ? places_[axis].panel + step : 0);
-      if (fits) break;
-    }
-    return true;
+ private:
+  struct Loop {
+    std::size_t index = 0;
+    Axis axis{};
+    std::int64_t step = 0;
+    std::int64_t lead = 0;
+    /// What this axis adds to `Tile::shape` and to `Tile::track`.
+    int shapes_per_kind = 0;
+    std::int64_t tracks_per_tile = 0;
+    /// Coordinates: the panel's range, and the tile's first.
+    std::int64_t begin = 0;
+    std::int64_t end = 0;
+    std::int64_t at = 0;
+    std::int64_t track = 0;
+  };
+
+  static int shape_at(const Loop& loop) noexcept {
+    if (loop.at == 0 && loop.lead != 0) return kFirst * loop.shapes_per_kind;
+    return (loop.axis.extent - loop.at < loop.step ? kLast : kFull) * loop.shapes_per_kind;
   }
 
-  void move_tile(std::size_t axis, std::int64_t coordinate) noexcept {
-    advance(tile_.origin, axes_[axis], coordinate - places_[axis].tile);
-    places_[axis].tile = coordinate;
+  void move(Loop& loop, std::int64_t elements, std::int64_t tracks) noexcept {
+    tile_.shape -= shape_at(loop);
+    loop.at += elements;
+    tile_.shape += shape_at(loop);
+    advance(tile_.origin, loop.axis, elements);
+    loop.track += tracks;
+    tile_.track += tracks;
   }
 
-  void move_panel(std::size_t axis, std::int64_t coordinate) noexcept {
-    move_tile(axis, coordinate);
-    places_[axis].panel = coordinate;
-  }
-
-  void find_shape() noexcept {
-    tile_.shape = 0;
-    for (std::size_t bit = 0; bit < tiling_.ragged.size(); ++bit) {
-      const std::size_t axis = tiling_.ragged[bit];
-      if (tiling_.cuts[axis].tile > axes_[axis].extent - places_[axis].tile) tile_.shape |= 1 << bit;
-    }
-  }
-
-  const Axes& axes_;
-  const Tiling& tiling_;
-  std::int64_t panels_left_;
-  PerAxis<Place> places_;
-  /// The axes that take more than one step, fastest first.
-  PerAxis<std::size_t> within_panel_;
-  PerAxis<std::size_t> between_panels_;
+  /// The axes along which a panel's tiles can differ, fastest first.
+  PerAxis<Loop> loops_;
+  std::int64_t tracks_to_next_row_ = 0;
   Tile tile_;
 };
 

@@ -23,33 +23,54 @@ struct Side {
   std::int64_t element_bytes;
 };
 
-/// Whether reaching along `axis` would have a panel write several pieces of what could be one row of the destination,
-/// each piece under `goal` bytes. Each would end in partial lines.
-bool would_split_short_rows(const PerAxis<Cut>& cuts, const Axes& axes, std::size_t axis, std::int64_t goal) noexcept {
-  return axis > 0 && cuts[axis].tile == 1 && cuts[axis - 1].panel < axes[axis - 1].extent &&
-         axes[axis].stride[kDst] < goal;
-}
-
-/// Grows a box, whose reach along each axis is the member `reach`, until its runs on one side are about `goal` bytes.
-void grow(PerAxis<Cut>& cuts, std::int64_t Cut::* reach, const Axes& axes, const Side& side,
-          std::int64_t goal) noexcept {
+/// Grows a tile until its runs on one side are about `goal` bytes.
+void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int64_t goal) noexcept {
   std::int64_t run = side.element_bytes;
   for (const std::size_t axis : side.order) {
     if (4 * run >= 3 * goal) return;
-    if (reach == &Cut::panel && would_split_short_rows(cuts, axes, axis, goal)) return;
-    std::int64_t steps = std::max(ceil_div(goal, run), cuts[axis].*reach);
+    std::int64_t steps = std::max(ceil_div(goal, run), cuts[axis].tile);
     // Whole lines, where they are not much longer, make whole vectors and spare the stores a partial line.
     const std::int64_t whole_lines = kLineBytes / std::gcd(run, kLineBytes);
     if (whole_lines <= 2 * steps) steps = round_up(steps, whole_lines);
-    if (reach == &Cut::panel) steps = round_up(steps, cuts[axis].tile);
     // Rather than leave a sliver, take it all.
-    if (steps + steps / 2 < axes[axis].extent && cuts[axis].*reach < axes[axis].extent) {
-      cuts[axis].*reach = steps;
+    if (steps + steps / 2 < axes[axis].extent && cuts[axis].tile < axes[axis].extent) {
+      cuts[axis].tile = steps;
       return;
     }
-    cuts[axis].*reach = axes[axis].extent;
+    cuts[axis].tile = axes[axis].extent;
     run *= axes[axis].extent;
   }
+}
+
+/// Grows a panel along the source, from one tile to about `tiles`, so that it divides each axis evenly.
+void grow_panel(PerAxis<Cut>& cuts, const Axes& axes, const Side& src, std::int64_t tiles) noexcept {
+  for (Cut& cut : cuts) cut.panel = cut.tile;
+  for (const std::size_t axis : src.order) {
+    if (tiles <= 1) return;
+    const std::int64_t along = ceil_div(axes[axis].extent, cuts[axis].tile);
+    const std::int64_t panels = ceil_div(along, tiles + tiles / 4);
+    if (panels > 1) {
+      cuts[axis].panel = ceil_div(along, panels) * cuts[axis].tile;
+      return;
+    }
+    cuts[axis].panel = axes[axis].extent;
+    tiles = (tiles + along / 2) / along;
+  }
+}
+
+/// Whether an operand's runs end on `axis`, are shorter than `longest`, and all start at the same place in a line.
+bool is_alignable(const PerAxis<Cut>& cuts, const Axes& axes, std::size_t axis, Operand operand,
+                  std::int64_t longest) noexcept {
+  const std::int64_t stride = axes[axis].stride[operand];
+  if (stride <= 0 || stride >= kLineBytes) return false;
+  const std::int64_t run = cuts[axis].tile * stride;
+  if (run % kLineBytes != 0 || run >= longest) return false;
+  for (std::size_t other = 0; other < axes.size(); ++other) {
+    const std::int64_t step = axes[other].stride[operand];
+    const bool is_within_run = step >= 0 && step < stride && cuts[other].tile == axes[other].extent;
+    if (other != axis && !is_within_run && step % kLineBytes != 0) return false;
+  }
+  return true;
 }
 
 std::int64_t count_tile_elements(const PerAxis<Cut>& cuts) noexcept {
@@ -69,19 +90,48 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
 
   std::int64_t src_run = goals.src_run;
   std::int64_t dst_run = goals.dst_run;
-  grow(cuts, &Cut::tile, axes, src, src_run);
-  grow(cuts, &Cut::tile, axes, dst, dst_run);
+  grow_tile(cuts, axes, src, src_run);
+  grow_tile(cuts, axes, dst, dst_run);
   for (bool src_turn = true; count_tile_elements(cuts) < enough; src_turn = !src_turn) {
-    grow(cuts, &Cut::tile, axes, src_turn ? src : dst, (src_turn ? src_run : dst_run) *= 2);
+    grow_tile(cuts, axes, src_turn ? src : dst, (src_turn ? src_run : dst_run) *= 2);
   }
-
-  for (Cut& cut : cuts) cut.panel = cut.tile;
-  if (goals.panel_src_run > src_run) grow(cuts, &Cut::panel, axes, src, goals.panel_src_run);
+  const Axes tile = tile_axes(axes);
+  const std::int64_t shorter_run = std::min(Footprint(tile, kSrc, problem.src_width()).run_bytes,
+                                            Footprint(tile, kDst, problem.dst_width()).run_bytes);
+  grow_panel(cuts, axes, src,
+             std::min(ceil_div(goals.panel_run, shorter_run), goals.panel / (count_elements(tile) * element_bytes)));
 
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    if (axes[axis].extent % cuts[axis].tile != 0) ragged.push_back(axis);
     panels *= ceil_div(axes[axis].extent, cuts[axis].panel);
+    if (cuts[axis].tile == 1 || cuts[axis].tile == axes[axis].extent) continue;
+    Edge edge{axis, std::nullopt};
+    for (const Operand operand : {kSrc, kDst}) {
+      if (is_alignable(cuts, axes, axis, operand, goals.aligned_run)) edge.aligns = operand;
+    }
+    if (edge.aligns || axes[axis].extent % cuts[axis].tile != 0) edges.push_back(edge);
   }
+}
+
+int Tiling::count_shapes() const noexcept {
+  int shapes = 1;
+  for (const Edge& edge : edges) shapes *= edge.aligns ? kTileKinds : kTileKinds - 1;
+  return shapes;
+}
+
+Leads Tiling::find_leads(const Problem& problem, const Pointers& pointers) const noexcept {
+  Leads leads{};
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    const auto& [axis, operand] = edges[i];
+    if (!operand) continue;
+    const std::byte* const first = (*operand == kSrc ? pointers.src : pointers.dst) + problem.origin[*operand];
+    const auto place = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(first) % kLineBytes);
+    const std::int64_t stride = problem.axes[axis].stride[*operand];
+    // An address that no whole number of steps aligns is left as it is.
+    for (std::int64_t lead = kLineBytes / std::gcd(stride, kLineBytes) - 1; lead > 0; --lead) {
+      if (lead * stride % kLineBytes == place) leads[i] = lead;
+    }
+  }
+  return leads;
 }
 
 std::size_t Tiling::count_row_axes(const Problem& problem) const noexcept {
@@ -95,22 +145,29 @@ std::size_t Tiling::count_row_axes(const Problem& problem) const noexcept {
   return axis;
 }
 
+std::int64_t Tiling::count_tiles_along(std::size_t axis) const noexcept {
+  const bool has_lead = std::ranges::any_of(edges, [&](const Edge& edge) { return edge.axis == axis && edge.aligns; });
+  return ceil_div(cuts[axis].panel, cuts[axis].tile) + (has_lead ? 1 : 0);
+}
+
 std::int64_t Tiling::count_tracks(const Problem& problem) const noexcept {
   std::int64_t tracks = 1;
-  for (std::size_t axis = count_row_axes(problem); axis < cuts.size(); ++axis) {
-    tracks *= ceil_div(cuts[axis].panel, cuts[axis].tile);
-  }
+  for (std::size_t axis = count_row_axes(problem); axis < cuts.size(); ++axis) tracks *= count_tiles_along(axis);
   return tracks;
 }
 
-Axes Tiling::tile_axes(const Axes& axes, int shape) const noexcept {
+Axes Tiling::tile_axes(const Axes& axes, int shape, Leads leads) const noexcept {
   Axes tile;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    if (cuts[axis].tile == 1) continue;
-    tile.push_back({cuts[axis].tile, axes[axis].stride});
-    for (std::size_t bit = 0; bit < ragged.size(); ++bit) {
-      if (ragged[bit] == axis && (shape >> bit & 1) != 0) tile.back().extent = axes[axis].extent % cuts[axis].tile;
+    std::int64_t extent = cuts[axis].tile;
+    if (extent == 1) continue;
+    for (std::size_t edge = 0; edge < edges.size(); ++edge) {
+      if (edges[edge].axis != axis) continue;
+      const int kind = edge == 0 ? shape % kTileKinds : shape / kTileKinds;
+      if (kind == kFirst) extent -= leads[edge];
+      if (kind == kLast) extent = (axes[axis].extent + leads[edge]) % extent;
     }
+    tile.push_back({extent, axes[axis].stride});
   }
   return tile;
 }

@@ -18,20 +18,18 @@ std::int64_t place_in_line(const std::byte* address) noexcept {
   return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % kLine);
 }
 
-[[gnu::always_inline]] inline void prefetch_until(Prefetch& lines, std::int64_t due) noexcept {
-  const std::byte* const base = lines.base;
-  const std::int64_t* const offsets = lines.offsets;
-  std::int64_t done = lines.done;
-  due = lesser(due, lines.count);
-  for (; done + 4 <= due; done += 4) {
-    for (int i = 0; i < 4; ++i) __builtin_prefetch(base + offsets[done + i], 0, 2);
+[[gnu::always_inline]] inline void prefetch(Prefetch& lines, std::int64_t newly_owed) noexcept {
+  std::int64_t owed = lines.owed + newly_owed;
+  for (; owed > 0 && lines.group != lines.end; owed -= 1 << kRateBits) {
+    const std::int64_t along = lines.along;
+    const std::byte* const base = lines.base + lesser(along, lines.reach);
+    const std::int64_t* const group = lines.group;
+#pragma GCC unroll 8
+    for (int i = 0; i < kPrefetchStreams; ++i) __builtin_prefetch(base + group[i], 0, 2);
+    lines.along = along < lines.reach ? along + lines.step : 0;
+    if (along >= lines.reach) lines.group += kPrefetchStreams;
   }
-  lines.done = done;
-}
-
-void prefetch_rest(Prefetch& lines) noexcept {
-  for (std::int64_t i = lines.done; i < lines.count; ++i) __builtin_prefetch(lines.base + lines.offsets[i], 0, 2);
-  lines.done = lines.count;
+  lines.owed = owed;
 }
 
 [[gnu::always_inline]] inline void stream_lines(const std::byte* from, std::byte* to, std::int64_t begin,
@@ -52,36 +50,27 @@ void prefetch_rest(Prefetch& lines) noexcept {
   }
 }
 
-/// Slots are emptied in rising order, so that a head has had its chance to meet the tail before it.
-[[gnu::always_inline]] inline void empty_slot(const CarrySlots& slots, std::int64_t slot) noexcept {
-  if (std::byte* const seam = slots.heads.seams[slot]) {
-    const std::int64_t place = place_in_line(seam);
-    __builtin_memcpy(seam, slots.heads.bytes + slot * kLine + place, kLine - place);
-    slots.heads.seams[slot] = nullptr;
-  }
-  if (std::byte* const seam = slots.tails.seams[slot]) {
-    const std::byte* const tail = slots.tails.bytes + slot * kLine;
-    if (slots.heads.seams[slot + 1] == seam) {
-      stream_joined(seam, tail, slots.heads.bytes + (slot + 1) * kLine);
-      slots.heads.seams[slot + 1] = nullptr;
-    } else {
-      __builtin_memcpy(seam - place_in_line(seam), tail, place_in_line(seam));
-    }
-    slots.tails.seams[slot] = nullptr;
-  }
+void store_head(const PartialLines& heads, std::int64_t slot) noexcept {
+  const std::int64_t place = place_in_line(heads.seams[slot]);
+  __builtin_memcpy(heads.seams[slot], heads.bytes + slot * kLine + place, kLine - place);
+  heads.seams[slot] = nullptr;
+}
+
+void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
+  const std::int64_t place = place_in_line(tails.seams[slot]);
+  __builtin_memcpy(tails.seams[slot] - place, tails.bytes + slot * kLine, place);
+  tails.seams[slot] = nullptr;
 }
 
 /// Starts a row that does not complete the tail in its slot.
 [[gnu::noinline]] void start_afresh(const Drain& drain, std::int64_t row) noexcept {
   const CarrySlots& slots = drain.slots;
   const std::int64_t slot = drain.first_slot + row;
-  if (row + kRowsAhead < drain.count >> drain.piece_bits) {
-    if (const std::int64_t later = slot + kRowsAhead; slots.tails.seams[later] != slots.heads.seams[later + 1]) {
-      __builtin_prefetch(slots.tails.seams[later], 1);
-      __builtin_prefetch(slots.heads.seams[later + 1], 1);
-    }
+  const std::int64_t later = lesser(slot + kRowsAhead, slots.count - 1);
+  if (slots.tails.seams[slot] != nullptr) {
+    __builtin_prefetch(slots.tails.seams[later], 1);
+    store_tail(slots.tails, slot);
   }
-  empty_slot(slots, slot);
 
   const std::byte* const from = drain.staged + row * drain.pitch;
   std::byte* const to = drain.dst + drain.offsets[row];
@@ -89,27 +78,42 @@ void prefetch_rest(Prefetch& lines) noexcept {
   if (place == 0) return;
   if (place + drain.row_bytes < kLine) {
     __builtin_memcpy(to, from, drain.row_bytes);
-  } else {
-    copy_line(from - place, slots.heads.bytes + slot * kLine);
-    slots.heads.seams[slot] = to;
+    return;
   }
+  if (slots.heads.seams[slot] != nullptr) {
+    __builtin_prefetch(slots.heads.seams[later], 1);
+    store_head(slots.heads, slot);
+  }
+  copy_line(from - place, slots.heads.bytes + slot * kLine);
+  slots.heads.seams[slot] = to;
 }
 
 /// Deals with the partial lines at both ends of a row, and returns where its whole lines begin.
 [[gnu::always_inline]] inline std::int64_t mend_ends(const Drain& drain, std::int64_t row, const std::byte* from,
                                                      std::byte* to, std::int64_t bytes) noexcept {
-  std::byte* const tail = drain.slots.tails.bytes + (drain.first_slot + row) * kLine;
-  std::byte*& seam = drain.slots.tails.seams[drain.first_slot + row];
+  const CarrySlots& slots = drain.slots;
+  const std::int64_t slot = drain.first_slot + row;
+  std::byte* const tail = slots.tails.bytes + slot * kLine;
   const std::int64_t head_bytes = -place_in_line(to) & (kLine - 1);
-  if (seam == to && head_bytes <= bytes) {
+  if (slots.tails.seams[slot] == to && head_bytes <= bytes) {
     stream_joined(to, tail, from - place_in_line(to));
   } else {
     start_afresh(drain, row);
     if (head_bytes > bytes) return bytes;
   }
-  const std::int64_t tail_bytes = place_in_line(to + bytes);
-  copy_line(from + bytes - tail_bytes, tail);
-  seam = tail_bytes != 0 ? to + bytes : nullptr;
+
+  std::byte* seam = to + bytes;
+  const std::byte* const last_line = from + bytes - place_in_line(seam);
+  const std::int64_t next = slot + slots.to_next_row;
+  if (place_in_line(seam) == 0) {
+    seam = nullptr;
+  } else if (next < slots.count && slots.heads.seams[next] == seam) {
+    stream_joined(seam, last_line, slots.heads.bytes + next * kLine);
+    seam = slots.heads.seams[next] = nullptr;
+  } else {
+    copy_line(last_line, tail);
+  }
+  slots.tails.seams[slot] = seam;
   return head_bytes;
 }
 
@@ -139,28 +143,45 @@ void prefetch_rest(Prefetch& lines) noexcept {
 }
 
 void advance(Pump& pump, std::int64_t bytes) noexcept {
-  const std::int64_t progress = pump.progress += bytes;
-  prefetch_until(pump.src, progress * pump.src.rate >> kRateBits);
+  pump.progress += bytes;
+  prefetch(pump.src, bytes * pump.src.rate);
   if (pump.drain.count != 0) {
-    drain_until(pump.drain, progress * pump.drain.rate >> kRateBits);
+    drain_until(pump.drain, pump.progress * pump.drain.rate >> kRateBits);
   } else {
-    prefetch_until(pump.dst, progress * pump.dst.rate >> kRateBits);
+    prefetch(pump.dst, bytes * pump.dst.rate);
   }
 }
 
-void finish(Pump& pump) noexcept {
-  prefetch_rest(pump.src);
-  prefetch_rest(pump.dst);
+void finish_tile(Pump& pump, std::int64_t work) noexcept {
+  if (pump.progress < work) advance(pump, work - pump.progress);
   drain_until(pump.drain, INT64_MAX);
 }
 
-void flush(const CarrySlots& slots, std::int64_t count) noexcept {
-  for (std::int64_t slot = 0; slot < count; ++slot) empty_slot(slots, slot);
+void finish_panel(Pump& pump) noexcept {
+  prefetch(pump.src, INT64_MAX / 2);
+  prefetch(pump.dst, INT64_MAX / 2);
+  pump.src = pump.dst = {};
+}
+
+void flush(Pump& pump) noexcept {
+  drain_until(pump.drain, INT64_MAX);
+  const CarrySlots& slots = pump.drain.slots;
+  for (std::int64_t slot = 0; slot < slots.count; ++slot) {
+    const std::int64_t later = lesser(slot + kRowsAhead, slots.count - 1);
+    if (slots.heads.seams[slot] != nullptr) {
+      __builtin_prefetch(slots.heads.seams[later], 1);
+      store_head(slots.heads, slot);
+    }
+    if (slots.tails.seams[slot] != nullptr) {
+      __builtin_prefetch(slots.tails.seams[later], 1);
+      store_tail(slots.tails, slot);
+    }
+  }
   fence_streams();
 }
 
 }  // namespace
 
-const PumpKernels kPumpKernels{advance, finish, flush};
+const PumpKernels kPumpKernels{advance, finish_tile, finish_panel, flush};
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

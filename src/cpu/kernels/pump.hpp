@@ -1,4 +1,4 @@
-// The memory traffic that goes on behind a tile's work: the next tile is prefetched and the last one streamed out.
+// The memory traffic that goes on behind a tile's work: the next panel is prefetched, the last tile streamed out.
 //
 // A core can wait for only a dozen lines at a time, so traffic issued in bursts leaves the bus idle while the core
 // computes. Kernels instead report their progress every few hundred bytes, and the pump keeps pace with them.
@@ -12,13 +12,24 @@ namespace restride::cpu {
 /// A share of a job per byte of the kernels' work is held in fixed point, with this many bits after the point.
 inline constexpr int kRateBits = 24;
 
-/// Lines to ask the cache for.
+/// How many lines are prefetched at a time, from as many runs if there are that many. The processor's own prefetcher
+/// then does most of the fetching, without holding up the core; but it can follow only a few more runs than this.
+inline constexpr int kPrefetchStreams = 8;
+
+/// Lines to ask the cache for: each group of `kPrefetchStreams` offsets, from `base` and then from each step on.
 struct Prefetch {
   const std::byte* base = nullptr;
-  const std::int64_t* offsets = nullptr;
-  std::int64_t count = 0;
-  std::int64_t done = 0;
+  const std::int64_t* group = nullptr;
+  const std::int64_t* end = nullptr;
+  std::int64_t step = 0;
+  /// The last step stops here.
+  std::int64_t reach = 0;
+
+  /// How far the group has got.
+  std::int64_t along = 0;
+  /// In steps, and in fixed point.
   std::int64_t rate = 0;
+  std::int64_t owed = 0;
 };
 
 /// Parts of cache lines that wait for the rest, one per slot.
@@ -30,12 +41,14 @@ struct PartialLines {
 };
 
 /// Streaming stores are fast only for whole lines. So the tail of a row waits for the row that continues it in a later
-/// tile; and a head that continues nothing waits for the last tail of the slot before, which often ends where it
-/// starts. A part whose slot is needed first is stored the plain way.
+/// tile; and a head that continues nothing waits for the tail that ends where it starts, at the far end of the row
+/// before. A part whose slot is needed first is stored the plain way.
 struct CarrySlots {
   PartialLines tails;
-  /// Has a spare, empty slot at the end.
   PartialLines heads;
+  std::int64_t count = 0;
+  /// From the slot of a row to that of the row after it.
+  std::int64_t to_next_row = 1;
 };
 
 /// Staged rows to stream to the destination. A line on either side of the staged ones must be readable.
@@ -70,10 +83,12 @@ struct Pump {
 struct PumpKernels {
   /// Does the traffic that is due after `bytes` more of work.
   void (*advance)(Pump& pump, std::int64_t bytes) noexcept;
-  /// Does all that is left.
-  void (*finish)(Pump& pump) noexcept;
-  /// Empties the slots, and orders the streaming stores before any later store.
-  void (*flush)(const CarrySlots& slots, std::int64_t count) noexcept;
+  /// Does what is left of the traffic for a tile of `work` bytes.
+  void (*finish_tile)(Pump& pump, std::int64_t work) noexcept;
+  /// Does all the prefetches that are left.
+  void (*finish_panel)(Pump& pump) noexcept;
+  /// Does what is left to drain, empties the slots, and orders the streaming stores before any later store.
+  void (*flush)(Pump& pump) noexcept;
 };
 
 namespace baseline {

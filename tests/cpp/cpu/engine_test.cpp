@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <numeric>
 #include <string>
 #include <thread>
 
@@ -10,6 +11,7 @@
 #include "cpu/converter.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/random_copies.hpp"
+#include "cpu/tiny_copy.hpp"
 #include "explain.hpp"
 #include "job.hpp"
 #include "restride/overlap.hpp"
@@ -105,6 +107,44 @@ TEST_P(Engine, MatchesAnIndexLoop) {
   }
   coverage.expect_each(5);
   if (name(GetParam()) != "baseline") shuffles.expect_each(5);
+}
+
+// Random pitches seldom are whole lines, and only then are tiles shifted onto them.
+TEST_P(Engine, MatchesAnIndexLoopWhereTilesAreShiftedOntoLines) {
+  int shifted = 0;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 2, 3, 4, 8, 16}));
+    const auto side = [&] { return 64 / std::gcd(dtype.size(), 64) * dice.between(1, 4); };
+    const Shape shape{side(), dice.between(1, 4), side()};
+    const auto padded = [&](const Shape& extents) {
+      const std::int64_t pitch = extents[2] * dtype.size() + 64 * dice.pick({0, 0, 1});
+      return TensorView::from_byte_strides(nullptr, dtype, extents, {pitch * extents[1], pitch, dtype.size()});
+    };
+    const TensorView dst_layout = padded(shape);
+    Strides reversed = padded({shape[2], shape[1], shape[0]}).byte_strides();
+    std::ranges::reverse(reversed);
+    const TensorView src_layout = TensorView::from_byte_strides(nullptr, dtype, shape, reversed);
+    const FencedMemory src_memory(span_bytes(src_layout) + 64, dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout) + 64, dice);
+    const auto place = [&](const FencedMemory& memory, const TensorView& view) {
+      const std::int64_t skew = dice.between(0, 64 / dtype.size()) * dtype.size();
+      return TensorView::from_byte_strides(memory.begin() + skew, dtype, shape, view.byte_strides());
+    };
+    const TensorView src = place(src_memory, src_layout);
+    const TensorView dst = place(dst_memory, dst_layout);
+    const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
+
+    CanaryResource canaries;
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .memory = &canaries};
+    const plan::Problem problem(src, dst, options);
+    const plan::Pointers pointers = plan::make_pointers(src.data(), dst.data(), options);
+    shifted += cpu::Schedule(problem, tuning, 1).tiling.find_leads(problem, pointers) != plan::Leads{} ? 1 : 0;
+    copy(src, dst, options, tuning);
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << explain(src, dst);
+  }
+  EXPECT_GE(shifted, 100);
 }
 
 TEST_P(Engine, ConvertsAsIfElementByElement) {
@@ -234,6 +274,30 @@ TEST_P(Engine, TwoThreadsFillInterleavedHalves) {
           half_of(dst, half));
     }
   }
+}
+
+TEST(TinyCopy, MatchesAnIndexLoopOrLeavesAllToThePlanner) {
+  std::map<bool, int> seen;
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    Dice dice(seed);
+    const DType dtype = random_opaque(dice);
+    const Shape shape = random_shape(dice, std::min<std::int64_t>(150, 4000 / dtype.size()));
+    const TensorView src_layout = random_view(dice, dtype, shape, true);
+    const TensorView dst_layout = random_view(dice, dtype, shape, dice.one_in(4));
+    // In one memory, so that the two often overlap.
+    const FencedMemory memory(std::max(span_bytes(src_layout), span_bytes(dst_layout)), dice);
+    const TensorView src = memory.place(src_layout, dice);
+    const TensorView dst = memory.place(dst_layout, dice);
+    const std::vector<std::byte> before(memory.begin(), memory.end());
+    const std::vector<std::byte> after = expect_copy(memory, src, dst);
+
+    const bool copied = cpu::try_tiny_copy(src, dst, {});
+    ++seen[copied];
+    ASSERT_TRUE(holds(memory, copied ? after : before)) << "seed " << seed;
+    ASSERT_TRUE(!copied || self_overlaps(dst) == Overlap::no) << "seed " << seed;
+  }
+  EXPECT_GE(seen[true], 200);
+  EXPECT_GE(seen[false], 200);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Engine, ::testing::ValuesIn(cpu::runnable_isas().begin(), cpu::runnable_isas().end()),

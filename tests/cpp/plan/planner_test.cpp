@@ -1,11 +1,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <set>
 #include <vector>
 
 #include "cpu/random_copies.hpp"
 #include "plan/footprint.hpp"
+#include "plan/panel_walk.hpp"
 #include "plan/problem.hpp"
 #include "plan/tile_walk.hpp"
 #include "plan/tiling.hpp"
@@ -68,31 +70,55 @@ TEST(Tiling, ManyShortAxesTileAsTwoLongOnesDo) {
   }
 }
 
+TEST(Tiling, AShortFirstTileBringsTheRestOntoCacheLines) {
+  const Problem problem = to_row_major(Layout::column_major({256, 512}));
+  const Tiling tiling(problem, {.src_run = 256, .dst_run = 128, .aligned_run = 1024});
+  alignas(kLineBytes) std::array<std::byte, kLineBytes> line{};
+  const auto extents = [&](int shape, std::size_t src_skew, std::size_t dst_skew) {
+    const Axes tile =
+        tiling.tile_axes(problem.axes, shape, tiling.find_leads(problem, {&line[src_skew], &line[dst_skew]}));
+    return std::pair{tile[0].extent, tile[1].extent};
+  };
+  EXPECT_THAT(extents(kFirst + kFirst * kTileKinds, 16, 8), FieldsAre(30, 60));
+  EXPECT_THAT(extents(kLast + kLast * kTileKinds, 16, 8), FieldsAre(2, 4));
+  EXPECT_THAT(extents(kFirst + kFirst * kTileKinds, 0, 1), FieldsAre(32, 64));
+}
+
 TEST(TileWalk, VisitsEachElementOnce) {
-  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+  int with_leads = 0;
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     testing::Dice dice(seed);
-    const Shape shape = random_shape(dice, 3000);
-    const Problem problem(random_view(dice, DType::int16, shape, true), random_view(dice, DType::int16, shape, false),
+    const Shape shape =
+        seed % 2 == 0 ? random_shape(dice, 3000) : Shape{dice.between(1, 4) * 8, dice.between(1, 9) * 8};
+    const Problem problem(random_view(dice, DType::int64, shape, true), random_view(dice, DType::int64, shape, false),
                           {});
-    const Tiling tiling(problem,
-                        {dice.between(1, 99), dice.between(1, 99), dice.between(0, 999), dice.between(0, 999)});
-    ASSERT_LE(tiling.shapes(), kTileShapes);
+    const Tiling tiling(problem, {dice.between(1, 199), dice.between(1, 199), dice.between(0, 999),
+                                  dice.between(0, 999), dice.between(0, 9999), 999});
+    Leads leads{};
+    for (std::size_t edge = 0; edge < tiling.edges.size(); ++edge) {
+      if (tiling.edges[edge].aligns) leads.at(edge) = dice.between(0, tiling.cuts[tiling.edges[edge].axis].tile - 1);
+    }
+    with_leads += leads != Leads{} ? 1 : 0;
 
     std::multiset<Offsets> expected;
     for_each_offset(problem.axes, problem.origin, [&](const Offsets& element) { expected.insert(element); });
     std::multiset<Offsets> visited;
-    const std::int64_t middle = dice.between(0, tiling.panels);
-    for (const auto& [first, end] : {std::pair<std::int64_t, std::int64_t>{0, middle}, {middle, tiling.panels}}) {
-      if (first == end) continue;
-      TileWalk walk(problem, tiling, first, end);
+    std::set<int> shapes;
+    PanelWalk panels(problem, tiling, leads, dice.between(0, tiling.panels - 1));
+    TileWalk tiles(problem, tiling, leads);
+    for (std::int64_t left = tiling.panels; left > 0; --left, panels.next()) {
+      tiles.enter(panels.panel());
       do {
-        ASSERT_LT(walk.tile().track, tiling.count_tracks(problem));
-        for_each_offset(tiling.tile_axes(problem.axes, walk.tile().shape), walk.tile().origin,
+        ASSERT_LT(tiles.tile().track, tiling.count_tracks(problem));
+        shapes.insert(tiles.tile().shape);
+        for_each_offset(tiling.tile_axes(problem.axes, tiles.tile().shape, leads), tiles.tile().origin,
                         [&](const Offsets& element) { visited.insert(element); });
-      } while (walk.next());
+      } while (tiles.next());
     }
     ASSERT_TRUE(visited == expected) << "seed " << seed;
+    ASSERT_LE(std::ssize(shapes), tiling.count_shapes());
   }
+  EXPECT_GE(with_leads, 100);
 }
 
 }  // namespace

@@ -1,0 +1,68 @@
+#include "cpu/panel_lines.hpp"
+
+#include <algorithm>
+
+#include "cpu/tuning.hpp"
+#include "plan/footprint.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::Axis;
+using plan::Footprint;
+using plan::kLineBytes;
+
+namespace {
+
+/// The last panel along an axis can be nearly two full ones.
+std::int64_t most_offsets(const Axes& full_panel, plan::Operand operand, std::int64_t width) noexcept {
+  return 2 * plan::round_up(Footprint(full_panel, operand, width).runs(), kPrefetchStreams);
+}
+
+/// Has each run start `count` times, `stride` bytes apart, so that it need reach less far.
+void multiply_runs(Footprint& footprint, plan::Operand operand, std::int64_t count, std::int64_t stride) noexcept {
+  if (count <= 1) return;
+  Axis axis{count, {}};
+  axis.stride[operand] = stride;
+  footprint.between_runs.insert(footprint.between_runs.begin(), axis);
+  footprint.run_bytes -= (count - 1) * stride;
+}
+
+}  // namespace
+
+PanelLines::PanelLines(const Axes& full_panel, plan::Operand operand, std::int64_t width, Arena& arena) noexcept
+    : operand_(operand),
+      width_(width),
+      capacity_(most_offsets(full_panel, operand, width)),
+      offsets_(arena.take<std::int64_t>(capacity_)) {}
+
+std::int64_t PanelLines::room_for(const Axes& full_panel, plan::Operand operand, std::int64_t width) noexcept {
+  return Arena::room_for<std::int64_t>(most_offsets(full_panel, operand, width));
+}
+
+Prefetch PanelLines::of(const plan::Panel& panel, const std::byte* first) noexcept {
+  if (!std::ranges::equal(panel.axes, listed_, {}, &Axis::extent, &Axis::extent)) list_runs(panel.axes);
+  return {first + panel.origin[operand_] + begin_, offsets_, offsets_ + count_, step_, reach_};
+}
+
+void PanelLines::list_runs(const Axes& panel) noexcept {
+  listed_ = panel;
+  Footprint footprint(panel, operand_, width_);
+  // Memory serves several streams faster than one, so a few long runs are taken in pieces.
+  const std::int64_t pieces = std::min(kPrefetchStreams / footprint.runs(), footprint.run_bytes / kPageBytes);
+  if (pieces > 1) multiply_runs(footprint, operand_, pieces, footprint.run_bytes / pieces / kLineBytes * kLineBytes);
+  // If they are still too few to fill a group, a step takes several lines of each.
+  const std::int64_t lines = std::min(kPrefetchStreams / footprint.runs(), footprint.run_bytes / kLineBytes);
+  multiply_runs(footprint, operand_, lines, kLineBytes);
+  step_ = std::max<std::int64_t>(lines, 1) * kLineBytes;
+  begin_ = footprint.begin;
+  reach_ = footprint.run_bytes - 1;
+
+  // Prefetching is only a hint, so a panel that is broken into too many runs goes without.
+  count_ = footprint.runs() <= capacity_ ? plan::round_up(footprint.runs(), kPrefetchStreams) : 0;
+  if (count_ == 0) return;
+  std::int64_t* const end = list_offsets(footprint.between_runs, operand_, offsets_);
+  std::fill(end, offsets_ + count_, end[-1]);
+}
+
+}  // namespace restride::cpu
