@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cctype>
 #include <cstdlib>
 #include <string>
@@ -50,8 +51,12 @@ std::span<const Isa> runnable_isas() noexcept {
 }
 
 Isa default_isa() {
-  static const Isa isa = std::min(strongest_runnable(), cap_from_environment());
-  return isa;
+  // No guarded static, as a fork could catch its guard held. Threads that race here find the same answer.
+  constinit static std::atomic<int> found{-1};
+  if (found.load(std::memory_order_relaxed) < 0) {
+    found.store(static_cast<int>(std::min(strongest_runnable(), cap_from_environment())), std::memory_order_relaxed);
+  }
+  return static_cast<Isa>(found.load(std::memory_order_relaxed));
 }
 
 }  // namespace restride::cpu
