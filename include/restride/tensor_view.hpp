@@ -1,6 +1,7 @@
 // A typed, strided window on memory that someone else owns.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -37,6 +38,8 @@ struct Address {
 
 }  // namespace detail
 
+class Tensor;
+
 /// Owns nothing. Its size and span in bytes fit in 64 bits. A pointer to const gives a read-only view, and a null one
 /// a view that only describes, as for a `Plan`.
 class TensorView {
@@ -72,6 +75,17 @@ class TensorView {
       detail::fail(ErrorCode::out_of_range, "TensorView: ", layout, " reaches elements ", bounds.begin, " to ",
                    bounds.end - 1, " of a span of ", room);
     }
+  }
+
+  /// A `Tensor` that is about to go may take its memory with it, so keeping only its view gets a warning.
+  template <std::same_as<Tensor> Owning>
+  [[deprecated("this view may outlive the Tensor's memory; keep the Tensor")]] TensorView(Owning&& tensor) noexcept
+      : TensorView(static_cast<TensorView&&>(tensor)) {}
+
+  template <std::same_as<Tensor> Owning>
+  [[deprecated("this view may outlive the Tensor's memory; keep the Tensor")]] TensorView& operator=(
+      Owning&& tensor) noexcept {
+    return *this = static_cast<TensorView&&>(tensor);
   }
 
   /// `first` is the address of element `(0, 0, ...)`. The strides need not be whole elements.

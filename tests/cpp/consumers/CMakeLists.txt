@@ -23,4 +23,7 @@ if(RESTRIDE_CLANG)
   add_test(NAME clang_headers
            COMMAND ${RESTRIDE_CLANG} -std=c++20 -fsyntax-only ${strict} ${official_dlpack}
                    -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/no_exceptions.cpp)
+  add_test(NAME dangling_view
+           COMMAND ${RESTRIDE_CLANG} -std=c++20 -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note
+                   -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/dangling_view.cpp)
 endif()
