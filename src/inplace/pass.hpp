@@ -17,7 +17,7 @@ namespace restride::inplace {
 /// What a pass may use. It outlives the pass.
 struct Resources {
   const Tuning& tuning;
-  const Executor& executor;
+  Executor executor;
   int threads;
   /// A pass takes fewer threads to stay within this.
   std::int64_t scratch_bytes;

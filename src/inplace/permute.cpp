@@ -1,5 +1,7 @@
 #include "inplace/permute.hpp"
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "cpu/buffer.hpp"
@@ -32,14 +34,33 @@ std::vector<Pass> make_passes(const Schedule& schedule, const Resources& resourc
   return passes;
 }
 
+/// An executor that gives up part of the way, for want of a thread say, would leave the array scrambled. So the calling
+/// thread runs whichever tasks it did not.
+Executor always_finishing(const Executor& executor, std::int64_t most_tasks) {
+  if (!executor) return {};
+  return [&executor, pending = std::vector<char>(most_tasks)](int count, const std::function<void(int)>& task) mutable {
+    std::fill_n(pending.begin(), count, 1);
+    const auto run = [&](int i) noexcept {
+      if (std::exchange(pending[i], 0) != 0) task(i);
+    };
+    try {
+      executor(count, cpu::TaskRef(run));
+    } catch (...) {
+      for (int i = 0; i < count; ++i) run(i);
+    }
+  };
+}
+
 }  // namespace
 
 void permute(std::byte* array, const Gather& permutation, const CopyOptions& options, const Tuning& tuning) {
   if (!permutation.moves()) return;
   const Schedule schedule = make_schedule(permutation, tuning);
+  const auto threads = static_cast<int>(std::clamp<std::int64_t>(
+      permutation.bytes() / tuning.bytes_per_thread, 1, options.threads != 0 ? options.threads : get_num_threads()));
   const Resources resources{.tuning = tuning,
-                            .executor = options.executor,
-                            .threads = options.threads != 0 ? options.threads : get_num_threads(),
+                            .executor = always_finishing(options.executor, threads),
+                            .threads = threads,
                             .scratch_bytes = tuning.scratch_budget(permutation.bytes()) - schedule.leftover_bytes()};
   const std::vector<Pass> passes = make_passes(schedule, resources);
   const std::int64_t scratch_bytes = std::ranges::max_element(passes, {}, &Pass::scratch_bytes)->scratch_bytes;
