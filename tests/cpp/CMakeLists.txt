@@ -23,9 +23,22 @@ function(restride_add_tests folder)
 endfunction()
 
 include(peer_headers.cmake)
+
+# These have no long loops, so even -O1 is wasted on them.
+set_property(SOURCE vocabulary/constant_shape_test.cpp vocabulary/dlpack_test.cpp vocabulary/layout_test.cpp
+                    vocabulary/mdspan_test.cpp api/edge_cases_test.cpp api/rearrange_test.cpp cpu/parallel_test.cpp
+                    cpu/thread_count_test.cpp
+             APPEND PROPERTY COMPILE_OPTIONS -O0)
+
 restride_add_tests(vocabulary restride::layout)
 restride_add_tests(plan restride::restride)
 restride_add_tests(convert restride::restride)
 restride_add_tests(cpu restride::restride)
 restride_add_tests(api restride::restride)
+restride_add_tests(stress restride::restride)
 add_subdirectory(consumers)
+
+option(RESTRIDE_BUILD_FUZZERS "Build the libFuzzer targets, and instrument the library for them" OFF)
+if(RESTRIDE_BUILD_FUZZERS)
+  add_subdirectory(../fuzz ${PROJECT_BINARY_DIR}/fuzz)
+endif()

@@ -1,7 +1,6 @@
 // Random views on fenced memory, random tunings, and the plain loop that the engine is compared with.
 #pragma once
 
-#include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,37 +10,14 @@
 #include <cstring>
 #include <memory_resource>
 #include <numeric>
-#include <random>
+#include <stdexcept>
 #include <vector>
 
 #include "cpu/tuning.hpp"
 #include "restride/tensor_view.hpp"
+#include "support/dice.hpp"
 
 namespace restride::testing {
-
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
-
-  std::int64_t between(std::int64_t low, std::int64_t high) {
-    return low + static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(high - low + 1));
-  }
-  bool one_in(std::int64_t n) { return between(1, n) == 1; }
-  template <class T>
-  T pick(std::initializer_list<T> items) {
-    return items.begin()[between(0, std::ssize(items) - 1)];
-  }
-  void shuffle(std::vector<std::size_t>& items) { std::shuffle(items.begin(), items.end(), engine_); }
-  void fill(std::byte* bytes, std::size_t count) {
-    for (std::size_t i = 0; i < count; i += 8) {
-      const std::uint64_t word = engine_();
-      std::memcpy(bytes + i, &word, std::min<std::size_t>(8, count - i));
-    }
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 /// Random bytes between two pages that fault when touched.
 class FencedMemory {
@@ -51,7 +27,7 @@ class FencedMemory {
         size_((static_cast<std::size_t>(least_bytes) / page_ + 1) * page_),
         mapping_(
             static_cast<std::byte*>(mmap(nullptr, size_ + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
-    EXPECT_EQ(mprotect(begin(), size_, PROT_READ | PROT_WRITE), 0);
+    if (mprotect(begin(), size_, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
     dice.fill(begin(), size_);
   }
   FencedMemory(const FencedMemory&) = delete;
@@ -92,7 +68,7 @@ class CanaryResource : public std::pmr::memory_resource {
   }
   void do_deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
     const char* const canary = static_cast<char*>(block) + bytes;
-    EXPECT_EQ(std::count(canary, canary + kCanaryBytes, 0x5A), kCanaryBytes);
+    if (std::count(canary, canary + kCanaryBytes, 0x5A) != kCanaryBytes) throw std::logic_error("scratch overran");
     std::pmr::new_delete_resource()->deallocate(block, bytes + kCanaryBytes, alignment);
   }
   [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
