@@ -3,11 +3,14 @@
 #   make demo        compare restride with NumPy and memcpy on this machine
 #   make test        the C++ and Python tests
 #   make test-heavy  PyTorch and JAX, packaging, other processors under emulation, sanitizers
+#   make test-cuda   compile the CUDA back end, which needs nvcc, and test it if there is a GPU
+#   make fuzz        run each fuzzer for FUZZ_SECONDS
 #   make bench       the scoreboard, with any options in BENCH; see docs/performance.md
 #   make lint        clang-format, clang-tidy, ruff and mypy;  make format  applies the formatters
 
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+FUZZ_SECONDS ?= 600
 
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -24,8 +27,9 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: demo bench bench-tiny test test-cpp test-python test-heavy test-frameworks test-packaging test-qemu64 test-aarch64 test-asan \
-        test-tsan lint format clean toolchain test-libraries package
+.PHONY: demo bench bench-tiny test test-cpp test-python test-heavy test-heavy-cpp test-heavy-python test-frameworks \
+        test-packaging test-qemu64 test-aarch64 test-asan test-tsan test-cuda fuzz lint format clean toolchain \
+        test-libraries clang package
 
 demo: package
 	@$(BIN)/restride bench
@@ -42,7 +46,11 @@ bench-tiny: package
 
 test: test-cpp test-python
 
-test-heavy: test-frameworks test-packaging test-qemu64 test-aarch64 test-asan
+test-heavy: test-heavy-python test-heavy-cpp
+
+test-heavy-python: test-frameworks test-packaging
+
+test-heavy-cpp: test-asan test-tsan test-aarch64 test-qemu64
 
 # Builds and runs the C++ tests of one preset in CMakePresets.json.
 define test-preset
@@ -54,8 +62,15 @@ endef
 test-cpp: test-libraries
 	$(call test-preset,dev)
 
-test-asan test-tsan: test-%: test-libraries
+test-asan test-tsan test-cuda: test-%: test-libraries
 	$(call test-preset,$*)
+
+test-asan: clang
+
+# What the fuzzers learn is kept in build/asan/fuzz, and so is any input that fails.
+fuzz: test-libraries clang
+	cmake --preset asan --log-level=WARNING
+	FUZZ_SECONDS=$(FUZZ_SECONDS) cmake --build --preset asan --target fuzz
 
 test-aarch64: test-libraries
 	@scripts/apt-install g++-aarch64-linux-gnu qemu-user googletest
@@ -101,6 +116,9 @@ toolchain:
 test-libraries: toolchain .venv/test.installed
 	@scripts/apt-install libgtest-dev libgmock-dev nlohmann-json3-dev
 
+clang:
+	@scripts/apt-install clang libclang-rt-dev llvm
+
 .venv/created: | toolchain
 	$(PYTHON) -m venv .venv
 	$(PIP_INSTALL) 'pip>=25.1'
@@ -110,6 +128,10 @@ test-libraries: toolchain .venv/test.installed
 .venv/%.installed: pyproject.toml .venv/created
 	$(PIP_INSTALL) --group $*
 	@touch $@
+
+# Few of PyTorch's and JAX's modules are ever imported, so each is compiled only then.
+.venv/frameworks.installed: PIP_INSTALL += --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
 # Installs restride as a user would, but keeps the build folder, so that the next time takes seconds.
 package: .venv/build.installed | toolchain
