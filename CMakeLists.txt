@@ -21,12 +21,18 @@ add_library(restride::layout ALIAS restride_layout)
 target_include_directories(restride_layout INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(restride_layout INTERFACE cxx_std_20)
 
+include(cmake/cuda.cmake)
 add_subdirectory(src)
 
 include(cmake/exports.cmake)
 if(BUILD_SHARED_LIBS)
   # The C API; and, as mangled, the functions, const members and type information of namespace restride.
   restride_export_only(restride restride_* _ZN8restride* _ZNK8restride* _ZT?N8restride*)
+endif()
+
+# These are built only by name, and need no test libraries.
+if(PROJECT_IS_TOP_LEVEL OR RESTRIDE_BUILD_TESTS)
+  add_subdirectory(tests/cpp/cuda EXCLUDE_FROM_ALL)
 endif()
 
 if(RESTRIDE_BUILD_PYTHON)

@@ -52,6 +52,8 @@ restride_status guarded(const char* function, const Body& body) noexcept {
     return record(RESTRIDE_OUT_OF_MEMORY, function, "out of memory");
   } catch (const std::exception& error) {
     return record(RESTRIDE_INTERNAL_ERROR, function, error.what());
+  } catch (...) {
+    return record(RESTRIDE_INTERNAL_ERROR, function, "a callback threw something that is no std::exception");
   }
 }
 
@@ -172,11 +174,13 @@ struct restride_plan {
       : options(given),
         plan(described(src, "src", options.given.src_byte_order), described(dst, "dst", options.given.dst_byte_order),
              options.engine),
-        empty(detail::is_empty(Shape(dst->shape, dst->shape + dst->ndim))) {}
+        empty(detail::is_empty(Shape(dst->shape, dst->shape + dst->ndim))),
+        on_gpu(src->device.device_type == kDLCUDA || dst->device.device_type == kDLCUDA) {}
 
   Options options;
   Plan plan;
   bool empty;
+  bool on_gpu;
 };
 
 const char* restride_last_error() { return last_error; }
@@ -249,6 +253,7 @@ restride_status restride_plan_run_part(const restride_plan* plan, const void* sr
   return guarded(__func__, [&] {
     if (part < 0 || part >= parts) fail(ErrorCode::out_of_range, "there is no part ", part, " of ", parts);
     if (required(plan, "plan")->empty) return;
+    if (plan->on_gpu) return part == 0 ? plan->plan.run(src_data, dst_data) : void();
     if (plan->plan.scratch_bytes() != 0) required(scratch, "scratch");
     plan->plan.run_part(required(src_data, "src_data"), required(dst_data, "dst_data"), part, parts, scratch);
   });

@@ -2,6 +2,7 @@
 #include <variant>
 
 #include "cpu/engine.hpp"
+#include "cuda/engine.hpp"
 #include "job.hpp"
 #include "restride/restride.hpp"
 #include "snapshot.hpp"
@@ -48,6 +49,9 @@ void copy(const TensorView& src, const TensorView& dst, const CopyOptions& optio
 }
 
 void copy(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  if (cuda::takes(src, dst)) [[unlikely]] {
+    return cuda::copy(src, dst, options);
+  }
   copy(src, dst, options, cpu::default_tuning());
 }
 

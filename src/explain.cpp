@@ -10,6 +10,7 @@
 #include "cpu/buffer.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/tile_program.hpp"
+#include "cuda/engine.hpp"
 #include "plan/footprint.hpp"
 #include "plan/traffic.hpp"
 #include "restride/restride.hpp"
@@ -134,10 +135,10 @@ std::string describe_overlap(const TensorView& src, const TensorView& dst, const
   return roles.empty() ? "none" : "first copies " + roles + " to a temporary, and plans again from there";
 }
 
-}  // namespace
-
-std::string report(const Job& job, const TensorView& src, const TensorView& dst, const CopyOptions& options) {
-  const Problem& problem = job.problem;
+/// What is the same on every device, and then `describe_method()` unless there is nothing to do.
+template <class Describe>
+std::string report_with(const Problem& problem, const TensorView& src, const TensorView& dst,
+                        const CopyOptions& options, const Describe& describe_method) {
   const plan::Pointers pointers = plan::make_pointers(src.data(), dst.data(), options);
   const bool has_addresses = pointers.src != nullptr && pointers.dst != nullptr;
   std::string text = row("source", to_string(src)) + row("destination", to_string(dst));
@@ -151,15 +152,34 @@ std::string report(const Job& job, const TensorView& src, const TensorView& dst,
   }
   if (has_addresses) text += row("overlap", describe_overlap(src, dst, options));
   const bool interleaved = has_addresses && problem.spans_meet(pointers) && !may_overlap(src, dst);
-  text += row("kernel", describe_kernel(job, interleaved ? cpu::Gaps::forbidden : cpu::Gaps::readable));
-  text += row("tile", describe_tile(job));
-  text += row("ISA", std::string(name(job.schedule.isa)));
-  text += row("threads", concat(job.schedule.workers));
-  text += row("stores", describe_stores(job.schedule));
-  return text + row("traffic", describe_traffic(job, src, dst));
+  return text + describe_method(interleaved);
+}
+
+std::string explain_on_gpu(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  const Problem problem(src, dst, options);
+  cuda::check_devices(src, dst, options);
+  return report_with(problem, src, dst, options, [&](bool interleaved) {
+    std::string text;
+    for (const auto& [label, line] : cuda::describe(problem, src, dst, options, interleaved)) text += row(label, line);
+    return text;
+  });
+}
+
+}  // namespace
+
+std::string report(const Job& job, const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  return report_with(job.problem, src, dst, options, [&](bool interleaved) {
+    std::string text = row("kernel", describe_kernel(job, interleaved ? cpu::Gaps::forbidden : cpu::Gaps::readable));
+    text += row("tile", describe_tile(job));
+    text += row("ISA", std::string(name(job.schedule.isa)));
+    text += row("threads", concat(job.schedule.workers));
+    text += row("stores", describe_stores(job.schedule));
+    return text + row("traffic", describe_traffic(job, src, dst));
+  });
 }
 
 std::string explain(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  if (cuda::takes(src, dst)) return explain_on_gpu(src, dst, options);
   return report(Job(src, dst, options, cpu::default_tuning()), src, dst, options);
 }
 

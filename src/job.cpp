@@ -15,7 +15,8 @@ constexpr std::int64_t kLeastOverlapWork = 1000;
 void check_device(const TensorView* view, const char* role) {
   if (view == nullptr || view->device().is_cpu()) return;
   detail::fail(ErrorCode::unsupported_device, "copy: ", role, " is on ", view->device(),
-               ", and this build of restride reaches only the CPU's memory");
+               view->device().type == DeviceType::cuda ? ", but neither the source nor the destination is"
+                                                       : ", and restride reaches only the CPU and CUDA GPUs");
 }
 
 }  // namespace

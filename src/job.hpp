@@ -9,7 +9,7 @@
 
 namespace restride {
 
-/// A copy that has been checked and scheduled for its device. Holds no address.
+/// A copy that has been checked and scheduled for the CPU. Holds no address.
 struct Job {
   /// Throws `Error` unless `src` can be copied into `dst`.
   Job(const TensorView& src, const TensorView& dst, const CopyOptions& options, const cpu::Tuning& tuning);
@@ -27,7 +27,7 @@ struct Job {
 /// Throws `Error` if a view with elements has no address.
 void check_address(const void* data, std::int64_t elements, const char* role);
 
-/// `restride::copy`, with any tuning.
+/// `restride::copy` on the CPU, with any tuning.
 void copy(const TensorView& src, const TensorView& dst, const CopyOptions& options, const cpu::Tuning& tuning);
 
 }  // namespace restride

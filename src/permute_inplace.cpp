@@ -14,7 +14,7 @@ namespace {
 void check(const TensorView& view, const CopyOptions& options) {
   if (!view.device().is_cpu()) {
     refuse(ErrorCode::unsupported_device, "the array is on ", view.device(),
-           ", and only the CPU's memory is supported");
+           ", and only the CPU's memory is supported; copy it into a second array instead");
   }
   if (view.dtype().is_packed()) {
     refuse(ErrorCode::unsupported_type, "the elements of ", view.dtype(), " are packed into parts of bytes");

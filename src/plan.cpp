@@ -1,8 +1,11 @@
 #include "restride/plan.hpp"
 
+#include <array>
+#include <optional>
 #include <variant>
 
 #include "cpu/engine.hpp"
+#include "cuda/engine.hpp"
 #include "explain.hpp"
 #include "job.hpp"
 #include "restride/restride.hpp"
@@ -15,66 +18,78 @@ TensorView at(detail::Address first, const TensorView& view) {
   return TensorView::from_byte_strides(first, view.dtype(), view.shape(), view.byte_strides(), view.device());
 }
 
-/// Options whose coefficients no longer depend on the caller's memory.
-struct OwnedOptions {
-  explicit OwnedOptions(const CopyOptions& given) : options(given) {
-    own(options.scale, scale, "scale");
-    own(options.shift, shift, "shift");
-  }
-
-  void own(Coefficient& coefficient, cpu::Buffer& storage, const char* role) const {
+/// As `cuda::keep_coefficients`, for the CPU.
+std::shared_ptr<const void> keep_coefficients(const TensorView& src, const TensorView& dst, CopyOptions& options) {
+  // Refuses bad operands, each by its role, before any coefficient is read.
+  (void)Job(src, dst, options, cpu::default_tuning());
+  const auto kept = std::make_shared<std::array<cpu::Buffer, 2>>();
+  const auto keep = [&](Coefficient& coefficient, cpu::Buffer& storage, const char* role) {
     auto* const view = std::get_if<TensorView>(&coefficient);
     if (view == nullptr) return;
     check_address(view->data(), view->size(), role);
     snapshot(*view, storage, options, cpu::default_tuning());
-  }
-
-  CopyOptions options;
-  cpu::Buffer scale;
-  cpu::Buffer shift;
-};
+  };
+  keep(options.scale, (*kept)[0], "scale");
+  keep(options.shift, (*kept)[1], "shift");
+  return kept;
+}
 
 }  // namespace
 
-struct Plan::State : OwnedOptions {
+struct Plan::State {
   State(const TensorView& given_src, const TensorView& given_dst, const CopyOptions& given)
-      : OwnedOptions(given),
-        job(given_src, given_dst, options, cpu::default_tuning()),
-        src(at(nullptr, given_src)),
-        dst(at(nullptr, given_dst)) {}
+      : src(at(nullptr, given_src)), dst(at(nullptr, given_dst)), options(given) {
+    if (cuda::takes(src, dst)) {
+      coefficients = cuda::keep_coefficients(given_src, given_dst, options);
+    } else {
+      coefficients = keep_coefficients(given_src, given_dst, options);
+      job.emplace(given_src, given_dst, options, cpu::default_tuning());
+    }
+  }
 
-  Job job;
   TensorView src;
   TensorView dst;
+  CopyOptions options;
+  /// The memory that `options` refers to, in place of the caller's.
+  std::shared_ptr<const void> coefficients;
+  /// None for a GPU, whose kernels depend on the addresses' alignment.
+  std::optional<Job> job;
 };
 
-Plan::Plan(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
-  // Refuses bad operands, each by its role, before any coefficient is read.
-  (void)Job(src, dst, options, cpu::default_tuning());
-  state_ = std::make_shared<const State>(src, dst, options);
-}
+Plan::Plan(const TensorView& src, const TensorView& dst, const CopyOptions& options)
+    : state_(std::make_shared<const State>(src, dst, options)) {}
 
 void Plan::run(const void* src_data, void* dst_data) const {
   const State& state = *state_;
-  const plan::Pointers pointers = plan::make_pointers(src_data, dst_data, state.options);
-  check_address(src_data, state.job.problem.elements, "the source");
-  check_address(dst_data, state.job.problem.elements, "the destination");
-  if (state.job.problem.spans_meet(pointers)) {
-    copy(at(src_data, state.src), at(dst_data, state.dst), state.options);
-  } else {
-    cpu::run(state.job.problem, state.job.schedule, pointers, state.options);
+  if (const std::optional<Job>& job = state.job) {
+    const plan::Pointers pointers = plan::make_pointers(src_data, dst_data, state.options);
+    check_address(src_data, job->problem.elements, "the source");
+    check_address(dst_data, job->problem.elements, "the destination");
+    if (!job->problem.spans_meet(pointers)) return cpu::run(job->problem, job->schedule, pointers, state.options);
   }
+  copy(at(src_data, state.src), at(dst_data, state.dst), state.options);
 }
 
 std::size_t Plan::scratch_bytes() const noexcept {
-  return static_cast<std::size_t>(cpu::scratch_bytes(state_->job.problem, state_->job.schedule));
+  const std::optional<Job>& job = state_->job;
+  return job ? static_cast<std::size_t>(cpu::scratch_bytes(job->problem, job->schedule)) : 0;
 }
 
 void Plan::run_part(const void* src_data, void* dst_data, int part, int parts, void* scratch) const noexcept {
-  cpu::run_part(state_->job.problem, state_->job.schedule, plan::make_pointers(src_data, dst_data, state_->options),
-                part, parts, scratch);
+  if (const std::optional<Job>& job = state_->job) {
+    return cpu::run_part(job->problem, job->schedule, plan::make_pointers(src_data, dst_data, state_->options), part,
+                         parts, scratch);
+  }
+  try {
+    if (part == 0 && parts > 0) run(src_data, dst_data);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): as documented, only `run` can report what a GPU refuses.
+  }
 }
 
-std::string Plan::describe() const { return report(state_->job, state_->src, state_->dst, state_->options); }
+std::string Plan::describe() const {
+  const State& state = *state_;
+  if (!state.job) return explain(state.src, state.dst, state.options);
+  return report(*state.job, state.src, state.dst, state.options);
+}
 
 }  // namespace restride

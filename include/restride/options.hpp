@@ -29,11 +29,12 @@ struct CopyOptions {
   /// The result is `src * scale + shift`; an omitted step is skipped.
   Coefficient scale{};
   Coefficient shift{};
-  /// The device's stream. Copies between CPU tensors ignore it.
+  /// A `cudaStream_t` of the GPU that the source or destination is on; null is the legacy default stream. A copy within
+  /// the GPU is only queued there. One from or to the host returns when it has finished with the host's memory.
   void* stream = nullptr;
   /// Runs the work in place of restride's own thread pool.
   Executor executor{};
-  /// Supplies scratch memory and temporaries; null means restride's own.
+  /// Supplies scratch memory and temporaries on the host; null means restride's own.
   std::pmr::memory_resource* memory = nullptr;
 };
 

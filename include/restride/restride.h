@@ -1,7 +1,7 @@
 /* restride for C, and for any language that can call C. The binary interface is stable.
  *
  * A call that fails returns a status other than RESTRIDE_OK, leaves a message for restride_last_error(), and has
- * written nothing. Any thread may make any call. */
+ * written nothing, unless a GPU failed part of the way. Any thread may make any call. */
 #ifndef RESTRIDE_RESTRIDE_H
 #define RESTRIDE_RESTRIDE_H
 
@@ -17,7 +17,7 @@ extern "C" {
 
 /** The numbers never change, and later releases may add to them. */
 typedef enum restride_status {
-  RESTRIDE_INTERNAL_ERROR = -1, /**< None of the others: the system refused a thread, say. */
+  RESTRIDE_INTERNAL_ERROR = -1, /**< None of the others: a callback threw an exception, say. */
   RESTRIDE_OK = 0,
   RESTRIDE_INVALID_ARGUMENT = 1,
   RESTRIDE_OUT_OF_RANGE = 2,
@@ -30,7 +30,7 @@ typedef enum restride_status {
   RESTRIDE_BAD_DLPACK = 9,
   RESTRIDE_WORK_LIMIT = 10,
   RESTRIDE_NEEDS_COPY = 11,
-  RESTRIDE_DEVICE_FAILURE = 12
+  RESTRIDE_DEVICE_FAILURE = 12 /**< The GPU's runtime reported an error, perhaps of earlier work. */
 } restride_status;
 
 typedef enum restride_byte_order {
@@ -53,7 +53,7 @@ typedef struct restride_executor {
   void* context;
 } restride_executor;
 
-/** Supplies scratch memory and temporaries. Set both functions or neither. */
+/** Supplies scratch memory and temporaries on the host. Set both functions or neither. */
 typedef struct restride_allocator {
   /** Returns null when it cannot. */
   void* (*allocate)(void* context, size_t bytes, size_t alignment);
@@ -71,7 +71,9 @@ typedef struct restride_options {
   int32_t dst_byte_order;
   restride_coefficient scale; /**< The result is `src * scale + shift`. */
   restride_coefficient shift;
-  void* stream; /**< The device's stream. Copies between CPU tensors ignore it. */
+  /** A cudaStream_t of the GPU that the source or destination is on; null is the legacy default stream. A copy within
+   * the GPU is only queued there. One from or to the host returns when it has finished with the host's memory. */
+  void* stream;
   restride_executor executor;
   restride_allocator allocator;
 } restride_options;
@@ -123,7 +125,8 @@ RESTRIDE_API restride_status restride_plan_run(const restride_plan* plan, const 
 RESTRIDE_API restride_status restride_plan_scratch_bytes(const restride_plan* plan, size_t* bytes);
 
 /** Does part `part` of `parts` on the calling thread, with no allocation or lock; together the parts are one run.
- * The tensors must not overlap. `scratch` may have any alignment. */
+ * The tensors must not overlap. `scratch` may have any alignment. With a GPU, part 0 is restride_plan_run and the
+ * others do nothing. */
 RESTRIDE_API restride_status restride_plan_run_part(const restride_plan* plan, const void* src_data, void* dst_data,
                                                     int part, int parts, void* scratch);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 namespace restride::cuda {
 
@@ -12,6 +13,13 @@ using Stream = void*;
 [[nodiscard]] bool is_built() noexcept;
 
 // Each call takes the device's number, leaves the thread's current device as it was, and throws `Error` on failure.
+
+/// Throws if there is no driver, or no such device.
+void check_reachable(int device);
+
+/// Aligned to 256 bytes, and ready for any stream. The last owner waits for the device as it frees it, and never
+/// throws.
+[[nodiscard]] std::shared_ptr<void> allocate_shared(int device, std::int64_t bytes);
 
 /// Aligned to 256 bytes, and ready for work that is queued on `stream` from now on. Null for no bytes.
 [[nodiscard]] void* allocate(int device, std::int64_t bytes, Stream stream);

@@ -1,0 +1,81 @@
+// Runs a kernel's phases on a GPU. Only nvcc can compile this.
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cuda/kernels/catalogue.hpp"
+
+namespace restride::cuda {
+
+/// Fewer blocks on a multiprocessor leave each more registers, but hide less of each other's waiting.
+template <class Kernel>
+inline constexpr int kLeastResidentBlocks = 4;
+/// This one converts sixteen numbers at once.
+template <>
+inline constexpr int kLeastResidentBlocks<TileKernel<Scalar::float32, 1>> = 3;
+
+/// What a kernel may do. Every access is aligned to its size.
+struct DeviceThread {
+  __device__ __forceinline__ int block() const { return static_cast<int>(blockIdx.x); }
+  __device__ __forceinline__ int index() const { return static_cast<int>(threadIdx.x); }
+
+  /// Tells an emulator which accesses of a warp's threads belong together.
+  __device__ __forceinline__ void begin_iteration(int /*key*/) const {}
+
+  template <class T>
+  __device__ __forceinline__ T load(const std::byte* address) const {
+    __builtin_assume(__isGlobal(address));
+    return *reinterpret_cast<const T*>(address);
+  }
+
+  template <class T>
+  __device__ __forceinline__ void store(std::byte* address, T value) const {
+    __builtin_assume(__isGlobal(address));
+    *reinterpret_cast<T*>(address) = value;
+  }
+
+  template <class T>
+  __device__ __forceinline__ void store_if(bool wanted, std::byte* base, std::int64_t offset, T value) const {
+    if (wanted) store(base + offset, value);
+  }
+
+  /// Entry `i` of the array of `T` that starts `table` bytes into shared memory.
+  template <class T>
+  __device__ __forceinline__ T load_entry(int table, int i) const {
+    return reinterpret_cast<const T*>(shared + table)[i];
+  }
+
+  template <class T>
+  __device__ __forceinline__ void store_entry(int table, int i, T value) const {
+    reinterpret_cast<T*>(shared + table)[i] = value;
+  }
+
+  /// Starts to copy a vector to shared memory, where it is by the next phase.
+  __device__ __forceinline__ void stage(int offset, const std::byte* address) const {
+    __pipeline_memcpy_async(shared + offset, address, kVectorBytes);
+  }
+
+  std::byte* shared;
+};
+
+/// `__grid_constant__` lets kernels index the arguments where they are, without a copy in local memory.
+template <class Kernel>
+__global__ __launch_bounds__(kBlockThreads, kLeastResidentBlocks<Kernel>) void run_on_device(
+    const __grid_constant__ Arguments arguments) {
+  extern __shared__ __align__(kLineBytes) std::byte shared_memory[];
+  DeviceThread thread{shared_memory};
+#pragma unroll
+  for (int phase = 0; phase < Kernel::kPhases; ++phase) {
+    if (phase > 0) {
+      __pipeline_commit();
+      __pipeline_wait_prior(0);
+      __syncthreads();
+    }
+    Kernel::run(phase, thread, arguments);
+  }
+}
+
+}  // namespace restride::cuda

@@ -1,0 +1,262 @@
+// The kernel for large changes of layout. A block does one tile, in three phases:
+//
+// 1. It lists where the tile's runs start in the source.
+// 2. It copies them to shared memory as they are, in aligned vectors that are all in flight at once. Meanwhile it lists
+//    the destination's rows, and where each column of a row is staged.
+// 3. Each thread assembles aligned vectors of the destination from single staged elements, and converts them.
+//
+// An element is staged at its row's offset plus its column's, whatever axes those span. So transpositions, channels,
+// flips, steps and broadcasts differ only in their tables. A staged byte has the same place in its sector as it has
+// in the source, so any pitch and alignment is read in whole vectors, and written so but for the ends of rows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cuda/kernels/arguments.hpp"
+#include "cuda/kernels/bits.hpp"
+#include "cuda/kernels/hubs.hpp"
+#include "cuda/kernels/numbers.hpp"
+#include "cuda/kernels/walk.hpp"
+
+namespace restride::cuda {
+
+/// The elements in a vector of the destination: a full one, unless their 64-bit hub would take too many registers.
+RESTRIDE_KERNEL constexpr int vector_length(Scalar hub, int width) {
+  return hub == kNoHub || hub == Scalar::float32 || width >= 4 ? kVectorBytes / width : 4;
+}
+
+/// Whether the kernel heeds `Lanes::turn_mask`.
+RESTRIDE_KERNEL constexpr bool can_turn(int length, int width) { return length * width == kVectorBytes && width <= 4; }
+
+RESTRIDE_KERNEL int turn_of(const Lanes& lanes, int thread) { return (thread / (kWarpThreads / 4)) & lanes.turn_mask; }
+
+RESTRIDE_KERNEL int swizzled(const Lanes& lanes, int offset) {
+  return offset ^ ((offset >> lanes.swizzle_shift) & lanes.swizzle_mask);
+}
+
+RESTRIDE_KERNEL int place_in_sector(const std::byte* base, std::int64_t offset) {
+  return static_cast<int>((reinterpret_cast<std::uintptr_t>(base) + offset) % kSectorBytes);
+}
+
+/// An entry in the table of runs or rows: where one starts in global and in shared memory.
+struct Start {
+  RESTRIDE_KERNEL static Start of(std::int64_t offset, int staged) { return {offset * 0x10000 + staged}; }
+  RESTRIDE_KERNEL std::int64_t offset() const { return bits >> 16; }
+  RESTRIDE_KERNEL int staged() const { return static_cast<int>(bits & 0xFFFF); }
+
+  std::int64_t bits;
+};
+
+/// An entry in the table of columns, which repeats its first and last for a vector's length beyond each end.
+using ColumnOffset = std::uint16_t;
+
+/// Writes elements of `kWidth` bytes. The source's are the same, unless there is a hub.
+template <Scalar kHub, int kWidth>
+class TileKernel {
+ public:
+  static constexpr int kPhases = 3;
+
+  template <class Thread>
+  RESTRIDE_KERNEL static void run(int phase, Thread& thread, const Arguments& arguments) {
+    if (phase == 0) return list_runs(thread, arguments);
+    if (phase == 2) return write_rows(thread, arguments);
+    stage_runs(thread, arguments);
+    list_rows(thread, arguments);
+    list_columns(thread, arguments);
+    if constexpr (kHub == Scalar::float32 || kHub == Scalar::float64) list_coefficients(thread, arguments);
+  }
+
+ private:
+  static constexpr int kLength = vector_length(kHub, kWidth);
+  static constexpr int kPerWord = kWidth < 4 ? 4 / kWidth : 1;
+  using Result = Vector<kLength * kWidth>;
+
+  template <class Thread>
+  RESTRIDE_KERNEL static Place locate_tile(const Thread& thread, const Arguments& arguments) {
+    const Geometry& geometry = arguments.geometry;
+    Place place = locate(geometry, geometry.grid, thread.block(), origin_of(arguments));
+    place.staged = place_in_sector(arguments.src, place.at[plan::kSrc] + geometry.tile.lowest);
+    return place;
+  }
+
+  RESTRIDE_KERNEL static int column_of_entry(const Tile& tile, int entry) {
+    return convert::lesser(convert::greater(entry - kLength, 0), tile.columns.count - 1);
+  }
+
+  /// Which column of its vector a thread gathers `i`th.
+  RESTRIDE_KERNEL static int nth(int i, int turn) { return ((i / kPerWord) ^ turn) * kPerWord + i % kPerWord; }
+
+  template <class Thread>
+  RESTRIDE_KERNEL static void list_runs(Thread& thread, const Arguments& arguments) {
+    const Tile& tile = arguments.geometry.tile;
+    RESTRIDE_ROLLED
+    for (int run = thread.index(); run < tile.runs.count; run += kBlockThreads) {
+      const Place place = locate(arguments.geometry, tile.runs, run, locate_tile(thread, arguments));
+      thread.store_entry(tile.run_table, run, Start::of(place.at[plan::kSrc] + tile.lowest, place.staged));
+    }
+  }
+
+  template <class Thread>
+  RESTRIDE_KERNEL static void stage_runs(Thread& thread, const Arguments& arguments) {
+    const Tile& tile = arguments.geometry.tile;
+    const int vectors = tile.runs.count * tile.run_vectors;
+    RESTRIDE_ROLLED
+    for (int vector = thread.index(); vector < vectors; vector += kBlockThreads) {
+      thread.begin_iteration(vector / kBlockThreads);
+      const int run = tile.by_run_vectors.divide(vector);
+      const auto start = thread.template load_entry<Start>(tile.run_table, run);
+      const int in_run = (vector - run * tile.run_vectors) * kVectorBytes - start.staged() % kSectorBytes;
+      if (in_run <= -kVectorBytes || in_run >= tile.run_bytes) continue;
+      const std::int64_t offset = start.offset() + in_run;
+      const int staged = swizzled(tile.lanes, start.staged() + in_run);
+      if (offset >= arguments.src_begin && offset + kVectorBytes <= arguments.src_end) {
+        thread.stage(staged, arguments.src + offset);
+        continue;
+      }
+      RESTRIDE_ROLLED
+      for (int i = convert::greater(-in_run, 0); i < convert::lesser(tile.run_bytes - in_run, kVectorBytes); ++i) {
+        thread.store_entry(staged, i, thread.template load<std::uint8_t>(arguments.src + (offset + i)));
+      }
+    }
+    thread.begin_iteration(-1);
+  }
+
+  template <class Thread>
+  RESTRIDE_KERNEL static void list_rows(Thread& thread, const Arguments& arguments) {
+    const Tile& tile = arguments.geometry.tile;
+    RESTRIDE_ROLLED
+    for (int row = thread.index(); row < tile.rows.count; row += kBlockThreads) {
+      const Place place = locate(arguments.geometry, tile.rows, row, locate_tile(thread, arguments));
+      thread.store_entry(tile.row_table, row, Start::of(place.at[plan::kDst], place.staged));
+    }
+  }
+
+  /// Starts with the last warp, as the first are listing rows.
+  template <class Thread>
+  RESTRIDE_KERNEL static void list_columns(Thread& thread, const Arguments& arguments) {
+    const Tile& tile = arguments.geometry.tile;
+    const int entries = tile.columns.count + 2 * kLength;
+    RESTRIDE_ROLLED
+    for (int entry = kBlockThreads - 1 - thread.index(); entry < entries; entry += kBlockThreads) {
+      const Place place = locate(arguments.geometry, tile.columns, column_of_entry(tile, entry));
+      thread.store_entry(tile.column_table, entry, static_cast<ColumnOffset>(place.staged));
+    }
+  }
+
+  template <class Thread>
+  RESTRIDE_KERNEL static void list_coefficients(Thread& thread, const Arguments& arguments) {
+    const Tile& tile = arguments.geometry.tile;
+    RESTRIDE_ROLLED
+    for (int which = 0; which < 2; ++which) {
+      if (!arguments.recipe.applies[which]) continue;
+      const bool by_column = tile.by_column[which];
+      const Walk walk = by_column ? tile.columns : tile.rows;
+      RESTRIDE_ROLLED
+      for (int entry = thread.index(); entry < walk.count + (by_column ? 2 * kLength : 0); entry += kBlockThreads) {
+        const int index = by_column ? column_of_entry(tile, entry) : entry;
+        const Place place = locate(arguments.geometry, walk, index, locate_tile(thread, arguments));
+        const std::int64_t scale = place.at[plan::kScale];
+        const std::int64_t shift = place.at[plan::kShift];
+        thread.store_entry(tile.coefficient_table[which], entry,
+                           read_coefficient<kHub>(thread, arguments.coefficients[which], which == 0 ? scale : shift));
+      }
+    }
+  }
+
+  /// A thread goes down the rows at one place in them, so it can mostly keep its columns' offsets in registers.
+  template <class Thread>
+  RESTRIDE_KERNEL static void write_rows(Thread& thread, const Arguments& arguments) {
+    const Tile& tile = arguments.geometry.tile;
+    const Lanes& lanes = tile.lanes;
+    const int first_row = lanes.by_per_row.divide(thread.index());
+    if (first_row >= lanes.rows_at_once) return;
+    const int turn = can_turn(kLength, kWidth) ? turn_of(lanes, thread.index()) : 0;
+    int columns[kLength] = {};
+    int held = -kLength;
+    RESTRIDE_ROLLED
+    for (int vector = thread.index() - first_row * lanes.per_row; vector < tile.row_vectors; vector += lanes.per_row) {
+      RESTRIDE_ROLLED
+      for (int row = first_row; row < tile.rows.count; row += lanes.rows_at_once) {
+        thread.begin_iteration(vector / lanes.per_row * tile.rows.count + row - first_row);
+        const auto start = thread.template load_entry<Start>(tile.row_table, row);
+        const int column = vector * kLength - place_in_sector(arguments.dst, start.offset()) / kWidth;
+        if (column <= -kLength || column >= tile.columns.count) continue;
+        if (column != held) {
+          held = column;
+          RESTRIDE_UNROLL
+          for (int i = 0; i < kLength; ++i) {
+            columns[i] = thread.template load_entry<ColumnOffset>(tile.column_table, kLength + column + nth(i, turn));
+          }
+        }
+        int staged[kLength];
+        RESTRIDE_UNROLL
+        for (int i = 0; i < kLength; ++i) staged[i] = swizzled(lanes, start.staged() + columns[i]);
+        Result result = assemble(thread, arguments, staged, row, column, turn);
+        if constexpr (can_turn(kLength, kWidth)) turn_words(result, turn);
+        write_vector(thread, arguments, start.offset() + column * kWidth, column, result);
+      }
+    }
+  }
+
+  template <class Staged, class Thread, class Word>
+  RESTRIDE_KERNEL static void fetch(Thread& thread, const int (&staged)[kLength], Word (&bits)[kLength]) {
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kLength; ++i) bits[i] = static_cast<Word>(thread.template load_entry<Staged>(staged[i], 0));
+  }
+
+  template <class Thread>
+  RESTRIDE_KERNEL static Result assemble(Thread& thread, const Arguments& arguments, const int (&staged)[kLength],
+                                         int row, int column, int turn) {
+    Result result = {};
+    if constexpr (kHub == kNoHub) {
+      Bits<kWidth> bits[kLength];
+      fetch<Bits<kWidth>>(thread, staged, bits);
+      RESTRIDE_UNROLL
+      for (int i = 0; i < kLength; ++i) insert<kWidth>(result, i, bits[i]);
+    } else {
+      const Tile& tile = arguments.geometry.tile;
+      const int width = arguments.recipe.from.width;
+      Raw<kHub> bits[kLength];
+      if (width == 1) {
+        fetch<std::uint8_t>(thread, staged, bits);
+      } else if (width == 2) {
+        fetch<std::uint16_t>(thread, staged, bits);
+      } else if (width == 4 || sizeof(Raw<kHub>) == 4) {
+        fetch<std::uint32_t>(thread, staged, bits);
+      } else {
+        fetch<std::uint64_t>(thread, staged, bits);
+      }
+      convert_through<kHub, kWidth>(arguments.recipe, bits, [&](int which, Number<kHub>(&values)[kLength]) {
+        const int table = tile.coefficient_table[which];
+        if (tile.by_column[which]) {
+          RESTRIDE_UNROLL
+          for (int i = 0; i < kLength; ++i) {
+            values[i] = thread.template load_entry<Number<kHub>>(table, kLength + column + nth(i, turn));
+          }
+        } else {
+          const auto value = thread.template load_entry<Number<kHub>>(table, row);
+          RESTRIDE_UNROLL
+          for (int i = 0; i < kLength; ++i) values[i] = value;
+        }
+      });
+      RESTRIDE_UNROLL
+      for (int i = 0; i < kLength; ++i) insert<kWidth>(result, i, static_cast<Bits<kWidth>>(bits[i]));
+    }
+    return result;
+  }
+
+  template <class Thread>
+  RESTRIDE_KERNEL static void write_vector(Thread& thread, const Arguments& arguments, std::int64_t offset, int column,
+                                           const Result& result) {
+    const int count = arguments.geometry.tile.columns.count;
+    if (column >= 0 && column + kLength <= count) return thread.store(arguments.dst + offset, result);
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kLength; ++i) {
+      const bool inside = static_cast<unsigned>(column + i) < static_cast<unsigned>(count);
+      thread.store_if(inside, arguments.dst, offset + std::int64_t{i} * kWidth, extract<kWidth>(result, i));
+    }
+  }
+};
+
+}  // namespace restride::cuda

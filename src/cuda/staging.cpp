@@ -1,0 +1,202 @@
+#include "cuda/staging.hpp"
+
+#include <algorithm>
+#include <array>
+#include <list>
+#include <mutex>
+
+#include "cuda/launches.hpp"
+#include "cuda/resources.hpp"
+#include "restride/restride.hpp"
+
+namespace restride::cuda {
+
+using plan::Axis;
+using plan::kDst;
+using plan::kSrc;
+using plan::Operand;
+
+namespace {
+
+struct PinnedBuffer {
+  std::byte* data = nullptr;
+  /// Follows the last transfer from or into it, which may belong to an earlier call.
+  runtime::Event idle = nullptr;
+};
+
+/// Two buffers for one call. Pinning and unpinning are slow and may stall the device, so they come from a pool that
+/// grows to the most calls that were ever in progress at once, and is never freed.
+class Lease {
+ public:
+  Lease() {
+    const int device = runtime::current_device();
+    const std::lock_guard lock(pool().mutex);
+    std::list<Pair>& spare = pool().spare;
+    const auto found = std::ranges::find(spare, device, &Pair::device);
+    if (found == spare.end()) {
+      held_.push_back({device, {}});
+    } else {
+      held_.splice(held_.end(), spare, found);
+    }
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    const std::lock_guard lock(pool().mutex);
+    pool().spare.splice(pool().spare.begin(), held_);
+  }
+
+  void prepare() {
+    for (PinnedBuffer& buffer : held_.front().buffers) {
+      if (buffer.idle == nullptr) buffer.idle = runtime::create_event();
+      if (buffer.data == nullptr) buffer.data = static_cast<std::byte*>(runtime::allocate_pinned(Tuning::kPinnedBytes));
+    }
+  }
+
+  /// The buffer that was not used last, once it is idle.
+  const PinnedBuffer& next() {
+    Pair& pair = held_.front();
+    std::swap(pair.buffers[0], pair.buffers[1]);
+    runtime::wait_for_event(pair.buffers[0].idle);
+    return pair.buffers[0];
+  }
+
+ private:
+  struct Pair {
+    int device;
+    std::array<PinnedBuffer, 2> buffers;
+  };
+  struct Pool {
+    std::mutex mutex;
+    std::list<Pair> spare;
+  };
+
+  static Pool& pool() {
+    static Pool& pool = *new Pool;
+    return pool;
+  }
+
+  std::list<Pair> held_;
+};
+
+/// The elements of a piece on the host: as they lie there, and dense in the same order. Broadcast axes are left out.
+struct HostPiece {
+  /// Also gives `piece` the dense strides.
+  HostPiece(Work& piece, Operand host)
+      : type(DType::opaque((host == kSrc ? piece.conversion.from : piece.conversion.to).size())),
+        first(const_cast<std::byte*>(host == kSrc ? piece.pointers.src : piece.pointers.dst) + piece.origin[host]),
+        bytes(type.size()) {
+    for (const std::size_t a : order_by_stride(piece.axes, host)) {
+      Axis& axis = piece.axes[a];
+      if (axis.stride[host] == 0 || axis.extent == 1) continue;
+      shape.push_back(axis.extent);
+      strides.push_back(std::exchange(axis.stride[host], bytes));
+      dense_strides.push_back(bytes);
+      bytes *= axis.extent;
+    }
+    piece.origin[host] = 0;
+  }
+
+  [[nodiscard]] TensorView in_place() const { return TensorView::from_byte_strides(first, type, shape, strides); }
+  [[nodiscard]] TensorView dense_in(const PinnedBuffer& buffer) const {
+    return TensorView::from_byte_strides(buffer.data, type, shape, dense_strides);
+  }
+
+  DType type;
+  std::byte* first;
+  std::int64_t bytes;
+  Shape shape;
+  Strides strides;
+  Strides dense_strides;
+};
+
+std::int64_t count_distinct(const plan::Axes& axes, Operand host) {
+  std::int64_t count = 1;
+  for (const Axis& axis : axes) count *= axis.stride[host] == 0 ? 1 : axis.extent;
+  return count;
+}
+
+/// Calls `visit(piece, on_host, buffer)` with an idle buffer, where the piece's host side is now a temporary on the
+/// GPU. Pieces are cut across the host's slowest axes, so that its runs stay long.
+template <class Visit>
+void for_each_transfer(Work& work, Operand host, Lease& lease, Stream stream, const Tuning& tuning,
+                       const Visit& visit) {
+  check_not_capturing(stream);
+  const std::int64_t width = (host == kSrc ? work.conversion.from : work.conversion.to).size();
+  const std::int64_t room = std::max<std::int64_t>(tuning.piece_bytes / width, 1);
+  const auto slowest_if_too_large = [&](const plan::Axes& axes) {
+    std::optional<std::size_t> slowest;
+    if (count_distinct(axes, host) <= room) return slowest;
+    for (const std::size_t a : order_by_stride(axes, host)) {
+      if (axes[a].extent > 1 && axes[a].stride[host] != 0) slowest = a;
+    }
+    return slowest;
+  };
+
+  lease.prepare();
+  Temporary temporary;
+  temporary.allocate(std::min(count_distinct(work.axes, host), room) * width, stream);
+  work.reads_gaps = true;
+  try {
+    for_each_piece(work, slowest_if_too_large, [&](Work piece) {
+      const HostPiece on_host(piece, host);
+      if (host == kSrc) {
+        piece.pointers.src = temporary.data();
+      } else {
+        piece.pointers.dst = temporary.data();
+      }
+      visit(piece, on_host, lease.next());
+    });
+  } catch (...) {
+    // A transfer may be under way that no event follows, and its buffer is about to go back to the pool.
+    ignoring_failure([&] { runtime::wait_for_stream(stream); });
+    throw;
+  }
+  temporary.release();
+}
+
+}  // namespace
+
+void upload(Work work, const CopyOptions& options, const Tuning& tuning) {
+  Lease lease;
+  const auto send = [&](const Work& piece, const HostPiece& on_host, const PinnedBuffer& buffer) {
+    copy_on_host(on_host.in_place(), on_host.dense_in(buffer), options);
+    runtime::transfer(buffer.data, const_cast<std::byte*>(piece.pointers.src), on_host.bytes, options.stream);
+    runtime::record(buffer.idle, options.stream);
+    enqueue(piece, tuning, options.stream);
+  };
+  for_each_transfer(work, kSrc, lease, options.stream, tuning, send);
+}
+
+void download(Work work, const CopyOptions& options, const Tuning& tuning) {
+  Lease lease;
+  std::optional<std::pair<HostPiece, PinnedBuffer>> in_transit;
+  const auto receive = [&] {
+    if (!in_transit) return;
+    const auto& [on_host, buffer] = *in_transit;
+    runtime::wait_for_event(buffer.idle);
+    copy_on_host(on_host.dense_in(buffer), on_host.in_place(), options);
+  };
+  const auto request = [&](const Work& piece, const HostPiece& on_host, const PinnedBuffer& buffer) {
+    enqueue(piece, tuning, options.stream);
+    runtime::transfer(piece.pointers.dst, buffer.data, on_host.bytes, options.stream);
+    runtime::record(buffer.idle, options.stream);
+    receive();
+    in_transit.emplace(on_host, buffer);
+  };
+  for_each_transfer(work, kDst, lease, options.stream, tuning, request);
+  receive();
+}
+
+void check_not_capturing(Stream stream) {
+  if (!runtime::is_capturing(stream)) return;
+  detail::fail(ErrorCode::invalid_argument,
+               "the stream is capturing a graph, which cannot hold the CPU's part in a copy from or to host memory; "
+               "move the data to the GPU before the capture");
+}
+
+void copy_on_host(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  restride::copy(src, dst, {.threads = options.threads, .executor = options.executor, .memory = options.memory});
+}
+
+}  // namespace restride::cuda

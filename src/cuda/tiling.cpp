@@ -1,0 +1,103 @@
+#include "cuda/tiling.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <list>
+#include <numeric>
+#include <tuple>
+
+#include "cuda/lanes.hpp"
+#include "per_thread.hpp"
+
+namespace restride::cuda {
+
+using plan::kDst;
+using plan::kSrc;
+
+namespace {
+
+/// The lengths of the source's runs that are tried. Whatever room each leaves goes to the destination's.
+constexpr std::int64_t kRunGoals[] = {64, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096};
+/// Beyond a tile's own bytes, for its tables and the gaps between its runs.
+constexpr std::int64_t kSpareSharedBytes = 8 << 10;
+/// A run that serves fewer elements is not worth its entry in a table.
+constexpr std::int64_t kLeastElementsPerRun = 4;
+/// A program's loop seldom has more different copies; each takes 6 KiB.
+constexpr std::size_t kRemembered = 32;
+
+std::int64_t volume(const Extents& extents) {
+  return std::accumulate(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies<>());
+}
+
+/// Extends the tile along one side's axes, fastest first, to at most `room` elements.
+void grow(Extents& extents, const TileProblem& problem, plan::Operand side, std::int64_t room) {
+  const plan::Axes& axes = problem.axes;
+  const plan::PerAxis<std::size_t> order = order_by_stride(axes, side);
+  const auto* next = order.begin();
+  const auto most_of = [&](std::size_t a) { return room / (volume(extents) / extents[a]); };
+  for (; next != order.end() && axes[*next].extent <= most_of(*next); ++next) extents[*next] = axes[*next].extent;
+  if (next == order.end() || most_of(*next) <= extents[*next]) return;
+
+  const std::size_t cut = *next;
+  std::int64_t starts = problem.place_in_line[side];
+  while (++next != order.end()) starts |= axes[*next].stride[side];
+  extents[cut] = choose_cut(axes[cut], side, starts, extents[cut], most_of(cut));
+}
+
+std::optional<TileLayout> fit_tile(const TileProblem& problem, std::int64_t run_goal) {
+  const std::int64_t limit = std::min<std::int64_t>(problem.tile_bytes + kSpareSharedBytes, kSharedBytes);
+  for (std::int64_t room = problem.tile_bytes / std::max(problem.width[kSrc], problem.width[kDst]); room > 1;) {
+    Extents extents(problem.axes.size(), 1);
+    grow(extents, problem, kSrc, std::min(room, run_goal / problem.width[kSrc]));
+    grow(extents, problem, kDst, room);
+    grow(extents, problem, kSrc, room);
+    std::optional<TileLayout> layout = lay_out(problem, extents);
+    if (!layout || layout->shared_bytes <= limit) return layout;
+    room = volume(extents) * problem.tile_bytes / layout->shared_bytes;
+  }
+  return std::nullopt;
+}
+
+std::optional<TileLayout> search(const TileProblem& problem) {
+  std::optional<TileLayout> best;
+  for (const std::int64_t run_goal : kRunGoals) {
+    std::optional<TileLayout> layout = fit_tile(problem, run_goal);
+    if (!layout || layout->geometry.tile.runs.count * kLeastElementsPerRun > volume(layout->extents)) continue;
+    if (!best || layout->cost < best->cost) best = std::move(layout);
+  }
+  if (best) best->geometry.tile.lanes = choose_lanes(problem, best->geometry);
+  return best;
+}
+
+bool same(const TileProblem& a, const TileProblem& b) {
+  const auto numbers = [](const TileProblem& p) {
+    return std::tie(p.width[0], p.width[1], p.place_in_line[0], p.place_in_line[1], p.vector_length,
+                    p.coefficient_bytes[0], p.coefficient_bytes[1], p.tile_bytes, p.row_bytes);
+  };
+  const auto same_axis = [](const plan::Axis& x, const plan::Axis& y) {
+    return x.extent == y.extent && x.stride == y.stride;
+  };
+  return numbers(a) == numbers(b) && std::equal(a.axes.begin(), a.axes.end(), b.axes.begin(), b.axes.end(), same_axis);
+}
+
+struct Choice {
+  TileProblem problem;
+  std::optional<TileLayout> layout;
+};
+
+}  // namespace
+
+const std::optional<TileLayout>& choose_tile(const TileProblem& problem) {
+  auto& recent = per_thread<std::list<Choice>>();
+  const auto known = std::ranges::find_if(recent, [&](const Choice& choice) { return same(choice.problem, problem); });
+  if (known != recent.end()) {
+    recent.splice(recent.begin(), recent, known);
+  } else {
+    recent.push_front({problem, search(problem)});
+    if (recent.size() > kRemembered) recent.pop_back();
+  }
+  return recent.front().layout;
+}
+
+}  // namespace restride::cuda

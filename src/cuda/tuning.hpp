@@ -1,0 +1,35 @@
+// The numbers that decide how the GPU does a copy. They are reasoned from the hardware's published figures and have not
+// been measured. Tests pass their own, so that inputs of a few kilobytes take the paths of gigabytes.
+#pragma once
+
+#include <cstdint>
+
+namespace restride::cuda {
+
+struct Tuning {
+  /// Fewer elements are gathered: that takes no planning, and the launch then costs more than the work.
+  std::int64_t least_tiled_elements = 128 << 10;
+  /// Rows of whole vectors that are this long on both sides are gathered too, as a tile would add nothing.
+  std::int64_t gathered_row_bytes = 1024;
+
+  /// Larger tiles have longer runs and fewer tables per byte; smaller ones let more blocks share a multiprocessor.
+  std::int64_t most_tile_bytes = 36 << 10;
+  std::int64_t least_tile_bytes = 16 << 10;
+  /// Tiles shrink, within those limits, until there are this many: several rounds for every multiprocessor.
+  std::int64_t wanted_tiles = 2048;
+  /// Longer runs of the destination are cut into rows of about this size. A thread looks up its columns once for all
+  /// the rows that it writes, but each row takes an entry in a table.
+  std::int64_t row_bytes = 512;
+
+  /// Larger copies take several launches, so that kernels can count in 32 bits, with room for a block past the end.
+  std::int64_t most_launch_elements = (std::int64_t{1} << 31) - 4096;
+  /// The size of each piece of a copy between host and GPU; at most `kPinnedBytes`.
+  std::int64_t piece_bytes = kPinnedBytes;
+
+  /// Of each of the two pinned buffers that a thread uses. Larger ones mean fewer waits, and more memory locked.
+  static constexpr std::int64_t kPinnedBytes = 8 << 20;
+};
+
+inline constexpr Tuning kDefaultTuning;
+
+}  // namespace restride::cuda
