@@ -1,0 +1,134 @@
+// How well the kernels use global and shared memory on the scoreboard's shapes, scaled down.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "cuda/emulator.hpp"
+#include "cuda/engine.hpp"
+#include "cuda/memory.hpp"
+#include "restride/restride.hpp"
+
+namespace restride::testing {
+namespace {
+
+/// A case shrinks until it has no more than this on its wider side: a dozen of the largest tiles.
+constexpr std::int64_t kMostBytes = 450'000;
+/// An axis that is the fastest of either side shrinks only after the others, which change no run.
+constexpr std::int64_t kLeastOuterExtent = 3;
+
+struct Case {
+  std::string family;
+  std::string name;
+  DType from;
+  DType to;
+  Shape shape;
+  std::vector<std::string> index;
+  Dims axes;
+
+  [[nodiscard]] Layout source() const;
+};
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream in(text == "-" ? "" : text);
+  for (std::string part; std::getline(in, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+Dims numbers(const std::string& text) {
+  Dims result;
+  for (const std::string& part : split(text, ',')) result.push_back(std::stoll(part));
+  return result;
+}
+
+Layout Case::source() const {
+  Layout layout = Layout::contiguous(shape);
+  for (int axis = 0; axis < std::ssize(index); ++axis) {
+    const std::vector<std::string> parts = split(index[axis], ':');
+    const auto part = [&](std::size_t i) {
+      return i < parts.size() && !parts[i].empty() ? std::optional<std::int64_t>(std::stoll(parts[i])) : std::nullopt;
+    };
+    layout = layout.slice(axis, part(0), part(1), part(2).value_or(1));
+  }
+  return axes.empty() ? layout : layout.permute(axes);
+}
+
+/// Keeps each extent's remainder by 32, and so every alignment, for as long as it can.
+void scale_down(Case& c) {
+  const auto rank = static_cast<int>(c.shape.size());
+  const auto shrinkable = [&](int axis) {
+    const bool fastest = axis == rank - 1 || (!c.axes.empty() && axis == c.axes.back());
+    return fastest ? c.shape[axis] / 32 : (c.shape[axis] - kLeastOuterExtent + 1) * 4;
+  };
+  while (c.source().size() * std::max(c.from.size(), c.to.size()) > kMostBytes) {
+    int axis = 0;
+    for (int other = 1; other < rank; ++other) axis = shrinkable(other) > shrinkable(axis) ? other : axis;
+    // Many short axes: drop those of the middle.
+    if (shrinkable(axis) < 4)
+      axis = static_cast<int>(std::ranges::find_if(c.shape, [](auto n) { return n > 1; }) - c.shape.begin());
+    std::int64_t& extent = c.shape[axis];
+    extent -= extent >= 128 ? extent / 128 * 32 : (extent + 3) / 4;
+  }
+}
+
+std::vector<Case> read_cases() {
+  std::vector<Case> cases;
+  std::ifstream file(RESTRIDE_SCOREBOARD_CASES);
+  for (std::string line; std::getline(file, line);) {
+    const std::vector<std::string> cells = split(line, '\t');
+    if (cells.size() < 7 || cells[0] == "family" || cells[0] == "small") continue;
+    const DType from = DType::parse(cells[2]);
+    cases.push_back({cells[0], cells[1], from, cells[6] == "-" ? from : DType::parse(cells[6]), numbers(cells[3]),
+                     split(cells[4], ','), numbers(cells[5])});
+  }
+  return cases;
+}
+
+struct Usage {
+  /// The tensors' bytes, over those of the sectors touched.
+  double by_block;
+  double by_warp;
+  /// Passes of shared memory, over those needed without conflicts.
+  double conflicts;
+};
+
+Usage measure(const Case& c) {
+  Dice dice(41);
+  const Layout layout = c.source();
+  const std::int64_t lead = (layout.offset() - layout.offset_from_low_addr_ptr_to_logical_ptr()) * c.from.size();
+  const Memory src({nullptr, c.from, layout}, DeviceType::cuda, dice, lead);
+  const Memory dst(dense(c.to, layout.shape()), DeviceType::cuda, dice);
+  emulator::Traffic traffic;
+  emulator::state().traffic = &traffic;
+  cuda::copy(src.view(), dst.view(), {}, {.least_tiled_elements = 0, .wanted_tiles = 1});
+  copy(src.modelled(), dst.modelled());
+  dst.verify(nullptr, c.name, c.from != c.to);
+  emulator::state().traffic = nullptr;
+  const auto sectors = static_cast<double>(layout.size() * (c.from.size() + c.to.size())) / cuda::kSectorBytes;
+  const auto ratio = [](double a, std::int64_t b) { return b == 0 ? 1 : a / static_cast<double>(b); };
+  return {ratio(sectors, traffic.sectors_by_block), ratio(sectors, traffic.sectors_by_warp),
+          ratio(static_cast<double>(traffic.shared_passes), traffic.least_shared_passes)};
+}
+
+TEST(Traffic, ScoreboardShapes) {
+  std::vector<Case> cases = read_cases();
+  ASSERT_GE(cases.size(), 90);
+  for (Case& c : cases) {
+    scale_down(c);
+    const Usage usage = measure(c);
+    SCOPED_TRACE(c.name + " as " + to_string(c.shape));
+    if (c.family == "hptt" || c.family == "matrix") {
+      EXPECT_GE(usage.by_block, 0.9);
+      EXPECT_GE(usage.by_warp, 0.8);
+      EXPECT_LE(usage.conflicts, 1.6);
+    } else {
+      EXPECT_GE(usage.by_warp, 0.6);
+      EXPECT_LE(usage.conflicts, 4);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace restride::testing
