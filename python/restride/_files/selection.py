@@ -9,8 +9,9 @@ from restride._files.contents import StoredTensor
 
 
 def _matching(tensors: Sequence[StoredTensor], glob: str) -> set[str]:
-    # A name may itself hold brackets or stars.
-    return {tensor.name for tensor in tensors if tensor.name == glob or fnmatchcase(tensor.name, glob)}
+    # A name may itself hold brackets, stars or outer spaces. Only where none does are the spaces taken for strays.
+    names = {tensor.name for tensor in tensors if tensor.name == glob or fnmatchcase(tensor.name, glob)}
+    return names if names or glob == glob.strip() else _matching(tensors, glob.strip())
 
 
 def some_names(tensors: Sequence[StoredTensor]) -> str:

@@ -79,7 +79,8 @@ def shape(text: str) -> tuple[int, ...]:
 def permutation(text: str) -> tuple[int, ...]:
     axes = integers(text)
     if sorted(axis + len(axes) if axis < 0 else axis for axis in axes) != list(range(len(axes))):
-        raise ValueError(f"{axes} is not a permutation: it must name each axis from 0 to {len(axes) - 1} once")
+        rule = f"name each axis from 0 to {len(axes) - 1} once" if len(axes) > 1 else "list every axis, as in 2,1,0"
+        raise ValueError(f"{axes} is not a permutation: it must {rule}")
     return axes
 
 

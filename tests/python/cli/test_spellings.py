@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 import restride
 
@@ -38,6 +39,12 @@ def test_files_may_stand_on_both_sides_of_an_option(run):
     np.save("-.npy", VALUES)
     assert run("inspect", "in.npy", "--json", "inspect.npy") == run("inspect", "--json", "in.npy", "inspect.npy")
     assert "-.npy: 1 tensor" in run("inspect", "--", "-.npy").out
+
+
+@pytest.mark.parametrize(("glob", "selected"), [("*.weight\r", ["a.weight"]), (" b ", ["b"]), ("b ", ["b "])])
+def test_spaces_around_a_glob_count_only_if_a_name_has_them(glob, selected):
+    save_file(dict.fromkeys(["a.weight", "b", "b "], VALUES), "in.safetensors")
+    assert restride.convert_file("in.safetensors", "out.safetensors", tensors=glob, dtype="float16") == selected
 
 
 def test_errors_speak_of_what_was_typed(refused):

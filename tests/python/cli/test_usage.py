@@ -61,6 +61,7 @@ def test_explain_needs_no_memory(run):
         ("convert a.npy b.npy --permute 1,0 --permute 1,0", "more than once"),
         ("convert a.npy b.npy --permute 0,0", "not a permutation"),
         ("convert a.npy b.npy --permute 1,2", "not a permutation"),
+        ("convert a.npy b.npy --permute 2 1 0", "as in 2,1,0"),
         ("convert a.npy b.npy --permute 0 --rearrange a->a", "not allowed"),
         ("convert a.npy b.npy --size a=2", "--rearrange"),
         ("convert a.npy b.npy --rearrange a->a --size a", "NAME=N"),
