@@ -35,6 +35,10 @@ void report_write(const Array& array) {
   if (array.library) call_python(array.library.attr("written"), array.origin);
 }
 
+TensorView on_device(const TensorView& view, Device device) {
+  return TensorView::from_byte_strides(view.data(), view.dtype(), view.shape(), view.byte_strides(), device);
+}
+
 TensorObject with_view(const TensorObject& object, TensorView view) {
   const auto moved = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(view.data()) -
                                                reinterpret_cast<std::uintptr_t>(object.tensor.data()));

@@ -51,6 +51,9 @@ struct TensorObject : Array {
 /// Tells the array's library that its memory has changed.
 void report_write(const Array& array);
 
+/// The same memory, writable, as seen from `device`.
+[[nodiscard]] TensorView on_device(const TensorView& view, Device device);
+
 /// The same array and owner under another view, whose first element may be elsewhere in the storage.
 [[nodiscard]] TensorObject with_view(const TensorObject& object, TensorView view);
 

@@ -34,11 +34,6 @@ nb::tuple dlpack_pair(Device device) { return nb::make_tuple(static_cast<int>(de
 // Pinned and managed memory is the CPU's too.
 bool is_reachable(Device memory, Device from) { return memory == from || (from == Device{} && memory.is_cpu()); }
 
-// The same memory, writable, as seen from `device`.
-TensorView on_device(const TensorView& view, Device device) {
-  return TensorView::from_byte_strides(view.data(), view.dtype(), view.shape(), view.byte_strides(), device);
-}
-
 // For a library whose own fields say more than its capsules do.
 TensorObject import_memory(std::uintptr_t address, nb::handle shape, nb::handle byte_strides, const ElementType& type,
                            nb::handle device, nb::handle owner) {

@@ -104,8 +104,11 @@ void Job::fill_on_stream(const Array& destination, const AnyMove& move) const {
   const StreamOrder order = on_behalf_of(operation_, [&] { return StreamOrder(operands(destination)); });
   CopyOptions on_stream = options();
   on_stream.stream = order.stream();
+  if (options_ && options_->scale) on_stream.scale = as_input_of_gpu(*options_->scale);
+  if (options_ && options_->shift) on_stream.shift = as_input_of_gpu(*options_->shift);
+  const TensorView source = as_input_of_gpu(source_);
   const LongWork scope;  // Even a small copy may wait for all that is queued before it.
-  move(source(), destination.tensor, on_stream);
+  move(source, destination.tensor, on_stream);
   on_behalf_of(operation_, [&] { order.finish(); });
 }
 

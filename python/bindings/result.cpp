@@ -1,6 +1,7 @@
 #include "result.hpp"
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -8,7 +9,6 @@
 #include "memory.hpp"
 #include "numpy.hpp"
 #include "python_function.hpp"
-#include "threads.hpp"
 
 namespace restride::python {
 namespace {
@@ -38,15 +38,9 @@ Array allocate_bytes_on_gpu(const Array& like, std::int64_t bytes) {
   std::optional<Result> lent = ask_library(like, layout, {DType::uint8, {}});
   if (lent && lent->array.tensor.device() == device) return std::move(lent->array);
 
-  Array array(TensorView(cuda::allocate(device.id, bytes, nullptr), DType::uint8, layout, device));
-  array.owner.reset(array.tensor.data(), [device](void* memory) {
-    try {
-      if (memory != nullptr) cuda::release(device.id, memory, nullptr);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device's next call reports its failure.
-    }
-  });
-  const LongWork wait;
-  cuda::synchronize(device.id, nullptr);  // From here on, any stream may use it.
+  std::shared_ptr<void> memory = cuda::allocate_shared(device.id, bytes);
+  Array array(TensorView(memory.get(), DType::uint8, layout, device));
+  array.owner = std::move(memory);
   return array;
 }
 

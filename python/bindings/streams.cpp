@@ -25,9 +25,14 @@ bool is_managed(const Array* array) {
   return array != nullptr && array->tensor.device().type == DeviceType::cuda_managed;
 }
 
-std::optional<cuda::Stream> current_stream(const Array& array) {
+bool is_pinned(const Array& array) {
+  if (array.tensor.device().type != DeviceType::cpu) return array.tensor.device().type == DeviceType::cuda_host;
+  return array.library && to_bool(call_python(array.library.attr("is_pinned"), array.origin));
+}
+
+std::optional<cuda::Stream> current_stream(const Array& array, int gpu) {
   if (!array.library) return std::nullopt;
-  const nb::object number = call_python(array.library.attr("current_stream"), array.origin, array.tensor.device().id);
+  const nb::object number = call_python(array.library.attr("current_stream"), array.origin, gpu);
   return number.is_none() ? std::nullopt : std::optional(to_stream(number, "current_stream"));
 }
 
@@ -51,13 +56,16 @@ StreamOrder::StreamOrder(std::span<const Array* const> operands) {
   }
   const Device device = (*first)->tensor.device();
   device_ = device.id;
+  cuda::check_reachable(device_);
 
   std::vector<const Array*> streamless;
   for (const Array* operand : operands) {
+    if (operand == nullptr) continue;
     // An operand on another GPU is left for the engine to refuse.
-    if (!is_managed(operand) && !(is_on_gpu(operand) && operand->tensor.device() == device)) continue;
-    const std::optional<cuda::Stream> own = current_stream(*operand);
-    if (!own) streamless.push_back(operand);
+    const bool on_this_gpu = operand->tensor.device() == device || is_managed(operand);
+    if (!on_this_gpu && !is_pinned(*operand)) continue;
+    const std::optional<cuda::Stream> own = current_stream(*operand, device_);
+    if (!own && on_this_gpu) streamless.push_back(operand);
     if (own && std::ranges::find(others_, *own) == others_.end()) others_.push_back(*own);
   }
   if (!others_.empty()) {
@@ -76,9 +84,13 @@ void StreamOrder::finish() const {
   for (const cuda::Stream other : others_) cuda::wait(device_, other, stream_);
 }
 
+TensorView as_input_of_gpu(const Array& array) {
+  return is_pinned(array) ? on_device(array.tensor, {DeviceType::cuda_host, 0}) : array.tensor;
+}
+
 void make_ready_on_host(const Array& array) {
   if (!is_managed(&array)) return;
-  const std::optional<cuda::Stream> own = current_stream(array);
+  const std::optional<cuda::Stream> own = current_stream(array, array.tensor.device().id);
   if (!own) ask_producer(array, nb::none());
   try {
     const LongWork wait;
@@ -102,7 +114,7 @@ void hand_over(const Array& array, nb::handle stream) {
   // restride's own work on the array is done, or is ordered on its producer's stream. Some consumers send CUDA's 0.
   if (ask_producer(array, numbered && !to_bool(stream) ? nb::none() : nb::borrow(stream))) return;
   if (!is_on_gpu(&array)) return;
-  if (const std::optional<cuda::Stream> own = current_stream(array)) {
+  if (const std::optional<cuda::Stream> own = current_stream(array, device.id)) {
     const cuda::Stream consumer = to_stream(stream, kOperation);
     if (consumer != *own) on_behalf_of(kOperation, [&] { cuda::wait(device.id, consumer, *own); });
   }

@@ -31,6 +31,9 @@ class StreamOrder {
   bool must_wait_ = false;
 };
 
+/// An input's view, which says so if its memory is pinned: work on a stream may still be filling that.
+[[nodiscard]] TensorView as_input_of_gpu(const Array& array);
+
 /// Waits for the work that is queued on managed memory, before the CPU touches it. Other memory needs nothing.
 void make_ready_on_host(const Array& array);
 

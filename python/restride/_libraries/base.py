@@ -24,6 +24,10 @@ class Library(ABC):
         """The CUDA stream on which the library would now use `array` and reuse its memory; None if it names none."""
         return None
 
+    def is_pinned(self, array: Any) -> bool:
+        """Whether a GPU's streams can reach the array, though its view says only that it is on the CPU."""
+        return False
+
     def publish(self, result: Any, like: Any) -> object:
         """Turns the array from `allocate`, now filled, into what the caller gets."""
         return result

@@ -95,6 +95,10 @@ class _Torch(Library):
     def current_stream(self, array: Any, gpu: int) -> int:
         return int(torch._C._cuda_getCurrentRawStream(gpu))
 
+    def is_pinned(self, array: Any) -> bool:
+        with _past_subclasses():
+            return bool(array.is_pinned())
+
     def alias(self, array: Any, tensor: Tensor) -> object:
         return array.as_strided(tensor.shape, tensor.layout.strides)
 
