@@ -83,6 +83,8 @@ test-qemu64: test-libraries
 
 test-python: package .venv/test.installed
 	$(BIN)/pytest --ignore tests/python/frameworks
+	cmake --build build/wheel --target restride_python_emulated
+	RESTRIDE_EMULATED_MODULE=$(CURDIR)/build/wheel/restride_python_emulated.so $(BIN)/pytest tests/python/gpu
 
 test-frameworks: package .venv/frameworks.installed
 	$(BIN)/pytest tests/python/frameworks

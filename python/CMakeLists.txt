@@ -18,3 +18,7 @@ set_source_files_properties(bindings/array.cpp bindings/copy.cpp bindings/job.cp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 install(TARGETS restride_python LIBRARY DESTINATION restride COMPONENT python EXCLUDE_FROM_ALL)
+
+if(TARGET restride_emulated_cuda)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/python/gpu/emulated emulated EXCLUDE_FROM_ALL)
+endif()

@@ -3,11 +3,12 @@
 import ctypes as c
 
 READ_ONLY, IS_COPIED, PADDED = 1, 2, 4
-CPU, CUDA, CUDA_HOST, OPENCL, ROCM = 1, 2, 3, 4, 10
+CPU, CUDA, CUDA_HOST, OPENCL, ROCM, CUDA_MANAGED = 1, 2, 3, 4, 10, 13
 FLOAT32 = (2, 32, 1)
 
 Deleter = c.CFUNCTYPE(None, c.c_void_p)
 Exporter = c.PYFUNCTYPE(c.c_int, c.py_object, c.POINTER(c.c_void_p))
+StreamGetter = c.PYFUNCTYPE(c.c_int, c.c_int32, c.c_int32, c.POINTER(c.c_void_p))
 
 
 class DLTensor(c.Structure):
@@ -44,7 +45,8 @@ class ExchangeAPI(c.Structure):
         ("previous", c.c_void_p),
         ("allocate", c.c_void_p),
         ("export", Exporter),
-        ("others", c.c_void_p * 3),
+        ("others", c.c_void_p * 2),
+        ("current_stream", StreamGetter),
     )
 
 
