@@ -74,12 +74,13 @@ inline bool is_valid(std::int64_t offset, const Shape& shape, const Strides& str
   return fits(size * width) && fits(begin * width) && fits(end * width) && fits((end - begin) * width);
 }
 
-/// A view on random bytes that fill exactly its span, so that AddressSanitizer sees any step outside it.
+/// A view on random bytes that fill exactly its span, so that AddressSanitizer sees any step outside it; or with `skew`
+/// more of them in front, to misalign it.
 struct Filled {
-  Filled(const TensorView& layout, Dice& dice)
-      : bytes(static_cast<std::size_t>(layout.byte_bounds().end - layout.byte_bounds().begin)),
-        view(TensorView::from_byte_strides(bytes.data() - layout.byte_bounds().begin, layout.dtype(), layout.shape(),
-                                           layout.byte_strides())) {
+  Filled(const TensorView& layout, Dice& dice, std::int64_t skew = 0)
+      : bytes(static_cast<std::size_t>(skew + layout.byte_bounds().end - layout.byte_bounds().begin)),
+        view(TensorView::from_byte_strides(bytes.data() + skew - layout.byte_bounds().begin, layout.dtype(),
+                                           layout.shape(), layout.byte_strides())) {
     dice.fill(bytes.data(), bytes.size());
   }
   Filled(const Filled&) = delete;

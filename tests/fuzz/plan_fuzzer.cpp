@@ -102,6 +102,7 @@ void run_somehow(Dice& dice, const TensorView& src, const TensorView& dst, const
     const std::span<const cpu::Isa> isas = cpu::runnable_isas();
     return copy(src, dst, options, random_tuning(dice, isas[dice.between(0, std::ssize(isas) - 1)]));
   }
+  if (dice.one_in(3)) return copy(src, dst, options);
   const Plan plan(src, dst, options);
   if (!apart || dice.one_in(2)) return plan.run(src.data(), dst.data());
   Bytes scratch(plan.scratch_bytes());
@@ -117,7 +118,8 @@ void fuzz(std::span<const std::uint8_t> input) {
   const Shape shape = random_shape(dice, std::min(kMostElements, kMostSpanBytes / 4 / type.size()));
   const TensorView dst_layout = some_view(dice, type, shape, false);
   if (span_bytes(dst_layout) > kMostSpanBytes) return;
-  Filled out(dst_layout, dice);
+  const auto some_skew = [&] { return dice.one_in(2) ? dice.between(1, 63) : 0; };
+  Filled out(dst_layout, dice, some_skew());
   const TensorView dst = dice.one_in(64) ? out.view.as_readonly() : out.view;
 
   // An input has memory of its own, or lies somewhere in the destination's.
@@ -127,7 +129,7 @@ void fuzz(std::span<const std::uint8_t> input) {
     TensorView layout = some_view(dice, dtype, shape, true);
     if (span_bytes(layout) > kMostSpanBytes) layout = TensorView(nullptr, dtype, Layout());
     const std::int64_t slack = span_bytes(dst) - span_bytes(layout);
-    if (slack < 0 || !dice.one_in(4)) return memory.emplace(layout, dice).view;
+    if (slack < 0 || !dice.one_in(4)) return memory.emplace(layout, dice, some_skew()).view;
     apart = false;
     return at(out.bytes.data() + dice.between(0, slack) - layout.byte_bounds().begin, layout);
   };
