@@ -2,6 +2,7 @@
 #include <variant>
 
 #include "cpu/engine.hpp"
+#include "cpu/tiny_copy.hpp"
 #include "cuda/engine.hpp"
 #include "job.hpp"
 #include "restride/restride.hpp"
@@ -52,7 +53,8 @@ void copy(const TensorView& src, const TensorView& dst, const CopyOptions& optio
   if (cuda::takes(src, dst)) [[unlikely]] {
     return cuda::copy(src, dst, options);
   }
-  copy(src, dst, options, cpu::default_tuning());
+  const cpu::Tuning& tuning = cpu::default_tuning();
+  if (!cpu::try_tiny_copy(src, dst, options)) copy(src, dst, options, tuning);
 }
 
 }  // namespace restride

@@ -42,6 +42,19 @@ struct DeviceThread {
     if (wanted) store(base + offset, value);
   }
 
+  /// The address at which the block's shared memory starts, on a line.
+  __device__ __forceinline__ int shared_base() const { return static_cast<int>(__cvta_generic_to_shared(shared)); }
+
+  template <class T>
+  __device__ __forceinline__ T load_shared(int address) const {
+    return *static_cast<const T*>(pointer_to(address));
+  }
+
+  template <class T>
+  __device__ __forceinline__ void store_shared(int address, T value) const {
+    *static_cast<T*>(pointer_to(address)) = value;
+  }
+
   /// Entry `i` of the array of `T` that starts `table` bytes into shared memory.
   template <class T>
   __device__ __forceinline__ T load_entry(int table, int i) const {
@@ -54,8 +67,12 @@ struct DeviceThread {
   }
 
   /// Starts to copy a vector to shared memory, where it is by the next phase.
-  __device__ __forceinline__ void stage(int offset, const std::byte* address) const {
-    __pipeline_memcpy_async(shared + offset, address, kVectorBytes);
+  __device__ __forceinline__ void stage(int address, const std::byte* from) const {
+    __pipeline_memcpy_async(pointer_to(address), from, kVectorBytes);
+  }
+
+  __device__ __forceinline__ static void* pointer_to(int address) {
+    return __cvta_shared_to_generic(static_cast<std::uint32_t>(address));
   }
 
   std::byte* shared;

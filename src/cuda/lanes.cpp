@@ -4,7 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "cuda/kernels/tiles.hpp"
+#include "cuda/kernels/tile_memory.hpp"
+#include "cuda/kernels/walk.hpp"
 
 namespace restride::cuda {
 
@@ -19,8 +20,9 @@ constexpr int kSwizzleShifts[] = {0, 3, 4, 5, 6, 7, 8, 9, 10};
 constexpr int kSwizzleMask = kLineBytes - kVectorBytes;
 /// How many of the reads that make up a vector are tried.
 constexpr int kSamples = 3;
-/// The rest of the work on an element, and looking up its column, each take about as long as this many reads.
+/// The rest of the work on an element, swizzling its address and looking up its column, in reads that take as long.
 constexpr double kOtherWork = 1;
+constexpr double kSwizzleWork = 0.4;
 constexpr double kLookUpWork = 2;
 
 /// Each thread's offset in shared memory; negative if it is idle.
@@ -91,7 +93,8 @@ Lanes choose_lanes(const TileProblem& problem, const Geometry& geometry) {
         lanes.swizzle_mask = shift == 0 ? 0 : kSwizzleMask;
         double passes = 0;
         for (const WarpRead& read : reads) passes += count_passes(read, lanes, static_cast<int>(problem.width[kSrc]));
-        const double cost = sweeps * (steps * (passes / kSamples + kOtherWork) + look_ups * kLookUpWork);
+        const double work = passes / kSamples + kOtherWork + (shift == 0 ? 0 : kSwizzleWork);
+        const double cost = sweeps * (steps * work + look_ups * kLookUpWork);
         if (cost >= best_cost) continue;
         best = lanes;
         best_cost = cost;

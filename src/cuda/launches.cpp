@@ -92,6 +92,8 @@ void bind_operands(const Work& work, Launch& launch) {
   const Bounds readable = reach_of(work.axes, kSrc, work.conversion.from.size());
   arguments.src_begin = work.origin[kSrc] + readable.begin;
   arguments.src_end = work.origin[kSrc] + readable.end;
+  const std::int64_t start = place_in_line(work, kSrc);
+  arguments.ragged = ((start + readable.begin) | (start + readable.end)) % kVectorBytes != 0;
   launch.kernel.width = static_cast<int>(work.conversion.to.size());
   if (work.conversion.is_identity()) return;
 

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <limits>
 #include <span>
 
-#include "cuda/kernels/tiles.hpp"
+#include "cuda/kernels/tile_memory.hpp"
 
 namespace restride::cuda {
 
@@ -156,7 +155,7 @@ class Builder {
   }
 
   bool place_tables() {
-    const std::int64_t column_entries = tile_.columns.count + 2 * problem_.vector_length;
+    const int column_entries = tile_.columns.count + 2 * problem_.vector_length;
     tile_.run_table = reserve(tile_.runs.count, sizeof(Start));
     tile_.row_table = reserve(tile_.rows.count, sizeof(Start));
     tile_.column_table = reserve(column_entries, sizeof(ColumnOffset));
@@ -196,9 +195,10 @@ class Builder {
 }  // namespace
 
 std::int64_t run_overhead(std::int64_t offsets) noexcept {
-  // Every run opens a page of DRAM, and some also split a line, or even a sector, with another block.
+  // Every run opens a page of DRAM. Some also split a line with another block, or a sector, or even a vector.
   const std::int64_t alignment = alignment_of(offsets, kLineBytes);
-  return kSectorBytes + (kLineBytes - alignment) / 4 + (alignment < kSectorBytes ? kSectorBytes : 0);
+  const int splits = (alignment < kSectorBytes ? 1 : 0) + (alignment < kVectorBytes ? 1 : 0);
+  return (1 + splits) * kSectorBytes + (kLineBytes - alignment) / 4;
 }
 
 std::int64_t choose_cut(const Axis& axis, Operand side, std::int64_t starts, std::int64_t least,
@@ -206,18 +206,18 @@ std::int64_t choose_cut(const Axis& axis, Operand side, std::int64_t starts, std
   constexpr std::int64_t kMostTried = 16;
   const std::int64_t stride = std::max<std::int64_t>(std::abs(axis.stride[side]), 1);
   const auto step = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(most) / (2 * kMostTried) + 1));
+  const auto cost_of = [&](std::int64_t length) {
+    const std::int64_t bytes = length * stride;
+    return static_cast<double>(ceil_div(axis.extent, length)) *
+           static_cast<double>(bytes + run_overhead(starts | bytes));
+  };
+  // A round length keeps the alignment that there is; where there is little, the tightest may do better.
+  const bool aligned = alignment_of(starts, kVectorBytes) == kVectorBytes || step > kSectorBytes;
   std::int64_t best = least;
-  double best_cost = std::numeric_limits<double>::infinity();
-  for (std::int64_t round = most / step * step; round >= least && 2 * round > most; round -= step) {
-    const std::int64_t pieces = ceil_div(axis.extent, round);
-    // A round length keeps the alignment that there is; where there is little, the tightest may do better.
-    const bool aligned = alignment_of(starts, kSectorBytes) == kSectorBytes || step > kSectorBytes;
-    for (const std::int64_t length : {round, aligned ? round : std::max(ceil_div(axis.extent, pieces), least)}) {
-      const std::int64_t bytes = length * stride;
-      const double cost = static_cast<double>(pieces) * static_cast<double>(bytes + run_overhead(starts | bytes));
-      if (cost >= best_cost) continue;
-      best = length;
-      best_cost = cost;
+  for (std::int64_t round = most / step * step; round > least && 2 * round > most; round -= step) {
+    const std::int64_t tight = std::max(ceil_div(axis.extent, ceil_div(axis.extent, round)), least);
+    for (const std::int64_t length : {round, aligned ? round : tight}) {
+      if (cost_of(length) < cost_of(best)) best = length;
     }
   }
   return best;

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "cuda/lanes.hpp"
+#include "cuda/work.hpp"
 #include "per_thread.hpp"
 
 namespace restride::cuda {
@@ -40,7 +41,7 @@ void grow(Extents& extents, const TileProblem& problem, plan::Operand side, std:
   if (next == order.end() || most_of(*next) <= extents[*next]) return;
 
   const std::size_t cut = *next;
-  std::int64_t starts = problem.place_in_line[side];
+  std::int64_t starts = problem.place_in_line[side] + reach_of(axes, side, problem.width[side]).begin;
   while (++next != order.end()) starts |= axes[*next].stride[side];
   extents[cut] = choose_cut(axes[cut], side, starts, extents[cut], most_of(cut));
 }

@@ -15,8 +15,8 @@ struct Tuning {
   /// Larger tiles have longer runs and fewer tables per byte; smaller ones let more blocks share a multiprocessor.
   std::int64_t most_tile_bytes = 36 << 10;
   std::int64_t least_tile_bytes = 16 << 10;
-  /// Tiles shrink, within those limits, until there are this many: several rounds for every multiprocessor.
-  std::int64_t wanted_tiles = 2048;
+  /// Tiles shrink, within those limits, until there are this many: enough to fill every multiprocessor.
+  std::int64_t wanted_tiles = 1024;
   /// Longer runs of the destination are cut into rows of about this size. A thread looks up its columns once for all
   /// the rows that it writes, but each row takes an entry in a table.
   std::int64_t row_bytes = 512;

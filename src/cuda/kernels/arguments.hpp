@@ -42,6 +42,9 @@ inline constexpr int kMostDigits = 40;
 /// A coefficient on the host with no more values than this travels among the arguments.
 inline constexpr int kInlineValues = 32;
 
+/// The hub (see `Recipe`) of a kernel that only moves bits.
+inline constexpr Scalar kNoHub = Scalar::opaque;
+
 using Divider = detail::Divider<std::int32_t>;
 
 /// One digit of an index. Its values stand for the coordinates 0, `step`, 2 `step`... along an axis, but never for
@@ -71,7 +74,7 @@ struct Lanes {
   std::int32_t per_row;
   Divider by_per_row;
   std::int32_t rows_at_once;
-  /// The byte at offset `x` is kept at `x ^ ((x >> swizzle_shift) & swizzle_mask)`.
+  /// The byte for address `x` is kept at `x ^ ((x >> swizzle_shift) & swizzle_mask)`.
   std::int32_t swizzle_shift;
   std::int32_t swizzle_mask;
   /// 3 if each quarter of a warp gathers the four words of its vectors in a different order; otherwise 0.
@@ -146,6 +149,8 @@ struct Arguments {
   /// The offsets from `src` between which it may be read.
   std::int64_t src_begin;
   std::int64_t src_end;
+  /// Whether either of those is in the middle of an aligned vector.
+  bool ragged;
   Recipe recipe;
   Geometry geometry;
   CoefficientSource coefficients[2];

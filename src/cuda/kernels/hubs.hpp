@@ -14,8 +14,6 @@ namespace restride::cuda {
 using convert::Mode;
 using convert::Number;
 
-/// The hub of a kernel that only moves bits.
-inline constexpr Scalar kNoHub = Scalar::opaque;
 inline constexpr int kRealTypes = static_cast<int>(Scalar::complex64);
 
 // Device code cannot call the host's constexpr functions, but it can read their results.

@@ -17,39 +17,10 @@
 #include "cuda/kernels/bits.hpp"
 #include "cuda/kernels/hubs.hpp"
 #include "cuda/kernels/numbers.hpp"
+#include "cuda/kernels/tile_memory.hpp"
 #include "cuda/kernels/walk.hpp"
 
 namespace restride::cuda {
-
-/// The elements in a vector of the destination: a full one, unless their 64-bit hub would take too many registers.
-RESTRIDE_KERNEL constexpr int vector_length(Scalar hub, int width) {
-  return hub == kNoHub || hub == Scalar::float32 || width >= 4 ? kVectorBytes / width : 4;
-}
-
-/// Whether the kernel heeds `Lanes::turn_mask`.
-RESTRIDE_KERNEL constexpr bool can_turn(int length, int width) { return length * width == kVectorBytes && width <= 4; }
-
-RESTRIDE_KERNEL int turn_of(const Lanes& lanes, int thread) { return (thread / (kWarpThreads / 4)) & lanes.turn_mask; }
-
-RESTRIDE_KERNEL int swizzled(const Lanes& lanes, int offset) {
-  return offset ^ ((offset >> lanes.swizzle_shift) & lanes.swizzle_mask);
-}
-
-RESTRIDE_KERNEL int place_in_sector(const std::byte* base, std::int64_t offset) {
-  return static_cast<int>((reinterpret_cast<std::uintptr_t>(base) + offset) % kSectorBytes);
-}
-
-/// An entry in the table of runs or rows: where one starts in global and in shared memory.
-struct Start {
-  RESTRIDE_KERNEL static Start of(std::int64_t offset, int staged) { return {offset * 0x10000 + staged}; }
-  RESTRIDE_KERNEL std::int64_t offset() const { return bits >> 16; }
-  RESTRIDE_KERNEL int staged() const { return static_cast<int>(bits & 0xFFFF); }
-
-  std::int64_t bits;
-};
-
-/// An entry in the table of columns, which repeats its first and last for a vector's length beyond each end.
-using ColumnOffset = std::uint16_t;
 
 /// Writes elements of `kWidth` bytes. The source's are the same, unless there is a hub.
 template <Scalar kHub, int kWidth>
@@ -61,7 +32,7 @@ class TileKernel {
   RESTRIDE_KERNEL static void run(int phase, Thread& thread, const Arguments& arguments) {
     if (phase == 0) return list_runs(thread, arguments);
     if (phase == 2) return write_rows(thread, arguments);
-    stage_runs(thread, arguments);
+    arguments.ragged ? stage_runs<true>(thread, arguments) : stage_runs<false>(thread, arguments);
     list_rows(thread, arguments);
     list_columns(thread, arguments);
     if constexpr (kHub == Scalar::float32 || kHub == Scalar::float64) list_coefficients(thread, arguments);
@@ -97,7 +68,7 @@ class TileKernel {
     }
   }
 
-  template <class Thread>
+  template <bool kRagged, class Thread>
   RESTRIDE_KERNEL static void stage_runs(Thread& thread, const Arguments& arguments) {
     const Tile& tile = arguments.geometry.tile;
     const int vectors = tile.runs.count * tile.run_vectors;
@@ -109,14 +80,15 @@ class TileKernel {
       const int in_run = (vector - run * tile.run_vectors) * kVectorBytes - start.staged() % kSectorBytes;
       if (in_run <= -kVectorBytes || in_run >= tile.run_bytes) continue;
       const std::int64_t offset = start.offset() + in_run;
-      const int staged = swizzled(tile.lanes, start.staged() + in_run);
-      if (offset >= arguments.src_begin && offset + kVectorBytes <= arguments.src_end) {
+      const int staged = swizzled(tile.lanes, thread.shared_base() + start.staged() + in_run);
+      const bool sticks_out = kRagged && (offset < arguments.src_begin || offset + kVectorBytes > arguments.src_end);
+      if (sticks_out) {
+        RESTRIDE_ROLLED
+        for (int i = convert::greater(-in_run, 0); i < convert::lesser(tile.run_bytes - in_run, kVectorBytes); ++i) {
+          thread.store_shared(staged + i, thread.template load<std::uint8_t>(arguments.src + (offset + i)));
+        }
+      } else {
         thread.stage(staged, arguments.src + offset);
-        continue;
-      }
-      RESTRIDE_ROLLED
-      for (int i = convert::greater(-in_run, 0); i < convert::lesser(tile.run_bytes - in_run, kVectorBytes); ++i) {
-        thread.store_entry(staged, i, thread.template load<std::uint8_t>(arguments.src + (offset + i)));
       }
     }
     thread.begin_iteration(-1);
@@ -189,9 +161,14 @@ class TileKernel {
             columns[i] = thread.template load_entry<ColumnOffset>(tile.column_table, kLength + column + nth(i, turn));
           }
         }
+        const int row_address = thread.shared_base() + start.staged();
         int staged[kLength];
         RESTRIDE_UNROLL
-        for (int i = 0; i < kLength; ++i) staged[i] = swizzled(lanes, start.staged() + columns[i]);
+        for (int i = 0; i < kLength; ++i) staged[i] = row_address + columns[i];
+        if (lanes.swizzle_mask != 0) {
+          RESTRIDE_UNROLL
+          for (int i = 0; i < kLength; ++i) staged[i] = swizzled(lanes, staged[i]);
+        }
         Result result = assemble(thread, arguments, staged, row, column, turn);
         if constexpr (can_turn(kLength, kWidth)) turn_words(result, turn);
         write_vector(thread, arguments, start.offset() + column * kWidth, column, result);
@@ -202,7 +179,7 @@ class TileKernel {
   template <class Staged, class Thread, class Word>
   RESTRIDE_KERNEL static void fetch(Thread& thread, const int (&staged)[kLength], Word (&bits)[kLength]) {
     RESTRIDE_UNROLL
-    for (int i = 0; i < kLength; ++i) bits[i] = static_cast<Word>(thread.template load_entry<Staged>(staged[i], 0));
+    for (int i = 0; i < kLength; ++i) bits[i] = static_cast<Word>(thread.template load_shared<Staged>(staged[i]));
   }
 
   template <class Thread>

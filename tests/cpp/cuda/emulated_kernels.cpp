@@ -1,10 +1,12 @@
 // Runs the kernels' own code on the CPU, checking and counting every access.
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <map>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "cuda/emulator.hpp"
@@ -19,12 +21,6 @@ using cuda::kWarpThreads;
 
 enum class Space { read, written, shared };
 
-template <class T>
-std::int64_t count_distinct(std::vector<T>& items) {
-  std::sort(items.begin(), items.end());
-  return std::unique(items.begin(), items.end()) - items.begin();
-}
-
 /// Puts together the accesses that a warp's threads make in one instruction: each thread's nth from one line of the
 /// source in one iteration.
 class Counter {
@@ -33,53 +29,65 @@ class Counter {
 
   void begin_iteration(int key) {
     iteration_ = key;
-    seen_.clear();
+    ++turn_;
   }
 
+  /// An access of no bytes is one that the thread sits out.
   void note(int line, int lane, Space space, std::uintptr_t address, int bytes) {
-    const auto nth = static_cast<int>(std::count(seen_.begin(), seen_.end(), line));
-    seen_.push_back(line);
+    Tally& tally = tallies_[line % std::size(tallies_)];
+    const int nth = tally.turn == turn_ ? tally.count : 0;
+    tally = {turn_, nth + 1};
     if (bytes == 0) return;
-    Request& request = requests_[{iteration_, line, nth, static_cast<int>(space)}];
+    const std::uint64_t instruction =
+        (std::uint64_t{iteration_ + 1U} << 32) + (line << 20) + (nth << 4) + static_cast<int>(space) * 4;
     if (space == Space::shared) {
       // Wide accesses are served a half or a quarter of the warp at a time.
       const int unit = std::max(bytes, 4);
-      request.push_back(
-          {static_cast<std::uintptr_t>(lane * unit / kLineBytes), address % kLineBytes / unit, address / kLineBytes});
-      return;
+      Request& request = requests_[instruction + lane * unit / kLineBytes];
+      if (!request.add(address / unit)) return;
+      const int depth = ++request.depth[address % kLineBytes / unit];
+      if (depth > request.passes) traffic_.shared_passes += depth - std::exchange(request.passes, depth);
+      if (request.count == 1) ++traffic_.least_shared_passes;
+    } else if (requests_[instruction].add(address / kSectorBytes)) {
+      ++traffic_.sectors_by_warp;
+      if (block_sectors_.insert(address / kSectorBytes * 2 + (space == Space::read ? 1 : 0)).second)
+        ++traffic_.sectors_by_block;
     }
-    request.push_back({address / kSectorBytes});
-    block_sectors_.push_back(address / kSectorBytes * 2 + (space == Space::read ? 1 : 0));
   }
 
-  void end_warp() {
-    for (auto& [key, request] : requests_) {
-      request.resize(count_distinct(request));
-      if (key.back() != static_cast<int>(Space::shared)) {
-        traffic_.sectors_by_warp += std::ssize(request);
-        continue;
-      }
-      std::array<std::array<int, kWarpThreads>, 4> depth{};
-      for (const auto& [part, bank, line] : request) ++depth[part][bank];
-      for (const auto& banks : depth) {
-        const int passes = *std::max_element(banks.begin(), banks.end());
-        traffic_.shared_passes += passes;
-        traffic_.least_shared_passes += std::min(passes, 1);
-      }
-    }
-    requests_.clear();
-  }
-
-  void end_block() { traffic_.sectors_by_block += count_distinct(block_sectors_); }
+  void end_warp() { requests_.clear(); }
 
  private:
-  using Request = std::vector<std::array<std::uintptr_t, 3>>;
+  /// The different sectors, or words of shared memory, that an instruction touches.
+  struct Request {
+    bool add(std::uintptr_t place) {
+      for (int i = count; i-- > 0;) {
+        if (places[i] == place) return false;
+      }
+      if (count == kWarpThreads) crash("more accesses in one instruction than a warp has threads");
+      places[count++] = place;
+      return true;
+    }
+
+    int count = 0;
+    std::uintptr_t places[kWarpThreads];
+    int passes = 0;
+    std::uint8_t depth[kWarpThreads] = {};
+  };
+
+  /// A line's accesses so far, in the last turn in which it made any.
+  struct Tally {
+    int turn;
+    int count;
+  };
 
   Traffic& traffic_;
   int iteration_ = 0;
-  std::vector<int> seen_;
-  std::map<std::array<int, 4>, Request> requests_;
-  std::vector<std::uintptr_t> block_sectors_;
+  /// A turn is one thread's iteration.
+  int turn_ = 0;
+  Tally tallies_[512] = {};
+  std::unordered_map<std::uint64_t, Request> requests_;
+  std::unordered_set<std::uintptr_t> block_sectors_;
 };
 
 /// As `cuda::DeviceThread`; it stands for each thread of a block in turn.
@@ -119,20 +127,33 @@ class Thread {
     note(line, Space::written, 0, 0);
   }
 
+  /// Not 0, as on a GPU that keeps the first kilobyte for itself.
+  [[nodiscard]] static int shared_base() { return 1024; }
+
   template <class T>
-  T load_entry(int table, int i, int line = __builtin_LINE()) {
+  T load_shared(int address, int line = __builtin_LINE()) {
     T value;
-    std::memcpy(&value, shared(false, table + i * int{sizeof(T)}, sizeof(T), line), sizeof(T));
+    std::memcpy(&value, shared<false, sizeof(T)>(address, line), sizeof(T));
     return value;
   }
 
   template <class T>
-  void store_entry(int table, int i, T value, int line = __builtin_LINE()) {
-    std::memcpy(shared(true, table + i * int{sizeof(T)}, sizeof(T), line), &value, sizeof(T));
+  void store_shared(int address, T value, int line = __builtin_LINE()) {
+    std::memcpy(shared<true, sizeof(T)>(address, line), &value, sizeof(T));
   }
 
-  void stage(int offset, const std::byte* address, int line = __builtin_LINE()) {
-    store_entry(offset, 0, load<cuda::Vector<cuda::kVectorBytes>>(address, line), line);
+  template <class T>
+  T load_entry(int table, int i, int line = __builtin_LINE()) {
+    return load_shared<T>(shared_base() + table + i * int{sizeof(T)}, line);
+  }
+
+  template <class T>
+  void store_entry(int table, int i, T value, int line = __builtin_LINE()) {
+    store_shared(shared_base() + table + i * int{sizeof(T)}, value, line);
+  }
+
+  void stage(int address, const std::byte* from, int line = __builtin_LINE()) {
+    store_shared(address, load<cuda::Vector<cuda::kVectorBytes>>(from, line), line);
   }
 
  private:
@@ -152,15 +173,19 @@ class Thread {
   }
 
   /// Each byte may be written once, and read in later phases; so no order of the threads can change the outcome.
-  [[gnu::noinline]] std::byte* shared(bool writes, int offset, int bytes, int line) {
-    if (offset < 0 || offset + bytes > std::ssize(shared_)) crash("an access outside shared memory");
-    if ((offset & (bytes - 1)) != 0) crash("a misaligned access to shared memory");
-    for (std::uint8_t& phase : std::span(written_in_.data() + offset, bytes)) {
-      if (writes && phase != kNever) crash("a second write to shared memory");
-      if (!writes && phase >= phase_) crash("a read of shared memory that was not written before the barrier");
-      if (writes) phase = static_cast<std::uint8_t>(phase_);
+  template <bool kWrites, int kBytes>
+  [[gnu::noinline]] std::byte* shared(int address, int line) {
+    const int offset = address - shared_base();
+    if (offset < 0 || offset + kBytes > std::ssize(shared_)) crash("an access outside shared memory");
+    if (offset % kBytes != 0) crash("a misaligned access to shared memory");
+    std::uint8_t phases[kBytes];
+    std::memcpy(phases, &written_in_[offset], kBytes);
+    for (const std::uint8_t phase : phases) {
+      if (kWrites && phase != kNever) crash("a second write to shared memory");
+      if (!kWrites && phase >= phase_) crash("a read of shared memory that was not written before the barrier");
     }
-    note(line, Space::shared, offset, bytes);
+    if (kWrites) std::memset(&written_in_[offset], phase_, kBytes);
+    note(line, Space::shared, address, kBytes);
     return shared_.data() + offset;
   }
 
@@ -181,9 +206,8 @@ void crash(const char* cause) {
 }
 
 void run_block(const cuda::Launch& launch, int block, std::span<const Fence> fences, Traffic* traffic) {
-  Traffic unused;
-  Counter counter(traffic != nullptr ? *traffic : unused);
-  Thread thread(block, launch.shared_bytes, fences, traffic != nullptr ? &counter : nullptr);
+  const auto counter = traffic != nullptr ? std::make_unique<Counter>(*traffic) : nullptr;
+  Thread thread(block, launch.shared_bytes, fences, counter.get());
   using Run = void (*)(int, Thread&, const cuda::Arguments&);
   const auto [phases, run] = cuda::with_kernel(launch.kernel, [](auto kernel) {
     return std::pair<int, Run>(kernel.kPhases, &decltype(kernel)::template run<Thread>);
@@ -192,10 +216,9 @@ void run_block(const cuda::Launch& launch, int block, std::span<const Fence> fen
     for (int index = 0; index < kBlockThreads; ++index) {
       thread.become(phase, index);
       run(phase, thread, launch.arguments);
-      if ((index + 1) % kWarpThreads == 0) counter.end_warp();
+      if (counter && (index + 1) % kWarpThreads == 0) counter->end_warp();
     }
   }
-  counter.end_block();
 }
 
 }  // namespace restride::testing::emulator

@@ -7,7 +7,7 @@
 #include "convert/oracle.hpp"
 #include "convert/route.hpp"
 #include "cpu/random_copies.hpp"
-#include "cuda/runtime.hpp"
+#include "cuda/resources.hpp"
 
 namespace restride::testing {
 namespace {
@@ -21,7 +21,8 @@ std::shared_ptr<void> allocate(DeviceType type, std::int64_t bytes) {
   if (type == DeviceType::cpu) return std::shared_ptr<std::byte[]>(new std::byte[bytes]);
   if (type == DeviceType::cuda_host) return {runtime::allocate_pinned(bytes), [](void*) {}};
   if (type == DeviceType::cuda) return cuda::allocate_shared(0, bytes);
-  return {gpu::allocate_managed(bytes), runtime::release_now};
+  return {gpu::allocate_managed(bytes),
+          [](void* memory) { cuda::ignoring_failure([&] { runtime::release_now(memory); }); }};
 }
 
 bool is_nan(const std::byte* number, DType part, bool swapped) {

@@ -31,7 +31,8 @@ Stream create_stream() {
   return stream;
 }
 
-void destroy_stream(Stream stream) { check(cudaStreamDestroy(native(stream))); }
+// This runs in destructors; any failure shows again when the check ends.
+void destroy_stream(Stream stream) { (void)cudaStreamDestroy(native(stream)); }
 
 void delay(Stream stream) {
   const cudaHostFn_t sleep = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(200)); };
