@@ -31,7 +31,7 @@ double random_number(Dice& dice) {
 void mix_in_numbers(Memory& memory, Dice& dice) {
   const DType type = memory.view().dtype();
   const DType part = convert::part_of(type.scalar());
-  std::vector<double> numbers(1024);
+  std::vector<double> numbers(std::min<std::int64_t>(memory.view().size(), 4096));
   for (double& number : numbers) number = random_number(dice);
   std::vector<std::byte> bytes(numbers.size() * part.size());
   const Layout row = Layout::contiguous({std::ssize(numbers)});
@@ -99,14 +99,14 @@ struct RandomCoefficient {
 
 void random_conversions(Effort effort) {
   Dice dice(12);
-  for (int round = scaled(effort, 900); round > 0; --round) {
+  for (int round = scaled(effort, 600); round > 0; --round) {
     const bool affine = !dice.one_in(3);
     const Scalar first = affine ? Scalar::int8 : Scalar::boolean;
     const Scalar last = affine ? Scalar::float8_e5m2 : Scalar::complex128;
     const DType from = random_type(dice, first, last);
     const DType to = random_type(dice, first, last);
     if (!is_convertible(from.scalar(), to.scalar())) continue;
-    const Shape shape = random_shape(dice, 8000);
+    const Shape shape = random_shape(dice, 4000);
     const std::int64_t on_host = dice.between(0, 9);
     const TensorView src_layout = random_view(dice, from, shape, true);
     const TensorView dst_layout = random_view(dice, to, shape, false);

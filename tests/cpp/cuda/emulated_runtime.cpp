@@ -108,7 +108,8 @@ void delete_block(void* memory) {
   }
 }
 
-void run_kernel(const cuda::Launch& launch) {
+void run_kernel(cuda::Launch launch) {
+  if (state().tamper != nullptr) state().tamper(launch);
   std::vector<Fence> fences;
   for (const auto& [first, block] : machine().blocks)
     fences.insert(fences.end(), block.fences.begin(), block.fences.end());

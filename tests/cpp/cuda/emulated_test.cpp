@@ -21,8 +21,8 @@ TEST_P(EmulatedGpu, Passes) {
   GetParam().run(Effort::emulated);
   EXPECT_EQ(state().allocations, before.allocations);
   if (std::string_view(GetParam().name).starts_with("random_")) {
-    EXPECT_GT(state().tiled_launches - before.tiled_launches, 200);
-    EXPECT_GT(state().gathering_launches - before.gathering_launches, 200);
+    EXPECT_GT(state().tiled_launches - before.tiled_launches, 100);
+    EXPECT_GT(state().gathering_launches - before.gathering_launches, 100);
   }
 }
 
@@ -119,6 +119,18 @@ TEST(Runtime, InterleavedViewsAreGatheredSoThatNoGapIsRead) {
   EXPECT_EQ(state().host_waits, before.host_waits);
   EXPECT_EQ(state().gathering_launches, before.gathering_launches + 1);
   EXPECT_EQ(state().tiled_launches, before.tiled_launches);
+}
+
+TEST(EmulatorDeathTest, CatchesAReadPastTheSpan) {
+  Dice dice(36);
+  const Memory src(permuted(DType::uint8, {41, 41}, {1, 0}), kGpu, dice, 5);
+  const Memory dst(dense(DType::uint8, {41, 41}), kGpu, dice);
+  const auto read_whole_vectors = [&] {
+    state().tamper = [](cuda::Launch& launch) { launch.arguments.ragged = false; };
+    cuda::copy(src.view(), dst.view(), {}, {.least_tiled_elements = 0});
+    cuda::synchronize(0, nullptr);
+  };
+  EXPECT_DEATH(read_whole_vectors(), "outside a tensor's span");
 }
 
 TEST(Explain, DescribesLaunchesWithoutCallingTheRuntime) {

@@ -28,6 +28,8 @@ struct State {
   const void* unreachable = nullptr;
   /// Where kernels are counted, which is slow; null for nowhere.
   Traffic* traffic = nullptr;
+  /// Spoils each launch, to show that the emulator notices.
+  void (*tamper)(cuda::Launch& launch) = nullptr;
 
   int tiled_launches = 0;
   int gathering_launches = 0;

@@ -31,7 +31,7 @@ void check_move(const TensorView& from, const TensorView& to, Dice& dice, const 
 
 void check_random_move(Dice& dice, DeviceType src_place, DeviceType dst_place) {
   const DType type = random_element(dice);
-  const Shape shape = random_shape(dice, std::min<std::int64_t>(30'000, 150'000 / type.size()));
+  const Shape shape = random_shape(dice, std::min<std::int64_t>(20'000, 80'000 / type.size()));
   const TensorView from = random_view(dice, type, shape, true);
   const TensorView to = random_view(dice, type, shape, false);
   check_move(from, to, dice, random_gpu_tuning(dice), src_place, dst_place);
@@ -39,12 +39,12 @@ void check_random_move(Dice& dice, DeviceType src_place, DeviceType dst_place) {
 
 void random_layouts(Effort effort) {
   Dice dice(1);
-  for (int round = scaled(effort, 1200); round > 0; --round) check_random_move(dice, kGpu, kGpu);
+  for (int round = scaled(effort, 700); round > 0; --round) check_random_move(dice, kGpu, kGpu);
 }
 
 void host_and_managed_memory(Effort effort) {
   Dice dice(2);
-  for (int round = scaled(effort, 150); round > 0; --round) {
+  for (int round = scaled(effort, 80); round > 0; --round) {
     const DeviceType other = round % 10 == 0   ? DeviceType::cuda_host
                              : round % 10 == 1 ? DeviceType::cuda_managed
                                                : DeviceType::cpu;

@@ -118,7 +118,7 @@ void copy_plainly(const TensorView& src, const TensorView& dst) {
 
 int scaled(Effort effort, int rounds) {
   if (effort == Effort::emulated) return rounds;
-  return effort == Effort::full ? 4 * rounds : (rounds + 3) / 4;
+  return effort == Effort::full ? 10 * rounds : (rounds + 3) / 4;
 }
 
 void require(bool condition, const std::string& complaint) {

@@ -13,10 +13,10 @@
 namespace restride::testing {
 namespace {
 
-/// A case shrinks until it has no more than this on its wider side: a dozen of the largest tiles.
-constexpr std::int64_t kMostBytes = 450'000;
-/// An axis that is the fastest of either side shrinks only after the others, which change no run.
-constexpr std::int64_t kLeastOuterExtent = 3;
+/// A case shrinks until it has no more than this on its wider side: a few of the largest tiles. A matrix has no other
+/// axes to lose, and needs more for its edges not to outweigh its middle.
+constexpr std::int64_t kMostBytes = 150'000;
+constexpr std::int64_t kMostMatrixBytes = 450'000;
 
 struct Case {
   std::string family;
@@ -58,16 +58,16 @@ Layout Case::source() const {
 /// Keeps each extent's remainder by 32, and so every alignment, for as long as it can.
 void scale_down(Case& c) {
   const auto rank = static_cast<int>(c.shape.size());
-  const auto shrinkable = [&](int axis) {
+  // The fastest axis of either side shrinks last, as only those set the length of runs.
+  const auto slack = [&](int axis) {
     const bool fastest = axis == rank - 1 || (!c.axes.empty() && axis == c.axes.back());
-    return fastest ? c.shape[axis] / 32 : (c.shape[axis] - kLeastOuterExtent + 1) * 4;
+    return fastest ? c.shape[axis] / 128 : c.shape[axis] - (c.index.empty() ? 1 : 3);
   };
-  while (c.source().size() * std::max(c.from.size(), c.to.size()) > kMostBytes) {
+  while (c.source().size() * std::max(c.from.size(), c.to.size()) >
+         (c.family == "matrix" ? kMostMatrixBytes : kMostBytes)) {
     int axis = 0;
-    for (int other = 1; other < rank; ++other) axis = shrinkable(other) > shrinkable(axis) ? other : axis;
-    // Many short axes: drop those of the middle.
-    if (shrinkable(axis) < 4)
-      axis = static_cast<int>(std::ranges::find_if(c.shape, [](auto n) { return n > 1; }) - c.shape.begin());
+    for (int other = 1; other < rank; ++other) axis = slack(other) > slack(axis) ? other : axis;
+    if (slack(axis) == 0) return;
     std::int64_t& extent = c.shape[axis];
     extent -= extent >= 128 ? extent / 128 * 32 : (extent + 3) / 4;
   }
@@ -94,7 +94,7 @@ struct Usage {
   double conflicts;
 };
 
-Usage measure(const Case& c) {
+Usage measure(const Case& c, std::int64_t least_tiled_elements = 0) {
   Dice dice(41);
   const Layout layout = c.source();
   const std::int64_t lead = (layout.offset() - layout.offset_from_low_addr_ptr_to_logical_ptr()) * c.from.size();
@@ -102,7 +102,7 @@ Usage measure(const Case& c) {
   const Memory dst(dense(c.to, layout.shape()), DeviceType::cuda, dice);
   emulator::Traffic traffic;
   emulator::state().traffic = &traffic;
-  cuda::copy(src.view(), dst.view(), {}, {.least_tiled_elements = 0, .wanted_tiles = 1});
+  cuda::copy(src.view(), dst.view(), {}, {.least_tiled_elements = least_tiled_elements, .wanted_tiles = 1});
   copy(src.modelled(), dst.modelled());
   dst.verify(nullptr, c.name, c.from != c.to);
   emulator::state().traffic = nullptr;
@@ -122,12 +122,21 @@ TEST(Traffic, ScoreboardShapes) {
     if (c.family == "hptt" || c.family == "matrix") {
       EXPECT_GE(usage.by_block, 0.9);
       EXPECT_GE(usage.by_warp, 0.8);
-      EXPECT_LE(usage.conflicts, 1.6);
+      EXPECT_LE(usage.conflicts, 1.5);
     } else {
-      EXPECT_GE(usage.by_warp, 0.6);
-      EXPECT_LE(usage.conflicts, 4);
+      // The least is that of every second element, which can use only half of what it reads.
+      EXPECT_GE(usage.by_warp, 0.65);
+      EXPECT_LE(usage.conflicts, 2.5);
     }
   }
+}
+
+TEST(Traffic, WorseKernelsScoreWorse) {
+  const Case transposition{"", "transposition", DType::float32, DType::float32, {128, 128}, {}, {1, 0}};
+  EXPECT_LT(measure(transposition, 1 << 30).by_warp, 0.25);
+  emulator::state().tamper = [](cuda::Launch& launch) { launch.arguments.geometry.tile.lanes.swizzle_mask = 0; };
+  EXPECT_GT(measure(transposition).conflicts, 2.5);
+  emulator::state().tamper = nullptr;
 }
 
 }  // namespace
