@@ -26,9 +26,11 @@ Isa strongest_runnable() noexcept {
 
 Isa cap_from_environment() {
   const char* const value = std::getenv("RESTRIDE_ISA");  // NOLINT(concurrency-mt-unsafe): read once
-  if (value == nullptr || *value == '\0') return kIsas.back();
+  if (value == nullptr) return kIsas.back();
   std::string cap = value;
   std::ranges::transform(cap, cap.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  std::erase_if(cap, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  if (cap.empty()) return kIsas.back();
   if (cap == "baseline" || cap == "sse2" || cap == "neon") return Isa::baseline;
   if (cap == "avx2" || cap == "avx512" || cap == "avx-512") return Isa::avx2;
   detail::fail(ErrorCode::invalid_argument, "RESTRIDE_ISA is '", value,

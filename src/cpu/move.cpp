@@ -59,6 +59,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
                      : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
   if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     program_ = *transposition;
+  } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, arena)) {
+    program_ = *thin;
   } else if (const auto shuffles = make_shuffles(box, may_shuffle ? kernels_->lanes : 0, arena); !shuffles.empty()) {
     program_ = shuffles;
   } else {
@@ -80,6 +82,8 @@ void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const no
   to += to_origin_;
   if (const auto* transposition = std::get_if<Transposition>(&program_)) {
     kernels_->transpose(*transposition, from, to, pump);
+  } else if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
+    kernels_->transpose_thin(*thin, from, to, pump);
   } else if (const auto* gather = std::get_if<Gather>(&program_)) {
     kernels_->gather(*gather, from, to, pump);
   } else {
@@ -93,6 +97,10 @@ std::string Move::describe() const {
   if (const auto* transposition = std::get_if<Transposition>(&program_)) {
     return detail::concat("transpose ", transposition->from_row_count, " x ", transposition->to_row_count, " ",
                           transposition->width, "-byte elements in registers");
+  }
+  if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
+    return detail::concat(thin->cells.to == thin->width ? "split " : "merge ", thin->channels.count,
+                          " channels in registers");
   }
   if (const auto* gather = std::get_if<Gather>(&program_)) {
     return detail::concat("gather pieces of ", gather->width, gather->width == 1 ? " byte" : " bytes");

@@ -1,7 +1,9 @@
 #include "cpu/schedule.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "cpu/kernels/pump.hpp"
 #include "cpu/packing.hpp"
 #include "plan/footprint.hpp"
 #include "restride/restride.hpp"
@@ -48,12 +50,33 @@ plan::Tiling tile_for_the_cache(const Problem& problem, const Tuning& tuning, st
   return {problem, goals};
 }
 
+/// Whether a tile's rows in the destination end at all sorts of places in their lines, so that no shift aligns them.
+bool has_ragged_rows(const Problem& problem, const plan::Axes& tile) noexcept {
+  const std::int64_t row_bytes = row_length(tile, kDst, problem.dst_width()) * problem.dst_width();
+  return row_bytes % plan::kLineBytes != 0 || std::ranges::any_of(problem.axes, [&](const plan::Axis& axis) {
+           return axis.stride[kDst] >= row_bytes && axis.stride[kDst] % plan::kLineBytes != 0;
+         });
+}
+
 plan::Tiling tile_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {
   plan::TileGoals goals = tuning.streamed;
-  plan::Tiling tiling(problem, goals);
-  if (Footprint(tiling.tile_axes(problem.axes), kSrc, problem.src_width()).runs() <= tuning.most_src_runs)
-    return tiling;
-  goals.dst_run = plan::kLineBytes;
+  const auto tile = [&] { return plan::Tiling(problem, goals).tile_axes(problem.axes); };
+  const auto source = [&] { return Footprint(tile(), kSrc, problem.src_width()); };
+  const Footprint src = source();
+  // Runs that are a multiple of `period` apart fall in the same sets of the cache, which another thread may share.
+  const std::int64_t pitch = src.between_runs.empty() ? 1 : std::abs(src.between_runs[0].stride[kSrc]);
+  const std::int64_t period = std::max<std::int64_t>(pitch & -pitch, 1);
+
+  if (has_ragged_rows(problem, tile())) {
+    // Each row costs as much again as a line or two, to join it to the last.
+    if (src.runs() <= kFewPanelRuns) goals.dst_run *= 2;
+  } else if (src.runs() > std::clamp(tuning.l2_bytes / 2 / period, kFewPanelRuns, kMostPanelRuns)) {
+    goals.dst_run = plan::kLineBytes;
+  }
+  if (period > kPageBytes && src.runs() > kPrefetchStreams) {
+    goals.banded = true;
+    goals.panel = std::min(goals.panel, source().runs() * kPageBytes / 2);
+  }
   return {problem, goals};
 }
 
@@ -76,7 +99,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
     const Footprint dst(panel, kDst, problem.dst_width());
     if (!outgrows_caches) {
       prefetches = std::max(src.runs(), dst.runs()) > kFewRuns;
-    } else if (workers > tuning.most_threads_storing_plainly || std::min(src.run_bytes, dst.run_bytes) < kLongRun) {
+    } else if (workers > tuning.most_threads_storing_plainly || dst.run_bytes < kLongRun) {
       streams = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= tuning.stream_row_bytes;
       if (streams) tiling = tile_for_streaming(problem, tuning);
     }

@@ -25,11 +25,14 @@ StagedRows list_rows(const Axes& tile, const Staging& staging, Arena& arena) noe
   list_offsets(std::span(tile).subspan(staging.row_rank), kDst, offsets);
   int piece_bits = 0;
   while (staging.row_bytes >> piece_bits > kLongestDrainPiece) ++piece_bits;
+  const auto on_line = [](std::int64_t offset) { return offset % plan::kLineBytes == 0; };
   return {{offsets, offsets + staging.rows},
           staging.row_bytes,
           staging.pitch,
           piece_bits,
-          plan::round_up(plan::ceil_div(staging.row_bytes, std::int64_t{1} << piece_bits), plan::kLineBytes)};
+          plan::round_up(plan::ceil_div(staging.row_bytes, std::int64_t{1} << piece_bits), plan::kLineBytes),
+          piece_bits == 0 && staging.pitch == staging.row_bytes && on_line(staging.row_bytes) &&
+              std::all_of(offsets, offsets + staging.rows, on_line)};
 }
 
 }  // namespace

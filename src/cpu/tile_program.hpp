@@ -38,6 +38,8 @@ struct StagedRows {
   /// As in `Drain`.
   int piece_bits = 0;
   std::int64_t piece_bytes = 0;
+  /// As in `Drain`, provided that the first starts on a line.
+  bool is_whole_lines = false;
 };
 
 class TileProgram {

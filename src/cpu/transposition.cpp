@@ -59,4 +59,27 @@ std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept
   return Transposition{keep_loops(rest, arena), box.width, from_table, from_rows, to_table, to_rows};
 }
 
+std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, Arena& arena) noexcept {
+  const std::int64_t width = box.width;
+  Axes rest = box.axes;
+  plan::Offsets origin = box.origin;
+  Row src{kSrc, width};
+  Row dst{kDst, width};
+  if (width > 2 || !extend(dst, rest, origin) || !extend(src, rest, origin)) return std::nullopt;
+
+  const bool splits = src.bytes < dst.bytes;
+  const Axis& channels = (splits ? src : dst).axes[0];
+  const Axis& cells = (splits ? dst : src).axes[0];
+  const std::int64_t cell_bytes = channels.extent * width;
+  const std::int64_t pitch = cells.stride[splits ? kSrc : kDst];
+  if (cell_bytes >= kLaneBytes || channels.extent < kLeastThinChannels) return std::nullopt;
+  if (pitch != cell_bytes && !(splits && may_read_gaps && pitch > cell_bytes)) return std::nullopt;
+  const std::int64_t last_cells = plan::ceil_div(kLaneBytes - cell_bytes, pitch);
+  if ((cells.extent - last_cells) * width < kMaxLanes * kLaneBytes) return std::nullopt;
+
+  box.origin = origin;
+  const auto loop = [](const Axis& axis) { return Loop{axis.extent, axis.stride[kSrc], axis.stride[kDst]}; };
+  return ThinTransposition{keep_loops(rest, arena), width, loop(cells), last_cells, loop(channels)};
+}
+
 }  // namespace restride::cpu

@@ -45,6 +45,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
   return {
       .isa = isa,
       .l1_bytes = caches.l1,
+      .l2_bytes = caches.l2,
       .untiled_bytes = caches.l1,
       .most_gathered_pieces = 512,
       .bytes_per_thread = 128 * kKiB,
@@ -66,7 +67,6 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                    .panel_run = 4 * kKiB,
                    .panel = caches.l2 / 8,
                    .aligned_run = kLongRun},
-      .most_src_runs = 96,
       .aligning_bytes = 256 * kKiB,
   };
 }

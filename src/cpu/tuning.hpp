@@ -17,6 +17,9 @@ inline constexpr std::int64_t kShortLoop = 8;
 /// Smaller matrices, in bytes, cost more to set up than a byte shuffle takes to do them.
 inline constexpr std::int64_t kSmallestTransposition = 256;
 
+/// Fewer channels take so few look-ups that shuffling them beats transposing each cell as a whole lane.
+inline constexpr std::int64_t kLeastThinChannels = 5;
+
 /// The most rows, on both sides together, that a transposition lists. More would crowd the tile out of the cache.
 inline constexpr std::int64_t kMostTransposedRows = 4096;
 
@@ -38,6 +41,11 @@ inline constexpr std::int64_t kFewRuns = 2;
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
 inline constexpr std::int64_t kLongestCachedSide = 128;
 
+/// The longer a streamed tile's rows in the destination, the more runs it reads. Up to the first number they cost
+/// nothing; past the second, a panel has no room to make them long.
+inline constexpr std::int64_t kFewPanelRuns = 40;
+inline constexpr std::int64_t kMostPanelRuns = 96;
+
 /// The hardware prefetcher starts afresh on each of these.
 inline constexpr std::int64_t kPageBytes = 4096;
 
@@ -48,6 +56,7 @@ inline constexpr std::int64_t kAliasingPitch = 512;
 struct Tuning {
   Isa isa = Isa::baseline;
   std::int64_t l1_bytes = 0;
+  std::int64_t l2_bytes = 0;
 
   /// A copy that converts nothing and writes no more than this gains less from tiles than they take to plan.
   std::int64_t untiled_bytes = 0;
@@ -68,8 +77,6 @@ struct Tuning {
   plan::TileGoals cached;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
-  /// A panel with more source runs than this would make them too short; so its destination's runs shrink to a line.
-  std::int64_t most_src_runs = 0;
   /// A copy with less traffic than this gains less from aligned tiles than their further shapes take to prepare.
   std::int64_t aligning_bytes = 0;
 };

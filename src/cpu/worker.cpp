@@ -136,11 +136,13 @@ void Worker::queue_prefetch(const plan::Panel& panel) noexcept {
 
 void Worker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept {
   std::swap(buffers_.finished, draining_);
+  std::byte* const dst = pointers_.dst + tile.origin[kDst];
   pump_.drain = {.staged = draining_,
                  .pitch = rows.pitch,
-                 .dst = pointers_.dst + tile.origin[kDst],
+                 .dst = dst,
                  .offsets = rows.offsets.data(),
                  .row_bytes = rows.bytes,
+                 .is_whole_lines = rows.is_whole_lines && reinterpret_cast<std::uintptr_t>(dst) % kLineBytes == 0,
                  .slots = slots_,
                  .first_slot = tile.track * slots_per_track_,
                  .piece_bits = rows.piece_bits,

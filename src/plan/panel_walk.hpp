@@ -1,6 +1,7 @@
 // The order in which panels are visited.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -17,24 +18,35 @@ struct Panel {
   Axes axes;
   /// Its first coordinate on each.
   PerAxis<std::int64_t> corner;
+  std::int64_t place_in_band = 0;
 };
 
-/// Goes in the destination's order, so that each panel goes on writing where the last one stopped.
+/// Goes in the destination's order, so that each band of panels goes on writing where the last one stopped.
 class PanelWalk {
  public:
   /// Starts at panel number `first`.
   PanelWalk(const Problem& problem, const Tiling& tiling, Leads leads, std::int64_t first) noexcept
-      : panel_{problem.origin, problem.axes, PerAxis<std::int64_t>(problem.axes.size())} {
+      : panel_{problem.origin, problem.axes, PerAxis<std::int64_t>(problem.axes.size()), first % tiling.band.panels},
+        band_panels_(tiling.band.panels) {
+    first /= band_panels_;
     for (std::size_t axis = 0; axis < problem.axes.size(); ++axis) {
+      const Cut& cut = tiling.cuts[axis];
+      if (cut.panels == 1) continue;
       const std::int64_t extent = problem.axes[axis].extent;
-      const std::int64_t step = tiling.cuts[axis].panel;
-      if (step == extent) continue;
-      Loop loop{.axis = axis, .extent = extent, .step = step, .count = ceil_div(extent, step)};
-      for (std::size_t edge = 0; edge < tiling.edges.size(); ++edge) {
-        if (tiling.edges[edge].axis == axis) loop.lead = leads[edge];
-      }
-      move(loop, first % loop.count);
-      first /= loop.count;
+      const std::int64_t tiles = ceil_div(extent, cut.tile);
+      const bool has_bands = band_panels_ > 1 && axis == tiling.band.axis;
+      if (has_bands) band_loop_ = loops_.size();
+      Loop loop{.axis = axis,
+                .extent = extent,
+                .tile = cut.tile,
+                .lead = tiling.lead_along(axis, leads),
+                .panels = cut.panels,
+                .tiles_each = tiles / cut.panels,
+                .longer_panels = tiles % cut.panels,
+                .step = has_bands ? band_panels_ : 1};
+      const std::int64_t steps = cut.panels / loop.step;
+      move(loop, first % steps * loop.step + (has_bands ? panel_.place_in_band : 0));
+      first /= steps;
       loops_.push_back(loop);
     }
   }
@@ -43,8 +55,14 @@ class PanelWalk {
 
   /// After the last panel comes the first.
   void next() noexcept {
+    if (band_panels_ > 1) {
+      const std::int64_t step = panel_.place_in_band + 1 < band_panels_ ? 1 : 1 - band_panels_;
+      panel_.place_in_band += step;
+      move(loops_[band_loop_], loops_[band_loop_].index + step);
+      if (step == 1) return;
+    }
     for (Loop& loop : loops_) {
-      move(loop, loop.index + 1 < loop.count ? loop.index + 1 : 0);
+      move(loop, loop.index + loop.step < loop.panels ? loop.index + loop.step : 0);
       if (loop.index != 0) return;
     }
   }
@@ -53,24 +71,35 @@ class PanelWalk {
   struct Loop {
     std::size_t axis = 0;
     std::int64_t extent = 0;
-    std::int64_t step = 0;
-    std::int64_t count = 0;
+    std::int64_t tile = 0;
     std::int64_t lead = 0;
+    std::int64_t panels = 0;
+    /// The first `longer_panels` have one tile more.
+    std::int64_t tiles_each = 0;
+    std::int64_t longer_panels = 0;
+    /// In panels.
+    std::int64_t step = 1;
     std::int64_t index = 0;
+
+    [[nodiscard]] std::int64_t start_of(std::int64_t panel) const noexcept {
+      if (panel == 0) return 0;
+      return panel == panels ? extent : (panel * tiles_each + std::min(panel, longer_panels)) * tile - lead;
+    }
   };
 
   void move(Loop& loop, std::int64_t index) noexcept {
-    const std::int64_t begin = index == 0 ? 0 : index * loop.step - loop.lead;
-    const std::int64_t end = index + 1 == loop.count ? loop.extent : (index + 1) * loop.step - loop.lead;
+    const std::int64_t begin = loop.start_of(index);
     advance(panel_.origin, panel_.axes[loop.axis], begin - panel_.corner[loop.axis]);
     panel_.corner[loop.axis] = begin;
-    panel_.axes[loop.axis].extent = end - begin;
+    panel_.axes[loop.axis].extent = loop.start_of(index + 1) - begin;
     loop.index = index;
   }
 
   Panel panel_;
-  /// The axes that take more than one step, fastest first.
+  /// The axes that have more than one panel, fastest first.
   PerAxis<Loop> loops_;
+  std::int64_t band_panels_;
+  std::size_t band_loop_ = 0;
 };
 
 }  // namespace restride::plan

@@ -42,20 +42,31 @@ void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int6
   }
 }
 
-/// Grows a panel along the source, from one tile to about `tiles`, so that it divides each axis evenly.
-void grow_panel(PerAxis<Cut>& cuts, const Axes& axes, const Side& src, std::int64_t tiles) noexcept {
-  for (Cut& cut : cuts) cut.panel = cut.tile;
+/// Grows a panel along the source, from one tile to about `tiles`; and a band, to about `band_tiles`.
+Band grow_panel(PerAxis<Cut>& cuts, const Axes& axes, const Side& src, std::int64_t tiles,
+                std::int64_t band_tiles) noexcept {
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    cuts[axis].panel = cuts[axis].tile;
+    cuts[axis].panels = ceil_div(axes[axis].extent, cuts[axis].tile);
+  }
+  const std::int64_t most_in_band = tiles > 1 ? (band_tiles + tiles / 2) / tiles : 1;
   for (const std::size_t axis : src.order) {
-    if (tiles <= 1) return;
-    const std::int64_t along = ceil_div(axes[axis].extent, cuts[axis].tile);
-    const std::int64_t panels = ceil_div(along, tiles + tiles / 4);
-    if (panels > 1) {
-      cuts[axis].panel = ceil_div(along, panels) * cuts[axis].tile;
-      return;
+    if (tiles <= 1) break;
+    Cut& cut = cuts[axis];
+    const std::int64_t along = cut.panels;
+    cut.panels = ceil_div(along, tiles + tiles / 4);
+    if (cut.panels > 1) {
+      const Band band{axis, std::clamp<std::int64_t>(most_in_band, 1, cut.panels)};
+      cut.panels -= cut.panels % band.panels;
+      if (cut.panels + band.panels <= along && ceil_div(along, cut.panels) > tiles + tiles / 4)
+        cut.panels += band.panels;
+      cut.panel = ceil_div(along, cut.panels) * cut.tile;
+      return band;
     }
-    cuts[axis].panel = axes[axis].extent;
+    cut.panel = axes[axis].extent;
     tiles = (tiles + along / 2) / along;
   }
+  return {};
 }
 
 /// Whether an operand's runs end on `axis`, are shorter than `longest`, and all start at the same place in a line.
@@ -96,13 +107,14 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
     grow_tile(cuts, axes, src_turn ? src : dst, (src_turn ? src_run : dst_run) *= 2);
   }
   const Axes tile = tile_axes(axes);
-  const std::int64_t shorter_run = std::min(Footprint(tile, kSrc, problem.src_width()).run_bytes,
-                                            Footprint(tile, kDst, problem.dst_width()).run_bytes);
-  grow_panel(cuts, axes, src,
-             std::min(ceil_div(goals.panel_run, shorter_run), goals.panel / (count_elements(tile) * element_bytes)));
+  const std::int64_t tile_src_run = Footprint(tile, kSrc, problem.src_width()).run_bytes;
+  const std::int64_t shorter_run = std::min(tile_src_run, Footprint(tile, kDst, problem.dst_width()).run_bytes);
+  const std::int64_t most_tiles = goals.panel / (count_elements(tile) * element_bytes);
+  band = grow_panel(cuts, axes, src, std::min(ceil_div(goals.panel_run, shorter_run), most_tiles),
+                    goals.banded ? goals.panel_run / tile_src_run : 0);
 
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    panels *= ceil_div(axes[axis].extent, cuts[axis].panel);
+    panels *= cuts[axis].panels;
     if (cuts[axis].tile == 1 || cuts[axis].tile == axes[axis].extent) continue;
     Edge edge{axis, std::nullopt};
     for (const Operand operand : {kSrc, kDst}) {
@@ -134,6 +146,13 @@ Leads Tiling::find_leads(const Problem& problem, const Pointers& pointers) const
   return leads;
 }
 
+std::int64_t Tiling::lead_along(std::size_t axis, Leads leads) const noexcept {
+  for (std::size_t edge = 0; edge < edges.size(); ++edge) {
+    if (edges[edge].axis == axis) return leads[edge];
+  }
+  return 0;
+}
+
 std::size_t Tiling::count_row_axes(const Problem& problem) const noexcept {
   const std::size_t contiguous = count_contiguous(problem.axes, kDst, problem.dst_width());
   std::size_t axis = 0;
@@ -151,7 +170,7 @@ std::int64_t Tiling::count_tiles_along(std::size_t axis) const noexcept {
 }
 
 std::int64_t Tiling::count_tracks(const Problem& problem) const noexcept {
-  std::int64_t tracks = 1;
+  std::int64_t tracks = band.panels;
   for (std::size_t axis = count_row_axes(problem); axis < cuts.size(); ++axis) tracks *= count_tiles_along(axis);
   return tracks;
 }

@@ -26,12 +26,25 @@ struct TileGoals {
   std::int64_t panel = 0;
   /// Runs shorter than this are worth aligning to cache lines, though it takes more shapes of tile.
   std::int64_t aligned_run = 0;
+  /// Whether panels whose source runs fall short of `panel_run` go in bands that make up for it.
+  bool banded = false;
 };
 
-/// How far a tile and a panel reach along an axis. `panel` is a multiple of `tile`, or the whole extent.
+/// How far a tile and a panel reach along an axis.
 struct Cut {
   std::int64_t tile = 1;
+  /// The longest: a multiple of `tile`, or the whole extent.
   std::int64_t panel = 1;
+  /// They share the tiles as evenly as they can.
+  std::int64_t panels = 1;
+};
+
+/// Panels that are neighbours along the source, and are visited in a row. Where all the source's runs start at the same
+/// place in a page, a panel and the next in the destination's order would compete for the same few sets of the cache.
+struct Band {
+  std::size_t axis = 0;
+  /// Divides the number along that axis.
+  std::int64_t panels = 1;
 };
 
 /// An axis along which the tensor's ends may cut a tile short. There are at most two: where a tile's source runs end,
@@ -57,11 +70,13 @@ struct Tiling {
   /// One per axis of the problem.
   PerAxis<Cut> cuts;
   detail::SmallVector<Edge, 2> edges;
+  Band band;
   std::int64_t panels = 1;
 
   /// The most shapes that one copy meets.
   [[nodiscard]] int count_shapes() const noexcept;
   [[nodiscard]] Leads find_leads(const Problem& problem, const Pointers& pointers) const noexcept;
+  [[nodiscard]] std::int64_t lead_along(std::size_t axis, Leads leads) const noexcept;
 
   /// How many of the first axes lead along one contiguous row of the destination, from tile to tile.
   [[nodiscard]] std::size_t count_row_axes(const Problem& problem) const noexcept;

@@ -58,6 +58,14 @@ template <int Lanes, class Address>
     return load<16>(address(0));
 }
 
+[[gnu::always_inline]] inline Bytes<16> lane_of(Bytes<kVectorBytes> vector, [[maybe_unused]] int lane) noexcept {
+#ifdef __AVX2__
+  return Bytes<16>(lane == 0 ? _mm256_castsi256_si128(__m256i(vector)) : _mm256_extracti128_si256(__m256i(vector), 1));
+#else
+  return vector;
+#endif
+}
+
 // `look_up` gives each lane's bytes at the indices in the same lane of `picks`, and 0 where the top bit is set.
 #if defined(__AVX2__)
 #define RESTRIDE_HAS_LOOK_UP

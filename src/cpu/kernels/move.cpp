@@ -4,6 +4,7 @@
 #include "cpu/kernels/gather.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/kernels/transpose.hpp"
+#include "cpu/kernels/transpose_thin.hpp"
 #include "cpu/kernels/transpose_triples.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -24,9 +25,9 @@ void transpose(const Transposition& program, const std::byte* from, std::byte* t
 }  // namespace
 
 #ifdef RESTRIDE_HAS_LOOK_UP
-const MoveKernels kMoveKernels{gather, transpose, shuffle, kLanes};
+const MoveKernels kMoveKernels{gather, transpose, transpose_thin, shuffle, kLanes};
 #else
-const MoveKernels kMoveKernels{gather, transpose, nullptr, kLanes};
+const MoveKernels kMoveKernels{gather, transpose, transpose_thin, nullptr, kLanes};
 #endif
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

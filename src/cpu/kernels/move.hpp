@@ -42,6 +42,18 @@ struct Transposition {
   std::int64_t to_row_count = 0;
 };
 
+/// At each position, splits cells that are shorter than a lane into a plane per channel, or merges them from those.
+/// Cells that are written have no gaps between them; gaps between those that are read are read too.
+struct ThinTransposition {
+  Loops nest;
+  /// 1 or 2.
+  std::int64_t width = 0;
+  /// At least a vector's worth of elements, and then `last_cells` more, from which a lane would pass the end.
+  Loop cells{};
+  std::int64_t last_cells = 0;
+  Loop channels{};
+};
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
 /// Part of a vector: each lane picks bytes from its own window of `kLaneBytes`.
@@ -71,6 +83,7 @@ using MoveKernel = void (*)(const Program& program, const std::byte* from, std::
 struct MoveKernels {
   MoveKernel<Gather> gather;
   MoveKernel<Transposition> transpose;
+  MoveKernel<ThinTransposition> transpose_thin;
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle;
   int lanes;

@@ -123,6 +123,19 @@ void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
   const std::int64_t bytes = drain.row_bytes;
   const auto is_ragged = [bytes](const std::byte* to) { return (place_in_line(to) | (bytes & (kLine - 1))) != 0; };
 
+  if (drain.is_whole_lines) {
+    // In locals, which the stores cannot change.
+    std::byte* const dst = drain.dst;
+    const std::int64_t* const offsets = drain.offsets;
+    const std::byte* from = drain.staged + first * bytes;
+    for (std::int64_t row = first; row < due; ++row, from += bytes) {
+      std::byte* const to = dst + offsets[row];
+      stream_lines(from, to, 0, kLine);
+      if (bytes != kLine) stream_lines(from, to, kLine, 2 * kLine);
+      if (bytes > 2 * kLine) stream_lines(from, to, 2 * kLine, bytes);
+    }
+    return;
+  }
   if (drain.piece_bits == 0) {
     for (std::int64_t row = first; row < due; ++row) {
       const std::byte* const from = drain.staged + row * drain.pitch;

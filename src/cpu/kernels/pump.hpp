@@ -59,6 +59,8 @@ struct Drain {
   /// From `dst`, per row.
   const std::int64_t* offsets = nullptr;
   std::int64_t row_bytes = 0;
+  /// Whether each row is whole lines and one piece, staged with no gap: the commonest case, and the quickest.
+  bool is_whole_lines = false;
   /// The rows have one each, from `first_slot` on.
   CarrySlots slots;
   std::int64_t first_slot = 0;

@@ -147,6 +147,34 @@ TEST_P(Engine, MatchesAnIndexLoopWhereTilesAreShiftedOntoLines) {
   EXPECT_GE(shifted, 100);
 }
 
+// Whole lanes are read from these cells and written to them, so the last ones lie against the fence.
+TEST_P(Engine, SplitsAndMergesEveryNumberOfNarrowChannels) {
+  Coverage coverage{"split ", "merge "};
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.between(1, 2));
+    const Shape shape{dice.between(1, 2), dice.between(16, 150), dice.between(2, 17 / dtype.size())};
+    const std::int64_t padding = dice.pick({0, 0, 1, 20});
+    const Layout cells = Layout::contiguous({shape[0], shape[1], shape[2] + padding}).slice(2, 0, shape[2]);
+    const Layout planes = Layout::contiguous({shape[0], shape[2], shape[1]}).swap_axes(1, 2);
+    TensorView src(nullptr, dtype, dice.one_in(4) ? cells.flip(static_cast<int>(dice.between(1, 2))) : cells);
+    TensorView dst(nullptr, dtype, planes);
+    if (dice.one_in(2)) std::swap(src, dst);
+    const FencedMemory src_memory(span_bytes(src), dice);
+    const FencedMemory dst_memory(span_bytes(dst), dice);
+    src = src_memory.place(src, dice);
+    dst = dst_memory.place(dst, dice);
+    const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
+
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    const std::string plan = report(Job(src, dst, {}, tuning), src, dst, {});
+    coverage.add(plan);
+    copy(src, dst, {}, tuning);
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
+  }
+  coverage.expect_each(20);
+}
+
 TEST_P(Engine, ConvertsAsIfElementByElement) {
   const std::initializer_list<DType> types{DType::uint8,   DType::int16,    DType::int32,   DType::int64,
                                            DType::float16, DType::bfloat16, DType::float32, DType::float64};
