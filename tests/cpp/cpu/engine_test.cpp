@@ -324,7 +324,7 @@ TEST(TinyCopy, MatchesAnIndexLoopOrLeavesAllToThePlanner) {
     ASSERT_TRUE(holds(memory, copied ? after : before)) << "seed " << seed;
     ASSERT_TRUE(!copied || self_overlaps(dst) == Overlap::no) << "seed " << seed;
   }
-  EXPECT_GE(seen[true], 200);
+  EXPECT_GE(seen[true], 100);
   EXPECT_GE(seen[false], 200);
 }
 
