@@ -20,8 +20,6 @@ namespace {
 bool is_built() noexcept { return false; }
 void check_reachable(int device) { refuse(device); }
 std::shared_ptr<void> allocate_shared(int device, std::int64_t /*bytes*/) { refuse(device); }
-void* allocate(int device, std::int64_t /*bytes*/, Stream /*stream*/) { refuse(device); }
-void release(int device, void* /*memory*/, Stream /*stream*/) { refuse(device); }
 void wait(int device, Stream /*waiter*/, Stream /*producer*/) { refuse(device); }
 void synchronize(int device, Stream /*stream*/) { refuse(device); }
 

@@ -23,19 +23,6 @@ std::shared_ptr<void> allocate_shared(int device, std::int64_t bytes) {
   return memory;
 }
 
-void* allocate(int device, std::int64_t bytes, Stream stream) {
-  void* memory = nullptr;
-  on_device("", device, [&] {
-    if (bytes != 0) memory = runtime::allocate(bytes, stream);
-  });
-  return memory;
-}
-
-void release(int device, void* memory, Stream stream) {
-  if (memory == nullptr || runtime::is_unloaded()) return;
-  on_device("", device, [&] { runtime::release(memory, stream); });
-}
-
 void wait(int device, Stream waiter, Stream producer) {
   if (waiter == producer) return;
   on_device("", device, [&] {

@@ -21,12 +21,6 @@ void check_reachable(int device);
 /// throws.
 [[nodiscard]] std::shared_ptr<void> allocate_shared(int device, std::int64_t bytes);
 
-/// Aligned to 256 bytes, and ready for work that is queued on `stream` from now on. Null for no bytes.
-[[nodiscard]] void* allocate(int device, std::int64_t bytes, Stream stream);
-
-/// Frees memory from `allocate` after the work that is now on `stream`. Does nothing while the process exits.
-void release(int device, void* memory, Stream stream);
-
 /// Work that is queued on `waiter` from now on runs after the work that is now on `producer`. The host does not wait.
 void wait(int device, Stream waiter, Stream producer);
 

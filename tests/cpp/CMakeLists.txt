@@ -33,6 +33,7 @@ set_property(SOURCE vocabulary/constant_shape_test.cpp vocabulary/dlpack_test.cp
 restride_add_tests(vocabulary restride::layout)
 restride_add_tests(plan restride::restride)
 restride_add_tests(cuda restride_emulated_cuda restride_gpu_checks restride::restride)
+target_compile_options(cuda_tests PRIVATE -O0)
 target_compile_definitions(cuda_tests PRIVATE RESTRIDE_SCOREBOARD_CASES="${PROJECT_SOURCE_DIR}/bench/scoreboard/cases.tsv")
 if(restride_has_cuda)
   add_test(NAME gpu COMMAND gpu_tests)

@@ -136,6 +136,28 @@ class TileKernel {
     }
   }
 
+  template <class Thread>
+  RESTRIDE_KERNEL static void look_up_columns(Thread& thread, const Tile& tile, int first, int turn,
+                                              int (&columns)[kLength]) {
+    // For bytes, one entry at a time would keep shared memory as busy as the elements do.
+    if constexpr (kWidth == 1) {
+      if (first % 4 == 0) {
+        RESTRIDE_UNROLL
+        for (int word = 0; word < kLength / 4; ++word) {
+          const auto four =
+              thread.template load_entry<Vector<8>>(tile.column_table, ((kLength + first) >> 2) + (word ^ turn));
+          RESTRIDE_UNROLL
+          for (int i = 0; i < 4; ++i) columns[4 * word + i] = extract<sizeof(ColumnOffset)>(four, i);
+        }
+        return;
+      }
+    }
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kLength; ++i) {
+      columns[i] = thread.template load_entry<ColumnOffset>(tile.column_table, kLength + first + nth(i, turn));
+    }
+  }
+
   /// A thread goes down the rows at one place in them, so it can mostly keep its columns' offsets in registers.
   template <class Thread>
   RESTRIDE_KERNEL static void write_rows(Thread& thread, const Arguments& arguments) {
@@ -154,13 +176,8 @@ class TileKernel {
         const auto start = thread.template load_entry<Start>(tile.row_table, row);
         const int column = vector * kLength - place_in_sector(arguments.dst, start.offset()) / kWidth;
         if (column <= -kLength || column >= tile.columns.count) continue;
-        if (column != held) {
-          held = column;
-          RESTRIDE_UNROLL
-          for (int i = 0; i < kLength; ++i) {
-            columns[i] = thread.template load_entry<ColumnOffset>(tile.column_table, kLength + column + nth(i, turn));
-          }
-        }
+        if (column != held) look_up_columns(thread, tile, column, turn, columns);
+        held = column;
         const int row_address = thread.shared_base() + start.staged();
         int staged[kLength];
         RESTRIDE_UNROLL

@@ -8,9 +8,11 @@ add_library(restride_gpu_checks OBJECT memory.cpp layout_checks.cpp conversion_c
 
 foreach(target restride_emulated_cuda restride_gpu_checks)
   target_include_directories(${target} PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
-  target_compile_options(${target} PRIVATE -O1 -ffp-contract=off -Wall -Wextra)
+  target_compile_options(${target} PRIVATE -O0 -ffp-contract=off -Wall -Wextra)
   target_link_libraries(${target} PRIVATE restride::layout)
 endforeach()
+# Only these take longer to run than to optimise.
+set_property(SOURCE emulated_kernels.cpp memory.cpp PROPERTY COMPILE_OPTIONS -O1)
 
 if(restride_has_cuda)
   add_executable(gpu_tests real_gpu.cu)

@@ -1,9 +1,10 @@
-// How well the kernels use global and shared memory on the scoreboard's shapes, scaled down.
+// How well the kernels use global and shared memory on the scoreboard's shapes.
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include "cuda/emulator.hpp"
 #include "cuda/engine.hpp"
@@ -94,6 +95,16 @@ struct Usage {
   double conflicts;
 };
 
+/// `share` is the part of the case that made the traffic.
+Usage usage_of(const Case& c, const emulator::Traffic& traffic, double share = 1) {
+  const auto bytes = static_cast<double>(c.source().size() * (c.from.size() + c.to.size()));
+  const double sectors = share * bytes / cuda::kSectorBytes;
+  const auto ratio = [](double a, std::int64_t b) { return b == 0 ? 1 : a / static_cast<double>(b); };
+  return {ratio(sectors, traffic.sectors_by_block), ratio(sectors, traffic.sectors_by_warp),
+          ratio(static_cast<double>(traffic.shared_passes), traffic.least_shared_passes)};
+}
+
+/// Also checks the result.
 Usage measure(const Case& c, std::int64_t least_tiled_elements = 0) {
   Dice dice(41);
   const Layout layout = c.source();
@@ -106,29 +117,48 @@ Usage measure(const Case& c, std::int64_t least_tiled_elements = 0) {
   copy(src.modelled(), dst.modelled());
   dst.verify(nullptr, c.name, c.from != c.to);
   emulator::state().traffic = nullptr;
-  const auto sectors = static_cast<double>(layout.size() * (c.from.size() + c.to.size())) / cuda::kSectorBytes;
-  const auto ratio = [](double a, std::int64_t b) { return b == 0 ? 1 : a / static_cast<double>(b); };
-  return {ratio(sectors, traffic.sectors_by_block), ratio(sectors, traffic.sectors_by_warp),
-          ratio(static_cast<double>(traffic.shared_passes), traffic.least_shared_passes)};
+  return usage_of(c, traffic);
 }
 
-TEST(Traffic, ScoreboardShapes) {
+void expect_good(const Case& c, const Usage& usage) {
+  SCOPED_TRACE(c.name + " as " + to_string(c.shape));
+  if (c.family == "hptt" || c.family == "matrix") {
+    EXPECT_GE(usage.by_block, 0.9);
+    EXPECT_GE(usage.by_warp, 0.8);
+    EXPECT_LE(usage.conflicts, 1.5);
+  } else {
+    // The least is that of every second element, which can use only half of what it reads.
+    EXPECT_GE(usage.by_warp, 0.65);
+    EXPECT_LE(usage.conflicts, 2.5);
+  }
+}
+
+TEST(Traffic, ScoreboardShapesScaledDown) {
   std::vector<Case> cases = read_cases();
   ASSERT_GE(cases.size(), 90);
   for (Case& c : cases) {
     scale_down(c);
-    const Usage usage = measure(c);
-    SCOPED_TRACE(c.name + " as " + to_string(c.shape));
-    if (c.family == "hptt" || c.family == "matrix") {
-      EXPECT_GE(usage.by_block, 0.9);
-      EXPECT_GE(usage.by_warp, 0.8);
-      EXPECT_LE(usage.conflicts, 1.5);
-    } else {
-      // The least is that of every second element, which can use only half of what it reads.
-      EXPECT_GE(usage.by_warp, 0.65);
-      EXPECT_LE(usage.conflicts, 2.5);
-    }
+    expect_good(c, measure(c));
   }
+}
+
+/// These have the very tiles that a GPU would get.
+TEST(Traffic, FirstBlockOfTheScoreboardShapes) {
+  constexpr std::int64_t kRoom = 1 << 30;
+  const std::shared_ptr<void> src = cuda::allocate_shared(0, kRoom);
+  const std::shared_ptr<void> dst = cuda::allocate_shared(0, kRoom);
+  static int blocks = 0;
+  emulator::state().tamper = [](cuda::Launch& launch) { blocks = std::exchange(launch.blocks, 1); };
+  for (const Case& c : read_cases()) {
+    emulator::Traffic traffic;
+    emulator::state().traffic = &traffic;
+    copy(TensorView(src.get(), c.from, c.source(), {DeviceType::cuda}),
+         TensorView(dst.get(), c.to, Layout::contiguous(c.source().shape()), {DeviceType::cuda}));
+    cuda::synchronize(0, nullptr);
+    expect_good(c, usage_of(c, traffic, 1.0 / blocks));
+  }
+  emulator::state().traffic = nullptr;
+  emulator::state().tamper = nullptr;
 }
 
 TEST(Traffic, WorseKernelsScoreWorse) {
