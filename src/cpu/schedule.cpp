@@ -60,6 +60,9 @@ bool has_ragged_rows(const Problem& problem, const plan::Axes& tile) noexcept {
 
 plan::Tiling tile_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {
   plan::TileGoals goals = tuning.streamed;
+  // A result that is narrower takes less staging, which leaves room to read further along each page.
+  const std::int64_t narrowing = std::max<std::int64_t>(problem.src_width() / problem.dst_width(), 1);
+  goals.src_run *= std::min<std::int64_t>(narrowing, 4);
   const auto tile = [&] { return plan::Tiling(problem, goals).tile_axes(problem.axes); };
   const auto source = [&] { return Footprint(tile(), kSrc, problem.src_width()); };
   const Footprint src = source();
@@ -69,7 +72,7 @@ plan::Tiling tile_for_streaming(const Problem& problem, const Tuning& tuning) no
 
   if (has_ragged_rows(problem, tile())) {
     // Each row costs as much again as a line or two, to join it to the last.
-    if (src.runs() <= kFewPanelRuns) goals.dst_run *= 2;
+    if (src.runs() * narrowing <= kFewPanelRuns) goals.dst_run *= 2;
   } else if (src.runs() > std::clamp(tuning.l2_bytes / 2 / period, kFewPanelRuns, kMostPanelRuns)) {
     goals.dst_run = plan::kLineBytes;
   }

@@ -27,7 +27,7 @@ inline constexpr std::int64_t kMostTransposedRows = 4096;
 inline constexpr std::int64_t kShortConversion = 32;
 
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
-inline constexpr std::int64_t kConversionStep = 1024;
+inline constexpr std::int64_t kConversionStep = 2048;
 
 /// Longer rows are streamed in pieces. Shorter pieces overlap better with the kernels; longer ones cost less to start.
 inline constexpr std::int64_t kLongestDrainPiece = 512;
