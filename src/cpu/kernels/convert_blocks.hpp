@@ -120,41 +120,42 @@ template <Float8 To, Mode kMode>
 struct Cast<float, To, kMode> {
   static constexpr int kCount = 32;
   static void run(const std::byte* src, std::byte* dst) {
-    const __m256i first = _mm256_set_m128i(to_halves(load_floats(src, 2)), to_halves(load_floats(src, 0)));
-    const __m256i second = _mm256_set_m128i(to_halves(load_floats(src, 3)), to_halves(load_floats(src, 1)));
-    const __m256i cap = _mm256_set1_epi8(Format<To>::kLargest + (kMode == Mode::saturate ? 0 : 1));
-    __m256i codes = _mm256_min_epu8(_mm256_packus_epi16(round(first), round(second)), cap);
+    const auto pair = [src](int first, auto make) {
+      return _mm256_packs_epi32(make(load_floats(src, first)), make(load_floats(src, first + 1)));
+    };
+    const auto bits = [](__m256 floats) { return _mm256_castps_si256(floats); };
+    const auto is_nan = [](__m256 floats) { return _mm256_castps_si256(_mm256_cmp_ps(floats, floats, _CMP_UNORD_Q)); };
+    const auto rounded = [](__m256 floats) { return round(floats); };
+
+    __m256i codes = _mm256_packus_epi16(to_codes(pair(0, rounded)), to_codes(pair(2, rounded)));
     if constexpr (!std::is_same_v<To, Float8E4M3> || kMode == Mode::saturate) {
-      codes |= _mm256_packs_epi16(is_nan(first), is_nan(second));
+      codes |= _mm256_packs_epi16(pair(0, is_nan), pair(2, is_nan));
     }
-    store_vector(dst, codes | (_mm256_packs_epi16(first, second) & _mm256_set1_epi8(-0x80)));
+    codes |= _mm256_packs_epi16(pair(0, bits), pair(2, bits)) & _mm256_set1_epi8(-0x80);
+    store_vector(dst, order_after_two_packs(codes));
   }
 
-  /// A product that is subnormal can take a hundred cycles, so magnitudes that round to zero anyway are raised first:
-  /// as integers, positive floats are the lowest unsigned ones and negative floats the lowest signed ones.
-  static __m256 scaled(__m256 floats) {
-    if constexpr (kHalfScale<To> == 1) return floats;
-    const __m256i positive = _mm256_castps_si256(_mm256_set1_ps(0x1p-64F));
-    const __m256i negative = _mm256_castps_si256(_mm256_set1_ps(-0x1p-64F));
-    const __m256i raised = _mm256_max_epi32(_mm256_max_epu32(_mm256_castps_si256(floats), positive), negative);
-    return _mm256_castsi256_ps(raised) * kHalfScale<To>;
+  static constexpr int kDropped = Format<To>::kShift;
+  /// How far `round` leaves its result shifted.
+  static constexpr int kShift = 7 - Format<To>::kFractionBits;
+
+  /// Adding 2^`kDropped` times a magnitude's own power of two rounds it, and leaves its significand in the sum's lowest
+  /// bits. That significand plus the sum's exponent is the code, but for an offset.
+  static __m256i round(__m256 floats) {
+    constexpr int kCap = Format<To>::kLargestAsFloat + (kMode == Mode::saturate ? 0 : 1 << kDropped);
+    const __m256i magnitude =
+        _mm256_min_epi32(_mm256_castps_si256(floats) & _mm256_set1_epi32(0x7FFF'FFFF), _mm256_set1_epi32(kCap));
+    const __m256i power = _mm256_max_epi32(magnitude & _mm256_set1_epi32(0x7F80'0000),
+                                           _mm256_set1_epi32(Format<To>::kSmallestNormalAsFloat));
+    const __m256 sum = _mm256_castsi256_ps(magnitude) +
+                       _mm256_castsi256_ps(_mm256_add_epi32(power, _mm256_set1_epi32(kDropped << 23)));
+    return _mm256_madd_epi16(_mm256_castps_si256(sum), _mm256_set1_epi32(1 << 16 | 1 << kShift));
   }
 
-  /// Rounds to odd: any of the low 17 bits sets the one above them, which survives truncation even to a subnormal.
-  static __m128i to_halves(__m256 floats) {
-    const __m256i bits = _mm256_castps_si256(scaled(floats));
-    const __m256i sticky =
-        _mm256_slli_epi32(_mm256_min_epu32(_mm256_slli_epi32(bits, 32 - 17), _mm256_set1_epi32(1)), 17);
-    return _mm256_cvtps_ph(_mm256_castsi256_ps(bits | sticky), _MM_FROUND_TO_ZERO);
-  }
-
-  static __m256i magnitude(__m256i halves) { return halves & _mm256_set1_epi16(0x7FFF); }
-  static __m256i is_nan(__m256i halves) { return _mm256_cmpgt_epi16(magnitude(halves), _mm256_set1_epi16(0x7C00)); }
-
-  static __m256i round(__m256i halves) {
-    const __m256i odd = _mm256_srli_epi16(halves, kHalfShift<To>) & _mm256_set1_epi16(1);
-    const __m256i almost_half = _mm256_set1_epi16((1 << (kHalfShift<To> - 1)) - 1);
-    return _mm256_srli_epi16(_mm256_add_epi16(_mm256_add_epi16(magnitude(halves), almost_half), odd), kHalfShift<To>);
+  static __m256i to_codes(__m256i rounded) {
+    return _mm256_srli_epi16(
+        _mm256_sub_epi16(rounded, _mm256_set1_epi16((Format<To>::kSmallestNormalAsFloat >> 16) + (kDropped << 7))),
+        kShift);
   }
 };
 
