@@ -29,7 +29,7 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 .NOTPARALLEL:
 .PHONY: demo bench bench-tiny test test-cpp test-python test-heavy test-heavy-cpp test-heavy-python test-frameworks \
         test-packaging test-qemu64 test-aarch64 test-asan test-tsan test-cuda fuzz lint format clean toolchain \
-        test-libraries clang package
+        test-libraries clang qemu cross-compiler package
 
 demo: package
 	@$(BIN)/restride bench
@@ -70,15 +70,13 @@ test-asan: clang
 # What the fuzzers learn is kept in build/asan/fuzz, and so is any input that fails.
 fuzz: test-libraries clang
 	cmake --preset asan --log-level=WARNING
-	FUZZ_SECONDS=$(FUZZ_SECONDS) cmake --build --preset asan --target fuzz
+	FUZZ_SECONDS=$(FUZZ_SECONDS) cmake --build --preset asan --target run_fuzzers
 
-test-aarch64: test-libraries
-	@scripts/apt-install g++-aarch64-linux-gnu qemu-user googletest
+test-aarch64: test-libraries qemu cross-compiler
 	$(call test-preset,aarch64)
 
 # The oldest x86-64 processor: this crashes if code for a newer one has leaked out of its kernels.
-test-qemu64: test-libraries
-	@scripts/apt-install qemu-user
+test-qemu64: test-libraries qemu
 	$(call test-preset,qemu64)
 
 test-python: package .venv/test.installed
@@ -120,6 +118,12 @@ test-libraries: toolchain .venv/test.installed
 
 clang:
 	@scripts/apt-install clang libclang-rt-dev llvm
+
+qemu:
+	@scripts/apt-install qemu-user
+
+cross-compiler:
+	@scripts/apt-install g++-aarch64-linux-gnu googletest
 
 .venv/created: | toolchain
 	$(PYTHON) -m venv .venv

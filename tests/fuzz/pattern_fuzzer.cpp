@@ -2,6 +2,7 @@
 // with a loop over its names. With sizes that are wrong it writes nothing.
 #include <cctype>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <string>
 
@@ -11,7 +12,7 @@
 namespace restride::testing {
 namespace {
 
-/// An input is this many bytes for the dice, and then the pattern.
+/// An input that spells out its pattern has this many bytes before it, for the dice.
 constexpr std::size_t kScriptBytes = 16;
 constexpr std::int64_t kMostElements = 500;
 
@@ -155,12 +156,34 @@ void check_wild_shape(Dice& dice, const std::string& pattern, const Side& left) 
   });
 }
 
+/// Raw bytes are seldom a valid pattern, so half of the inputs choose one that nearly always is.
+std::string compose_pattern(Dice& dice) {
+  const Group words{"a", "...", "b2", "c_d", "1", "é", "f", "g"};
+  std::vector<std::size_t> order(dice.between(0, std::ssize(words)));
+  std::iota(order.begin(), order.end(), 0);
+  std::string pattern;
+  for (const bool is_left : {true, false}) {
+    dice.shuffle(order);
+    bool open = false;
+    for (const std::size_t i : order) {
+      const bool may_group = !is_left || words[i] != "...";
+      const bool closes = open && (!may_group || dice.one_in(3));
+      const bool opens = (!open || closes) && may_group && dice.one_in(2);
+      pattern += detail::concat(closes ? ")" : "", opens ? "(" : "", words[i], ' ');
+      open = opens || (open && !closes);
+    }
+    pattern += detail::concat(open ? ")" : "", is_left ? "->" : "");
+  }
+  return pattern;
+}
+
 }  // namespace
 
 void fuzz(std::span<const std::uint8_t> input) {
   if (input.size() < kScriptBytes) return;
-  Dice dice(input.first(kScriptBytes));
-  const std::string pattern(input.begin() + kScriptBytes, input.end());
+  const bool is_spelt = input[0] % 2 == 0;
+  Dice dice(input.subspan(1, is_spelt ? kScriptBytes - 1 : std::dynamic_extent));
+  const std::string pattern = is_spelt ? std::string(input.begin() + kScriptBytes, input.end()) : compose_pattern(dice);
 
   const std::size_t arrow = pattern.find("->");
   const std::optional<Reading> left = read_side(pattern.substr(0, arrow));

@@ -129,14 +129,19 @@ void fuzz(std::span<const std::uint8_t> input) {
     TensorView layout = some_view(dice, dtype, shape, true);
     if (span_bytes(layout) > kMostSpanBytes) layout = TensorView(nullptr, dtype, Layout());
     const std::int64_t slack = span_bytes(dst) - span_bytes(layout);
-    if (slack < 0 || !dice.one_in(4)) return memory.emplace(layout, dice, some_skew()).view;
+    if (slack < 0 || dice.one_in(2)) return memory.emplace(layout, dice, some_skew()).view;
     apart = false;
     return at(out.bytes.data() + dice.between(0, slack) - layout.byte_bounds().begin, layout);
   };
   const TensorView src = make_input(memories[0], dice.one_in(3) ? some_type(dice) : type);
   CopyOptions options{.threads = static_cast<int>(dice.between(1, 4)), .saturate = dice.one_in(2)};
-  if (dice.one_in(6)) options.scale = dice.one_in(4) ? Coefficient(0.5) : make_input(memories[1], some_type(dice));
-  if (dice.one_in(6)) options.shift = dice.one_in(4) ? Coefficient(-3) : make_input(memories[2], some_type(dice));
+  const auto make_coefficient = [&](std::optional<Filled>& memory) -> Coefficient {
+    if (!dice.one_in(5)) return {};
+    if (dice.one_in(4)) return static_cast<double>(dice.between(-8, 8)) / 2;
+    return make_input(memory, dice.one_in(2) ? some_type(dice) : type);
+  };
+  options.scale = make_coefficient(memories[1]);
+  options.shift = make_coefficient(memories[2]);
   // Threads would make a finding hard to repeat.
   options.executor = [](int count, const std::function<void(int)>& task) {
     while (count > 0) task(--count);
