@@ -18,6 +18,10 @@ restride_add_consumer(c_api_official_dlpack c_api.c restride::restride ${officia
 restride_add_consumer(own_threads own_threads.cpp restride::restride -fno-exceptions -fno-rtti)
 restride_add_consumer(no_exceptions no_exceptions.cpp restride::layout -fno-exceptions -fno-rtti ${official_dlpack})
 
+# Never built: this gives clang-tidy the file's flags.
+add_library(dangling_view OBJECT EXCLUDE_FROM_ALL dangling_view.cpp)
+target_link_libraries(dangling_view PRIVATE restride::layout)
+
 find_program(RESTRIDE_CLANG clang++)
 if(RESTRIDE_CLANG)
   add_test(NAME clang_headers
