@@ -15,9 +15,12 @@ namespace {
 
 /// The axes along which one side's rows run.
 struct Row {
+  // As an aggregate, it would have its room for axes zeroed.
+  Row(Operand side, std::int64_t width) noexcept : operand(side), bytes(width) {}
+
   Operand operand;
   std::int64_t bytes;
-  Axes axes{};
+  Axes axes;
 };
 
 /// Moves the axis that continues the row, if there is one, out of `rest`.
@@ -47,16 +50,25 @@ std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept
   }
   if (src.axes.empty() || dst.axes.empty() || src.bytes < kLaneBytes || dst.bytes < kLaneBytes) return std::nullopt;
 
-  const std::int64_t from_rows = dst.bytes / box.width;
-  const std::int64_t to_rows = src.bytes / box.width;
+  const std::int64_t from_rows = count_elements(dst.axes);
+  const std::int64_t to_rows = count_elements(src.axes);
   if (from_rows * src.bytes < kSmallestTransposition || from_rows + to_rows > kMostTransposedRows) return std::nullopt;
 
   // Each element of a row on one side belongs to a row of its own on the other.
+  box.origin = origin;
+  Transposition program{
+      .nest = keep_loops(rest, arena), .width = box.width, .from_row_count = from_rows, .to_row_count = to_rows};
+  if (src.axes.size() == 1 && dst.axes.size() == 1 && box.width != 3 && dst.bytes >= kMaxLanes * kLaneBytes) {
+    program.from_pitch = dst.axes[0].stride[kSrc];
+    program.to_pitch = src.axes[0].stride[kDst];
+    return program;
+  }
   auto* const from_table = arena.take<std::int64_t>(from_rows + to_rows);
   std::int64_t* const to_table = list_offsets(dst.axes, kSrc, from_table);
   list_offsets(src.axes, kDst, to_table);
-  box.origin = origin;
-  return Transposition{keep_loops(rest, arena), box.width, from_table, from_rows, to_table, to_rows};
+  program.from_rows = from_table;
+  program.to_rows = to_table;
+  return program;
 }
 
 std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, Arena& arena) noexcept {

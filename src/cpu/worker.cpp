@@ -1,6 +1,7 @@
 #include "cpu/worker.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "cpu/kernel_tables.hpp"
@@ -30,7 +31,8 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   total = Arena::room_for<std::byte>(packed) + Arena::room_for<std::byte>(unconverted) +
           (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) +
           2 * (Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots)) +
-          schedule.tiling.count_shapes() * TileProgram::room_for(tile, problem, schedule);
+          schedule.tiling.count_shapes() *
+              (Arena::room_for<TileProgram>(1) + TileProgram::room_for(tile, problem, schedule));
   if (schedule.prefetches) {
     const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
     total += PanelLines::room_for(panel, kSrc, problem.src_width());
@@ -114,10 +116,11 @@ void Worker::run_pumped(const Tile& tile, std::int64_t panel_elements) noexcept 
 }
 
 TileProgram& Worker::program_for(const Tile& tile) noexcept {
-  std::optional<TileProgram>& program = programs_[static_cast<std::size_t>(tile.shape)];
-  if (!program) {
-    program.emplace(schedule_.tiling.tile_axes(problem_.axes, tile.shape, leads_), problem_, schedule_,
-                    gaps_of(problem_, pointers_), arena_);
+  TileProgram*& program = programs_[static_cast<std::size_t>(tile.shape)];
+  if (program == nullptr) {
+    program =
+        std::construct_at(arena_.take<TileProgram>(1), schedule_.tiling.tile_axes(problem_.axes, tile.shape, leads_),
+                          problem_, schedule_, gaps_of(problem_, pointers_), arena_);
   }
   return *program;
 }

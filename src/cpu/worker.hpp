@@ -58,7 +58,7 @@ class Worker {
   plan::Leads leads_;
   plan::TileWalk tiles_;
   Arena arena_;
-  std::array<std::optional<TileProgram>, plan::kTileShapes> programs_;
+  std::array<TileProgram*, plan::kTileShapes> programs_{};
 
   TileBuffers buffers_;
   /// Takes turns with `buffers_.finished`.

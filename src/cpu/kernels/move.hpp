@@ -40,6 +40,10 @@ struct Transposition {
   std::int64_t from_row_count = 0;
   const std::int64_t* to_rows = nullptr;
   std::int64_t to_row_count = 0;
+  /// These replace the tables, which are then null, if the rows of both sides are evenly spaced, the result's fill the
+  /// widest vector, and the width is not 3.
+  std::int64_t from_pitch = 0;
+  std::int64_t to_pitch = 0;
 };
 
 /// At each position, splits cells that are shorter than a lane into a plane per channel, or merges them from those.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cpu/kernels/nest.hpp"
+#include "cpu/kernels/rows.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
@@ -48,10 +49,9 @@ template <int N, class Vector>
   }
 }
 
-/// Moves a lane from each of N * `Lanes` rows, at `from(row)`, into a vector in each of N rows.
-template <int Width, int Lanes, class Address>
-[[gnu::always_inline]] inline void transpose_block(const Address& from, std::byte* to,
-                                                   const std::int64_t* to_rows) noexcept {
+/// Moves a lane from each of N * `Lanes` rows, at `from(row)`, into a vector in each of the next N rows of `to`.
+template <int Width, int Lanes, class Address, class To>
+[[gnu::always_inline]] inline void transpose_block(const Address& from, To& to) noexcept {
   constexpr int kN = kLaneBytes / Width;
   using Vector = typename bytes::VectorOf<Word<Width>, kLaneBytes * Lanes>::type;
   Vector rows[kN];
@@ -60,32 +60,30 @@ template <int Width, int Lanes, class Address>
     rows[i] = Vector(bytes::load_lanes<Lanes>([&](int lane) { return from(lane * kN + i); }));
   transpose_lanes(rows);
 #pragma GCC unroll 16
-  for (int i = 0; i < kN; ++i) bytes::store(to + to_rows[i], rows[i]);
+  for (int i = 0; i < kN; ++i) bytes::store(to.take(), rows[i]);
 }
 
 /// Moves a line from each row of a block.
-template <int Width, int Lanes>
-[[gnu::always_inline]] inline void transpose_lines(const std::byte* from, const std::int64_t* from_rows, std::byte* to,
-                                                   const std::int64_t* to_rows, Progress& progress) noexcept {
-  constexpr int kN = kLaneBytes / Width;
-  constexpr int kRows = kN * Lanes;
+template <int Width, int Lanes, class From, class To>
+[[gnu::always_inline]] inline void transpose_lines(From from, To to, Progress& progress) noexcept {
+  constexpr int kRows = kLaneBytes / Width * Lanes;
   if constexpr (kRows <= kCacheWays) {
     const std::byte* rows[kRows];
 #pragma GCC unroll 8
-    for (int row = 0; row < kRows; ++row) rows[row] = from + from_rows[row];
+    for (int row = 0; row < kRows; ++row) rows[row] = from.take();
 #pragma GCC unroll 4
     for (int block = 0; block < kLine / kLaneBytes; ++block) {
-      transpose_block<Width, Lanes>([&](int row) { return rows[row] + block * kLaneBytes; }, to, to_rows + block * kN);
+      transpose_block<Width, Lanes>([&](int row) { return rows[row] + block * kLaneBytes; }, to);
     }
     progress.add(kRows * kLine);
   } else {
     // At a pitch that is a power of two, these rows would evict each other between blocks; so each is read only once.
     alignas(kLine) std::byte lines[kRows][kLine];
 #pragma GCC unroll 8
-    for (int row = 0; row < kRows; ++row) bytes::copy_line(from + from_rows[row], lines[row]);
+    for (int row = 0; row < kRows; ++row) bytes::copy_line(from.take(), lines[row]);
 #pragma GCC unroll 1
     for (int block = 0; block < kLine / kLaneBytes; ++block) {
-      transpose_block<Width, Lanes>([&](int row) { return lines[row] + block * kLaneBytes; }, to, to_rows + block * kN);
+      transpose_block<Width, Lanes>([&](int row) { return lines[row] + block * kLaneBytes; }, to);
       progress.add(kRows * kLaneBytes);
     }
   }
@@ -95,45 +93,53 @@ template <int Width, int Lanes>
 
 /// Goes by squares of one cache line a side, so that each line is finished while it is in L1, even where all the rows
 /// of a tile compete for one set. The last block of a row or column overlaps its neighbour.
-template <int Width, int Lanes>
-void transpose_matrices(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+template <int Width, int Lanes, class From, class To>
+[[gnu::noinline]] void transpose_matrix(From from, To to, std::int64_t height, std::int64_t breadth,
+                                        Progress& shared_progress) noexcept {
   constexpr std::int64_t kSquare = kLine / Width;
   constexpr std::int64_t kAcross = kLaneBytes / Width;
   constexpr std::int64_t kDown = kAcross * Lanes;
-  const std::int64_t height = program.from_row_count;
-  const std::int64_t breadth = program.to_row_count;
-  Progress progress(pump);
-  for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
-    for (std::int64_t top = 0; top < height; top += kSquare) {
-      const std::int64_t bottom = bytes::lesser(top + kSquare, height);
-      for (std::int64_t left = 0; left < breadth; left += kSquare) {
-        for (std::int64_t y = top; y < bottom; y += kDown) {
-          const std::int64_t first = bytes::lesser(y, height - kDown);
-          const std::int64_t* const from_rows = program.from_rows + first;
-          if (left + kSquare <= breadth) {
-            transpose_lines<Width, Lanes>(in + left * Width, from_rows, out + first * Width, program.to_rows + left,
-                                          progress);
-            continue;
-          }
-          for (std::int64_t x = left; x < breadth; x += kAcross) {
-            const std::int64_t column = bytes::lesser(x, breadth - kAcross);
-            transpose_block<Width, Lanes>([&](int row) { return in + column * Width + from_rows[row]; },
-                                          out + first * Width, program.to_rows + column);
-          }
-          progress.add((breadth - left) * kDown * Width);
-        }
+  // A local copy is out of the stores' reach.
+  Progress progress = shared_progress;
+  for (std::int64_t top = 0; top < height; top += kSquare) {
+    const std::int64_t bottom = bytes::lesser(top + kSquare, height);
+    std::int64_t left = 0;
+    for (; left + kSquare <= breadth; left += kSquare) {
+      for (std::int64_t y = top; y < bottom; y += kDown) {
+        const std::int64_t row = bytes::lesser(y, height - kDown);
+        transpose_lines<Width, Lanes>(from.at(row, left * Width), to.at(left, row * Width), progress);
       }
     }
-  });
+    for (std::int64_t y = top; left < breadth && y < bottom; y += kDown) {
+      const std::int64_t row = bytes::lesser(y, height - kDown);
+      for (std::int64_t x = left; x < breadth; x += kAcross) {
+        const std::int64_t column = bytes::lesser(x, breadth - kAcross);
+        To result = to.at(column, row * Width);
+        transpose_block<Width, Lanes>([&](int i) { return from.at(row + i, column * Width).take(); }, result);
+      }
+      progress.add((breadth - left) * kDown * Width);
+    }
+  }
+  shared_progress = progress;
 }
 
 template <int Width>
 void transpose_width(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  if (program.from_row_count * Width >= kLanes * kLaneBytes) {
-    transpose_matrices<Width, kLanes>(program, from, to, pump);
-  } else {
-    transpose_matrices<Width, 1>(program, from, to, pump);
-  }
+  const std::int64_t height = program.from_row_count;
+  const std::int64_t breadth = program.to_row_count;
+  Progress progress(pump);
+  for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
+    const ListedRows<const std::byte> listed_in{in, program.from_rows};
+    const ListedRows<std::byte> listed_out{out, program.to_rows};
+    if (program.from_rows == nullptr) {
+      transpose_matrix<Width, kLanes>(SpacedRows<const std::byte>{in, program.from_pitch},
+                                      SpacedRows<std::byte>{out, program.to_pitch}, height, breadth, progress);
+    } else if (height * Width >= kVectorBytes) {
+      transpose_matrix<Width, kLanes>(listed_in, listed_out, height, breadth, progress);
+    } else {
+      transpose_matrix<Width, 1>(listed_in, listed_out, height, breadth, progress);
+    }
+  });
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET
