@@ -10,6 +10,7 @@ DNNL_LIBRARY and HPTT_LIBRARY name their shared libraries.
 
 import argparse
 import json
+import math
 import os
 import re
 import statistics
@@ -29,15 +30,20 @@ Seconds = dict[str, float]
 
 def checked_calls(job: Job, names: list[str]) -> list[tuple[str, Call]]:
     bits = f"V{job.out.itemsize}"
-    expected = job.view.astype(job.out.dtype, order="C").view(np.uint8)
+    word = f"u{math.gcd(job.out.nbytes, 8)}"
+    expected = job.view.astype(job.out.dtype, order="C").reshape(-1).view(word)
     calls = []
     for name in names:
         job.out.view(bits)[...] = b"\xa5" * job.out.itemsize
         if call := CONTENDERS[name](job):
             call()
-            if not np.array_equal(np.ascontiguousarray(job.out).view(np.uint8), expected):
-                sys.exit(f"{name}'s result differs from NumPy's")
-            calls.append((name, call))
+            result = np.ascontiguousarray(job.out).reshape(-1).view(word)
+            if np.array_equal(result, expected):
+                calls.append((name, call))
+            elif name == "restride":
+                sys.exit("restride's result differs from NumPy's")
+            else:
+                print(f"{name}'s result differs from NumPy's, so it is left out of the next case", flush=True)
     return calls
 
 
