@@ -136,10 +136,10 @@ int current_device() {
   return device;
 }
 
-void set_device(int wanted) {
+void set_device(int device) {
   const auto lock = begin_call("set_device");
-  if (wanted < 0 || wanted >= state().devices) detail::fail(ErrorCode::unsupported_device, "there is no such device");
-  device = wanted;
+  if (device < 0 || device >= state().devices) detail::fail(ErrorCode::unsupported_device, "there is no such device");
+  testing::emulator::device = device;
 }
 
 int relax_capture_mode() {
