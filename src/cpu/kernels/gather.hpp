@@ -19,9 +19,17 @@ void gather_exact(const Gather& program, const std::byte* from, std::byte* to, P
                        for (std::int64_t i = 0; i < count; ++i) __builtin_memcpy(out + i * Width, value, Width);
                        return;
                      }
-#pragma GCC unroll 4
-                     for (std::int64_t i = 0; i < count; ++i)
-                       __builtin_memcpy(out + i * step.to, in + i * step.from, Width);
+                     // Four at a time share their address arithmetic, and no load waits behind a store.
+                     std::int64_t from_at = 0;
+                     std::int64_t to_at = 0;
+                     for (; count >= 4; count -= 4, from_at += 4 * step.from, to_at += 4 * step.to) {
+                       bytes::Bytes<Width> elements[4];  // NOLINT(modernize-avoid-c-arrays)
+                       for (int i = 0; i < 4; ++i) elements[i] = bytes::load<Width>(in + from_at + i * step.from);
+                       for (int i = 0; i < 4; ++i) bytes::store(out + to_at + i * step.to, elements[i]);
+                     }
+                     for (; count > 0; --count, from_at += step.from, to_at += step.to) {
+                       __builtin_memcpy(out + to_at, in + from_at, Width);
+                     }
                    });
 }
 
