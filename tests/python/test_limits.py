@@ -104,14 +104,15 @@ def much_metadata(count):
 
 
 @pytest.mark.parametrize(("describe", "count"), [(many_tensors, 50_000), (much_metadata, 400_000)])
-def test_a_large_header_is_refused_unless_it_fits_in_the_memory_given(tmp_path, describe, count):
+def test_a_large_header_counts_against_the_memory_given_and_warns_if_it_cannot_fit(tmp_path, describe, count):
     source, target = tmp_path / "a.safetensors", tmp_path / "b.safetensors"
     header = json.dumps(describe(count), separators=(",", ":")).encode()
     source.write_bytes(len(header).to_bytes(8, "little") + header)
-    with pytest.raises(ValueError, match=r"a\.safetensors: its header is too large for 1\.0 MiB") as refusal:
+    with pytest.warns(RuntimeWarning, match=r"a\.safetensors: its header is too large for 1\.0 MiB") as warned:
         restride.convert_file(source, target, permute=(1, 0), memory="1M")
+    target.unlink()
 
-    mebibytes = int(re.search(r"--memory (\d+)M", str(refusal.value))[1])
+    mebibytes = int(re.search(r"up to (\d+)M", str(warned[0].message))[1])
     peak_kibibytes = run_python(f"""
         import restride
         restride.convert_file({str(source)!r}, {str(target)!r}, permute=(1, 0), memory="{mebibytes}M")

@@ -22,14 +22,13 @@ _MIN_MEMORY = 1 << 20
 _FREE_HEADER_MEMORY = 96 << 20
 
 
-def _left_for_buffers(memory: int, header_memory: int) -> int:
+def _left_for_buffers(source: Path, memory: int, header_memory: int) -> int:
     excess = max(0, header_memory - _FREE_HEADER_MEMORY)
     if memory - excess < _MIN_MEMORY:
         needed = math.ceil((excess + _MIN_MEMORY) / 2**20)
-        raise ValueError(
-            f"its header is too large for {format_size(memory)} of memory; give --memory {needed}M or more"
-        )
-    return memory - excess
+        message = f"{source}: its header is too large for {format_size(memory)} of memory; using up to {needed}M"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return max(memory - excess, _MIN_MEMORY)
 
 
 def _globs(globs: str | Sequence[str] | None) -> Sequence[str]:
@@ -88,7 +87,7 @@ def convert_file(
     )
     with open_input(source) as source_file:
         with naming(source):
-            budget = _left_for_buffers(budget, recipe.source_format.header_memory(source_file))
+            budget = _left_for_buffers(source, budget, recipe.source_format.header_memory(source_file))
             contents = recipe.source_format.read(source_file)
         check_target(target, force)
         _check_nothing_dropped(source, target, contents)

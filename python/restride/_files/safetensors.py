@@ -17,7 +17,7 @@ from restride._files.contents import Contents, DType, StoredTensor, check_shape
 
 MAX_HEADER_BYTES = 100_000_000  # The library's own limit.
 
-# Measured on CPython, and rounded up. Too little breaks the bound on memory, and too much refuses files that would fit.
+# Measured on CPython, and rounded up. Too little breaks the bound on memory, and too much shrinks the buffers.
 _MEMORY_PER_BYTE = 10
 _MEMORY_PER_VALUE = 160
 
