@@ -44,6 +44,21 @@ bool ask_producer(const Array& array, nb::handle stream) {
   return true;
 }
 
+// False if the array's library names no stream, or restride cannot reach its GPU.
+bool wait_for_own_stream(const Array& array, nb::handle stream) {
+  const int gpu = array.tensor.device().id;
+  const std::optional<cuda::Stream> own = current_stream(array, gpu);
+  if (!own) return false;
+  const cuda::Stream consumer = to_stream(stream, "__dlpack__");
+  try {
+    if (consumer != *own) cuda::wait(gpu, consumer, *own);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::unsupported_device) return false;
+    fail(error.code(), "__dlpack__: ", error.what());
+  }
+  return true;
+}
+
 }  // namespace
 
 StreamOrder::StreamOrder(std::span<const Array* const> operands) {
@@ -111,13 +126,11 @@ void hand_over(const Array& array, nb::handle stream) {
          ", but the CPU has no streams; pass None");
   }
   if (device.is_cpu() && !is_managed(&array)) return;
-  // restride's own work on the array is done, or is ordered on its producer's stream. Some consumers send CUDA's 0.
-  if (ask_producer(array, numbered && !to_bool(stream) ? nb::none() : nb::borrow(stream))) return;
-  if (!is_on_gpu(&array)) return;
-  if (const std::optional<cuda::Stream> own = current_stream(array, device.id)) {
-    const cuda::Stream consumer = to_stream(stream, kOperation);
-    if (consumer != *own) on_behalf_of(kOperation, [&] { cuda::wait(device.id, consumer, *own); });
-  }
+  // restride's own work on the array is done, or is ordered on its producer's stream. Its own wait comes first, as the
+  // `__dlpack__` of PyTorch and of CuPy are right only while the array's GPU is the current one.
+  if (is_on_gpu(&array) && wait_for_own_stream(array, stream)) return;
+  // Some consumers send CUDA's 0.
+  ask_producer(array, numbered && !to_bool(stream) ? nb::none() : nb::borrow(stream));
 }
 
 }  // namespace restride::python
