@@ -28,6 +28,8 @@ COLUMNS = ["memcpy", "restride", "torch", "cupy"]
 BATCH = 20
 # A case that moves less may stay in the GPU's L2 cache, or be timed by its launch.
 LARGE_BYTES = 128 << 20
+# A large case under this share of memcpy's speed is named in the summary.
+SLOW_SHARE = 0.6
 
 Clock = Callable[[Call], float]
 
@@ -84,11 +86,15 @@ def checked_calls(job: Job, device: str, cupy: ModuleType) -> dict[str, Call]:
         calls["cupy"] = call
     calls["torch"]()
     expected = as_bytes(out).clone()
-    for name, call in calls.items():
+    for name, call in list(calls.items()):
         as_bytes(out).fill_(0xA5)
         call()
-        if not torch.equal(as_bytes(out), expected):
-            sys.exit(f"{name}'s result differs from PyTorch's")
+        if torch.equal(as_bytes(out), expected):
+            continue
+        if name == "restride":
+            sys.exit("restride's result differs from PyTorch's")
+        print(f"{name}'s result differs from PyTorch's, so it is left out of the next case", flush=True)
+        del calls[name]
     source, target = (torch.ones(job.bytes_moved // 2, dtype=torch.uint8, device=device) for _ in range(2))
     return calls | {"memcpy": lambda: target.copy_(source)}
 
@@ -113,6 +119,12 @@ def summarise(results: list[dict]) -> None:
         ratios = [[each[peer] / each["restride"] for each in times if peer in each] for peer in peers]
         cells = (f"{statistics.geometric_mean(each):.2f} ({min(each):.2f})" if each else "-" for each in ratios)
         print(f"{group:9}" + "".join(f"{cell:>16}" for cell in cells))
+
+    print(f"\nLarge cases under {SLOW_SHARE} of memcpy's speed, or slower than PyTorch:")
+    for row in groups["large"]:
+        to_memcpy, to_torch = (row["seconds"][peer] / row["seconds"]["restride"] for peer in ("memcpy", "torch"))
+        if to_memcpy < SLOW_SHARE or to_torch < 1:
+            print(f"  {row['family']}/{row['name']}: {to_memcpy:.2f} of memcpy, {to_torch:.2f} of PyTorch")
 
 
 def main() -> None:
