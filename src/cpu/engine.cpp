@@ -69,33 +69,33 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
     return run_untiled(problem, schedule, pointers, Buffer(bytes, options.memory).data());
   }
 
-  const ScratchSizes sizes(problem, schedule);
+  const std::int64_t bytes = schedule.scratch.total;
   Claims claims(schedule);
   const auto work = [&](std::byte* scratch) noexcept {
-    Worker worker(problem, schedule, pointers, sizes, scratch);
+    Worker worker(problem, schedule, pointers, scratch);
     claims.work_through(worker);
   };
 
   if (options.memory != nullptr) {
-    const Buffer scratch(sizes.total * schedule.workers, options.memory);
-    parallel_for(schedule.workers, [&](int i) noexcept { work(scratch.data() + i * sizes.total); }, options.executor);
+    const Buffer scratch(bytes * schedule.workers, options.memory);
+    parallel_for(schedule.workers, [&](int i) noexcept { work(scratch.data() + i * bytes); }, options.executor);
     return;
   }
 
   // Once the caller has its scratch, the copy cannot fail: it does the share of any worker that gets none.
-  (void)thread_scratch(sizes.total);
+  (void)thread_scratch(bytes);
   const auto work_if_possible = [&](int) noexcept {
     try {
-      if (claims.any_left()) work(thread_scratch(sizes.total));
+      if (claims.any_left()) work(thread_scratch(bytes));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     }
   };
   parallel_for(schedule.workers, work_if_possible, options.executor);
-  if (claims.any_left()) work(thread_scratch(sizes.total));
+  if (claims.any_left()) work(thread_scratch(bytes));
 }
 
 std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noexcept {
-  if (schedule.method == Method::tiles) return ScratchSizes(problem, schedule).total;
+  if (schedule.method == Method::tiles) return schedule.scratch.total;
   return schedule.method == Method::move ? Move::room_for(problem.axes) : 0;
 }
 
@@ -109,7 +109,7 @@ void run_part(const Problem& problem, const Schedule& schedule, const Pointers& 
   const auto start_of = [&, panels = schedule.tiling.panels](std::int64_t i) {
     return panels / parts * i + std::min(i, panels % parts);
   };
-  Worker(problem, schedule, pointers, ScratchSizes(problem, schedule), scratch).run(start_of(part), start_of(part + 1));
+  Worker(problem, schedule, pointers, scratch).run(start_of(part), start_of(part + 1));
 }
 
 }  // namespace restride::cpu

@@ -99,8 +99,7 @@ std::string Move::describe() const {
                           transposition->width, "-byte elements in registers");
   }
   if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
-    return detail::concat(thin->cells.to == thin->width ? "split " : "merge ", thin->channels.count,
-                          " channels in registers");
+    return detail::concat(thin->splits ? "split " : "merge ", thin->channels.count, " channels in registers");
   }
   if (const auto* gather = std::get_if<Gather>(&program_)) {
     return detail::concat("gather pieces of ", gather->width, gather->width == 1 ? " byte" : " bytes");

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "cpu/isa.hpp"
+#include "cpu/scratch_sizes.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/problem.hpp"
 #include "plan/tiling.hpp"
@@ -35,6 +36,7 @@ struct Schedule {
   /// The fewest panels that a worker claims at once.
   std::int64_t least_claim = 1;
   plan::Tiling tiling;
+  ScratchSizes scratch;
 };
 
 }  // namespace restride::cpu

@@ -91,7 +91,7 @@ std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read
 
   box.origin = origin;
   const auto loop = [](const Axis& axis) { return Loop{axis.extent, axis.stride[kSrc], axis.stride[kDst]}; };
-  return ThinTransposition{keep_loops(rest, arena), width, loop(cells), last_cells, loop(channels)};
+  return ThinTransposition{keep_loops(rest, arena), splits, width, loop(cells), last_cells, loop(channels)};
 }
 
 }  // namespace restride::cpu

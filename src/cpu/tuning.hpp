@@ -11,6 +11,9 @@ namespace restride::cpu {
 /// A copy of no more elements than this takes less time with a list of them all than with a plan.
 inline constexpr std::int64_t kMostTinyElements = 128;
 
+/// Per thread, as the manual promises. Tiles that would need more, mostly for arrays of coefficients, are made smaller.
+inline constexpr std::int64_t kMostScratchBytes = 4 << 20;
+
 /// A loop of fewer steps spends more on starting than on its work.
 inline constexpr std::int64_t kShortLoop = 8;
 

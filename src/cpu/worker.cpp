@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "cpu/kernel_tables.hpp"
-#include "cpu/staging.hpp"
 
 namespace restride::cpu {
 
@@ -16,40 +15,16 @@ using plan::kShift;
 using plan::kSrc;
 using plan::Tile;
 
-ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedule) noexcept {
-  const plan::Axes tile = schedule.tiling.tile_axes(problem.axes);
-  const std::size_t row_rank = count_contiguous(tile, kDst, problem.dst_width());
-  const bool converts = !problem.conversion.is_identity();
-  if (schedule.packs) packed = count_elements(tile) * problem.src_width();
-  if (converts) unconverted = Staging(tile, row_rank, problem.src_width()).room();
-  // The pump reads up to a line on either side of the rows.
-  if (converts || schedule.streams) finished = Staging(tile, row_rank, problem.dst_width()).room() + 2 * kLineBytes;
-  if (schedule.streams) {
-    slots_per_track = count_elements(std::span(tile).subspan(row_rank));
-    slots = slots_per_track * schedule.tiling.count_tracks(problem);
-  }
-  total = Arena::room_for<std::byte>(packed) + Arena::room_for<std::byte>(unconverted) +
-          (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) +
-          2 * (Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots)) +
-          schedule.tiling.count_shapes() *
-              (Arena::room_for<TileProgram>(1) + TileProgram::room_for(tile, problem, schedule));
-  if (schedule.prefetches) {
-    const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
-    total += PanelLines::room_for(panel, kSrc, problem.src_width());
-    if (!schedule.streams) total += PanelLines::room_for(panel, kDst, problem.dst_width());
-  }
-}
-
 Worker::Worker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-               const ScratchSizes& sizes, void* scratch) noexcept
+               void* scratch) noexcept
     : problem_(problem),
       schedule_(schedule),
       pump_kernels_(pump_kernels(schedule.isa)),
       pointers_(pointers),
       leads_(schedule.tiling.find_leads(problem, pointers)),
       tiles_(problem, schedule.tiling, leads_),
-      arena_(scratch, sizes.total),
-      slots_per_track_(sizes.slots_per_track) {
+      arena_(scratch, schedule.scratch.total) {
+  const ScratchSizes& sizes = schedule.scratch;
   buffers_.packed = arena_.take<std::byte>(sizes.packed);
   buffers_.unconverted = arena_.take<std::byte>(sizes.unconverted);
   if (sizes.finished != 0) buffers_.finished = arena_.take<std::byte>(sizes.finished) + kLineBytes;
@@ -63,7 +38,7 @@ Worker::Worker(const plan::Problem& problem, const Schedule& schedule, const pla
   }
   draining_ = arena_.take<std::byte>(sizes.finished) + kLineBytes;
   slots_.count = sizes.slots;
-  slots_.to_next_row = std::max<std::int64_t>(tiles_.tracks_to_next_row() * slots_per_track_, 1);
+  slots_.to_next_row = std::max<std::int64_t>(tiles_.tracks_to_next_row() * sizes.slots_per_track, 1);
   for (PartialLines* lines : {&slots_.tails, &slots_.heads}) {
     *lines = {arena_.take<std::byte>(slots_.count * kLineBytes), arena_.take<std::byte*>(slots_.count)};
     std::fill_n(lines->seams, slots_.count, nullptr);
@@ -147,7 +122,7 @@ void Worker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept {
                  .row_bytes = rows.bytes,
                  .is_whole_lines = rows.is_whole_lines && reinterpret_cast<std::uintptr_t>(dst) % kLineBytes == 0,
                  .slots = slots_,
-                 .first_slot = tile.track * slots_per_track_,
+                 .first_slot = tile.track * schedule_.scratch.slots_per_track,
                  .piece_bits = rows.piece_bits,
                  .piece_bytes = rows.piece_bytes,
                  .count = std::ssize(rows.offsets) << rows.piece_bits};

@@ -20,25 +20,13 @@
 
 namespace restride::cpu {
 
-/// How a worker divides its scratch memory, in bytes unless it says otherwise.
-struct ScratchSizes {
-  ScratchSizes(const plan::Problem& problem, const Schedule& schedule) noexcept;
-
-  std::int64_t packed = 0;
-  std::int64_t unconverted = 0;
-  std::int64_t finished = 0;
-  /// The number of `CarrySlots`.
-  std::int64_t slots_per_track = 0;
-  std::int64_t slots = 0;
-  std::int64_t total = 0;
-};
-
 /// Neither allocates nor locks.
 class Worker {
  public:
-  /// The schedule is a tiled one, and the operands do not overlap. `scratch` has `sizes.total` bytes, at any alignment.
+  /// The schedule is a tiled one, and the operands do not overlap. `scratch` has the size that it names, at any
+  /// alignment.
   Worker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-         const ScratchSizes& sizes, void* scratch) noexcept;
+         void* scratch) noexcept;
 
   /// When it returns, those panels are wholly in the destination.
   void run(std::int64_t first_panel, std::int64_t end_panel) noexcept;
@@ -72,7 +60,6 @@ class Worker {
   std::int64_t dst_steps_ = 0;
 
   CarrySlots slots_;
-  std::int64_t slots_per_track_ = 0;
 };
 
 }  // namespace restride::cpu

@@ -33,7 +33,7 @@ struct TileGoals {
 /// How far a tile and a panel reach along an axis.
 struct Cut {
   std::int64_t tile = 1;
-  /// The longest: a multiple of `tile`, or the whole extent.
+  /// The longest, but for a lead: a multiple of `tile`, or the whole extent.
   std::int64_t panel = 1;
   /// They share the tiles as evenly as they can.
   std::int64_t panels = 1;

@@ -31,7 +31,7 @@ struct Gather {
   std::int64_t width = 0;
 };
 
-/// Transposes a matrix at each position. Its rows are found by table, so either side may be made of many axes.
+/// Transposes a matrix at each position. Rows that are found by table may be made of many axes.
 struct Transposition {
   Loops nest;
   /// 1, 2, 4, 8 or 16; or 3 where there is a `shuffle` kernel. The rows of both sides are at least a lane long.
@@ -50,6 +50,7 @@ struct Transposition {
 /// Cells that are written have no gaps between them; gaps between those that are read are read too.
 struct ThinTransposition {
   Loops nest;
+  bool splits = false;
   /// 1 or 2.
   std::int64_t width = 0;
   /// At least a vector's worth of elements, and then `last_cells` more, from which a lane would pass the end.

@@ -76,7 +76,7 @@ void transpose_thin_matrices(const ThinTransposition& program, const std::byte* 
 
 inline void transpose_thin(const ThinTransposition& program, const std::byte* from, std::byte* to,
                            Pump* pump) noexcept {
-  const bool splits = program.cells.to == program.width;
+  const bool splits = program.splits;
   if (program.width == 1) {
     (splits ? transpose_thin_matrices<1, true> : transpose_thin_matrices<1, false>)(program, from, to, pump);
   } else {

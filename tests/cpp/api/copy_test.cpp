@@ -217,6 +217,22 @@ TEST(Plan, ScratchDoesNotGrowWithTheTensor) {
   }
 }
 
+TEST(Plan, ScratchStaysBoundedWithManyTracksOrArraysOfCoefficients) {
+  const Shape shape{2, 65536, 1000};
+  const Plan broadcast(TensorView::from_byte_strides(nullptr, DType::uint8, shape, {1, 8192, 0}),
+                       TensorView(nullptr, DType::uint8, Layout::contiguous(shape)), {.threads = 8});
+  EXPECT_LE(broadcast.scratch_bytes(), 4 << 20) << broadcast.describe();
+
+  const std::vector<float> values(512, 2);
+  const TensorView per_column(values.data(), Layout::contiguous({512}));
+  for (const DType dtype : {DType::uint8, DType::float32, DType::int32}) {
+    const Plan plan(TensorView(nullptr, dtype, Layout::column_major({512, 512})),
+                    TensorView(nullptr, dtype, Layout::contiguous({512, 512})),
+                    {.threads = 1, .scale = per_column, .shift = per_column});
+    EXPECT_LE(plan.scratch_bytes(), 4 << 20) << plan.describe();
+  }
+}
+
 TEST(Explain, ReportsThePlan) {
   const Layout hwc = Layout::contiguous({4096, 4096, 16});
   const TensorView dst(nullptr, DType::float32, Layout::contiguous({16, 4096, 4096}));

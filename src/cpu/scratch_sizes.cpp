@@ -1,0 +1,39 @@
+#include "cpu/scratch_sizes.hpp"
+
+#include "cpu/arena.hpp"
+#include "cpu/panel_lines.hpp"
+#include "cpu/schedule.hpp"
+#include "cpu/staging.hpp"
+#include "cpu/tile_program.hpp"
+
+namespace restride::cpu {
+
+using plan::kDst;
+using plan::kLineBytes;
+using plan::kSrc;
+
+ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedule) noexcept {
+  const plan::Axes tile = schedule.tiling.tile_axes(problem.axes);
+  const std::size_t row_rank = count_contiguous(tile, kDst, problem.dst_width());
+  const bool converts = !problem.conversion.is_identity();
+  if (schedule.packs) packed = count_elements(tile) * problem.src_width();
+  if (converts) unconverted = Staging(tile, row_rank, problem.src_width()).room();
+  // The pump reads up to a line on either side of the rows.
+  if (converts || schedule.streams) finished = Staging(tile, row_rank, problem.dst_width()).room() + 2 * kLineBytes;
+  if (schedule.streams) {
+    slots_per_track = count_elements(std::span(tile).subspan(row_rank));
+    slots = slots_per_track * schedule.tiling.count_tracks(problem);
+  }
+  total = Arena::room_for<std::byte>(packed) + Arena::room_for<std::byte>(unconverted) +
+          (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) +
+          2 * (Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots)) +
+          schedule.tiling.count_shapes() *
+              (Arena::room_for<TileProgram>(1) + TileProgram::room_for(tile, problem, schedule));
+  if (schedule.prefetches) {
+    const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
+    total += PanelLines::room_for(panel, kSrc, problem.src_width());
+    if (!schedule.streams) total += PanelLines::room_for(panel, kDst, problem.dst_width());
+  }
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,89 @@
+#include "cpu/tile_goals.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cpu/kernels/pump.hpp"
+#include "plan/footprint.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::Footprint;
+using plan::kDst;
+using plan::kLineBytes;
+using plan::kSrc;
+using plan::Problem;
+using plan::TileGoals;
+
+namespace {
+
+Axes tile_of(const Problem& problem, const TileGoals& goals) noexcept {
+  return plan::Tiling(problem, goals).tile_axes(problem.axes);
+}
+
+/// Whether a tile's rows in the destination end at all sorts of places in their lines, so that no shift aligns them.
+bool has_ragged_rows(const Problem& problem, const Axes& tile) noexcept {
+  const std::int64_t row_bytes = row_length(tile, kDst, problem.dst_width()) * problem.dst_width();
+  return row_bytes % kLineBytes != 0 || std::ranges::any_of(problem.axes, [&](const plan::Axis& axis) {
+           return axis.stride[kDst] >= row_bytes && axis.stride[kDst] % kLineBytes != 0;
+         });
+}
+
+/// The greatest power of two that divides the distance between runs. The greater it is, the fewer sets of the cache
+/// they fall in.
+std::int64_t period_of(const Footprint& source) noexcept {
+  const std::int64_t pitch = source.between_runs.empty() ? 1 : std::abs(source.between_runs[0].stride[kSrc]);
+  return pitch & -pitch;
+}
+
+}  // namespace
+
+TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) noexcept {
+  TileGoals goals = tuning.cached;
+  goals.src_run = std::min(goals.src_run, kLongestCachedSide * problem.src_width());
+  goals.dst_run = std::min(goals.dst_run, kLongestCachedSide * problem.dst_width());
+  return goals;
+}
+
+TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {
+  TileGoals goals = tuning.streamed;
+  // A result that is narrower takes less staging, which leaves room to read further along each page.
+  const std::int64_t narrowing = std::clamp<std::int64_t>(problem.src_width() / problem.dst_width(), 1, 4);
+  goals.src_run *= narrowing;
+
+  const Axes first_try = tile_of(problem, goals);
+  const Footprint source(first_try, kSrc, problem.src_width());
+  const std::int64_t period = period_of(source);
+  // Half of the cache may be another thread's.
+  const std::int64_t most_runs = std::clamp(tuning.l2_bytes / 2 / period, kFewPanelRuns, kMostPanelRuns);
+  if (has_ragged_rows(problem, first_try)) {
+    // Each row costs as much again as a line or two, to join it to the last.
+    if (source.runs() * narrowing <= kFewPanelRuns) goals.dst_run *= 2;
+  } else if (source.runs() > most_runs) {
+    goals.dst_run = kLineBytes;
+  }
+
+  if (period > kPageBytes && source.runs() > kPrefetchStreams) {
+    const std::int64_t runs = Footprint(tile_of(problem, goals), kSrc, problem.src_width()).runs();
+    goals.panel = std::min(goals.panel, runs * kPageBytes / 2);
+    goals.banded = true;
+  }
+  return goals;
+}
+
+TileGoals more_modest(TileGoals goals) noexcept {
+  // These two multiply the tables and slots, and leave the tiles as they are.
+  if (goals.banded || goals.aligned_run != 0) {
+    goals.banded = false;
+    goals.aligned_run = 0;
+    return goals;
+  }
+  return {.src_run = plan::ceil_div(goals.src_run, 2),
+          .dst_run = plan::ceil_div(goals.dst_run, 2),
+          .tile = goals.tile / 2,
+          .panel_run = goals.panel_run,
+          .panel = goals.panel / 2};
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,18 @@
+// The sizes of tile and panel that suit each way of writing the destination.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/tuning.hpp"
+#include "plan/problem.hpp"
+#include "plan/tiling.hpp"
+
+namespace restride::cpu {
+
+[[nodiscard]] plan::TileGoals goals_for_plain_stores(const plan::Problem& problem, const Tuning& tuning) noexcept;
+[[nodiscard]] plan::TileGoals goals_for_streaming(const plan::Problem& problem, const Tuning& tuning) noexcept;
+
+/// Goals that take less scratch memory. Repeated, this leads to tiles of one element.
+[[nodiscard]] plan::TileGoals more_modest(plan::TileGoals goals) noexcept;
+
+}  // namespace restride::cpu
