@@ -94,6 +94,23 @@ TEST(Threads, EachKeepTheirOwnLastError) {
   });
 }
 
+TEST(Threads, ACopyWhoseExecutorThrowsIsNotBegunOrIsComplete) {
+  Dice dice(1);
+  for (std::pmr::memory_resource* memory : {std::pmr::new_delete_resource(), {}}) {
+    for (const int tasks_before_failing : {0, 1, 2}) {
+      const auto failing = [&](int count, const std::function<void(int)>& task) {
+        for (int i = 1; i <= std::min(tasks_before_failing, count); ++i) task(count - i);
+        throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again));
+      };
+      const Transposition job(DType::opaque(24), {523, 311}, dice);
+      const std::vector<std::byte> before = job.dst.bytes();
+      EXPECT_THROW(copy(job.src.view, job.dst.view, {.threads = 4, .executor = failing, .memory = memory}),
+                   std::system_error);
+      EXPECT_TRUE(job.dst.holds(tasks_before_failing == 0 ? before : job.expected)) << tasks_before_failing;
+    }
+  }
+}
+
 TEST(Threads, APermutationInPlaceOutlastsAnExecutorThatFails) {
   Dice dice(1);
   for (const int tasks_before_failing : {0, 1, 4, 9}) {
