@@ -17,6 +17,8 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES = $(shell find include src python tests bench examples -regex '.*\.\(h\|c\|hpp\|cpp\|cu\)')
 # These have no compile command in the CMake build.
 UNBUILT = $(filter bench/% examples/%,$(SOURCES))
+# The others, most of them joined into one unit per target, so that clang-tidy reads the headers once for each.
+LINT_UNITS := sed -n '/nanobind/d; s/^ *"file": "\(.*\)".*/\1/p' build/lint/compile_commands.json | sort -u
 TIDY := $(BIN)/clang-tidy --quiet
 
 # The wheel, the tests and the packaging checks each build the library; with ccache only the first compiles it,
@@ -97,7 +99,7 @@ lint: test-libraries .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	cmake --preset lint --log-level=WARNING
-	@printf '%s\n' $(filter-out $(UNBUILT),$(filter %.c %.cpp,$(SOURCES))) | xargs -P $(JOBS) -n 1 $(TIDY) -p build/lint
+	@$(LINT_UNITS) | xargs -P $(JOBS) -n 1 $(TIDY) -p build/lint
 	$(TIDY) $(filter %.cpp,$(UNBUILT)) -- -std=c++20 -Iinclude
 	$(TIDY) $(filter %.c,$(UNBUILT)) -- -std=c11 -Iinclude
 

@@ -24,15 +24,17 @@ if(BUILD_SHARED_LIBS)
   target_link_options(restride PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 endif()
 
+# A unity build keeps these apart: the emulated GPU replaces absent.cpp's object, c_api.cpp has a using-directive, and
+# transposition.cpp shares a private name with shuffles.cpp.
+set_property(SOURCE cuda/absent.cpp c_api.cpp cpu/transposition.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Lets a choice between floats be vectorised. It changes no result, and conversions run with traps off.
 set_property(SOURCE cpu/kernels/convert.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 
 # Compiles the kernels for one instruction set; the remaining arguments are its compiler flags.
 function(restride_add_kernels isa)
-  if(NOT kernel_sources)
-    return()
-  endif()
   add_library(restride_${isa} OBJECT ${kernel_sources})
+  set_target_properties(restride_${isa} PROPERTIES UNITY_BUILD OFF)  # Their time goes on code, not on headers.
   target_include_directories(restride_${isa} PRIVATE .)
   target_compile_definitions(restride_${isa} PRIVATE RESTRIDE_TARGET=${isa})
   # Kernels never throw. With exceptions they would emit their own, hidden copy of `Error`, and the linker might keep it.

@@ -100,7 +100,7 @@ bool start_thread(void* (*body)(void*), void* argument) noexcept {
   return started;
 }
 
-class alignas(kFalseSharingBytes) Worker {
+class alignas(kFalseSharingBytes) PoolThread {
  public:
   [[nodiscard]] bool has_thread() const noexcept { return has_thread_; }
 
@@ -135,7 +135,7 @@ class alignas(kFalseSharingBytes) Worker {
 #ifdef __linux__
     pthread_setname_np(pthread_self(), "restride");
 #endif
-    auto& self = *static_cast<Worker*>(worker);
+    auto& self = *static_cast<PoolThread*>(worker);
     while (true) {
       self.worker_bell_.wait_until([&] { return self.state_.load() == State::offered; });
       if (!self.advance(State::offered, State::working)) continue;
@@ -152,11 +152,11 @@ class alignas(kFalseSharingBytes) Worker {
   Doorbell caller_bell_;
 };
 
-constinit std::array<Worker, kMaxWorkers> workers;
+constinit std::array<PoolThread, kMaxWorkers> workers;
 
 // Threads do not survive a fork.
 void forget_workers() noexcept {
-  for (Worker& worker : workers) std::construct_at(&worker);
+  for (PoolThread& worker : workers) std::construct_at(&worker);
 }
 
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, forget_workers);
@@ -165,7 +165,7 @@ void forget_workers() noexcept {
 
 void run_on_pool(int count, TaskRef task) noexcept {
   Job job(count, task);
-  std::array<Worker*, kMaxWorkers> hired;
+  std::array<PoolThread*, kMaxWorkers> hired;
   std::size_t hires = 0;
   // Look past the workers that others have hired, but start no more threads than this job alone could use.
   const auto wanted = static_cast<std::size_t>(count - 1);
@@ -173,7 +173,7 @@ void run_on_pool(int count, TaskRef task) noexcept {
     if (workers[i].try_hire(job)) hired[hires++] = &workers[i];
   }
   job.run_unclaimed_tasks();
-  for (Worker* worker : std::span(hired).first(hires)) worker->dismiss();
+  for (PoolThread* worker : std::span(hired).first(hires)) worker->dismiss();
 }
 
 }  // namespace restride::cpu

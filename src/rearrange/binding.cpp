@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::int64_t kUnknown = -1;
 
-[[noreturn]] void refuse(const auto&... cause) { detail::fail(ErrorCode::invalid_argument, cause...); }
-
 class Binder {
  public:
   Binder(const Pattern& pattern, const Shape& shape) : left_(pattern.left), right_(pattern.right), shape_(shape) {

@@ -13,8 +13,6 @@ constexpr std::string_view kSpaces = " \t\n\r";
 constexpr std::string_view kWordEnds = " \t\n\r()";
 constexpr std::string_view kEllipsisCharacter = "\xE2\x80\xA6";  // U+2026 in UTF-8
 
-[[noreturn]] void refuse(const auto&... cause) { detail::fail(ErrorCode::invalid_argument, cause...); }
-
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 /// All of UTF-8 beyond ASCII counts as letters.

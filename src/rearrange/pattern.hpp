@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "restride/detail/small_vector.hpp"
+#include "restride/error.hpp"
 
 namespace restride::patterns {
 
@@ -33,6 +34,9 @@ struct Pattern {
 };
 
 /// Throws `Error` with the cause alone: the caller adds the operation and the pattern.
+[[noreturn]] void refuse(const auto&... cause) { detail::fail(ErrorCode::invalid_argument, cause...); }
+
+/// Refuses text that is not a pattern.
 [[nodiscard]] Pattern parse(std::string_view text);
 
 }  // namespace restride::patterns

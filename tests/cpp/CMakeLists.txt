@@ -11,9 +11,6 @@ endif()
 # One program per folder, which mirrors a layer; the remaining arguments are the libraries that it links.
 function(restride_add_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${folder}_tests ${sources})
   target_include_directories(${folder}_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
   # Tests take longer to optimise than to run.
@@ -24,11 +21,8 @@ endfunction()
 
 include(peer_headers.cmake)
 
-# These have no long loops, so even -O1 is wasted on them.
-set_property(SOURCE vocabulary/constant_shape_test.cpp vocabulary/dlpack_test.cpp vocabulary/layout_test.cpp
-                    vocabulary/mdspan_test.cpp api/edge_cases_test.cpp api/rearrange_test.cpp cpu/parallel_test.cpp
-                    cpu/thread_count_test.cpp
-             APPEND PROPERTY COMPILE_OPTIONS -O0)
+# These must be compiled alone, to include another project's header first, and have no long loops.
+set_property(SOURCE vocabulary/dlpack_test.cpp vocabulary/mdspan_test.cpp APPEND PROPERTY COMPILE_OPTIONS -O0)
 
 restride_add_tests(vocabulary restride::layout)
 restride_add_tests(plan restride::restride)
@@ -44,6 +38,10 @@ restride_add_tests(cpu restride::restride)
 restride_add_tests(api restride::restride)
 restride_add_tests(stress restride::restride)
 add_subdirectory(consumers)
+
+# Headers take most of a test's time to compile, so these programs are each one unit. The rest are left to the preset,
+# because ccache can share a file between two build folders, but not a unit.
+set_target_properties(vocabulary_tests cuda_tests api_tests stress_tests PROPERTIES UNITY_BUILD ON)
 
 option(RESTRIDE_BUILD_FUZZERS "Build the libFuzzer targets, and instrument the library for them" OFF)
 if(RESTRIDE_BUILD_FUZZERS)

@@ -51,6 +51,8 @@ def install_library(folder, shared):
     (folder / "restride").symlink_to(manual.ROOT)
     # The way to set options for commands that run as the manual has them.
     options = {"BUILD_SHARED_LIBS": shared, "RESTRIDE_CUDA": "OFF", "CMAKE_BUILD_TYPE": "Release"}
+    if shared:  # Unlike the static library it is not in ccache, so it is built the quickest way.
+        options |= {"CMAKE_BUILD_TYPE": "None", "CMAKE_UNITY_BUILD": "ON", "CMAKE_UNITY_BUILD_BATCH_SIZE": 0}
     settings = [f'set({name} {value} CACHE STRING "")\n' for name, value in options.items()]
     (folder / "options.cmake").write_text("".join(settings))
     library = Library(folder)

@@ -11,7 +11,7 @@
 namespace restride::test {
 namespace {
 
-using testing::ElementsAre;
+using ::testing::ElementsAre;
 
 template <class T>
 std::vector<T> counting(std::size_t count) {

@@ -173,7 +173,7 @@ TEST(PermuteInplace, ReturnsARowMajorViewOfTheSameMemory) {
 TEST(PermuteInplace, TakesNegativeAxesAndEmptyArrays) {
   std::vector<int> data{0, 1, 2, 3, 4, 5};
   permute_inplace(TensorView(data.data(), Layout::contiguous({2, 3})), {-1, 0});
-  EXPECT_THAT(data, testing::ElementsAre(0, 3, 1, 4, 2, 5));
+  EXPECT_THAT(data, ::testing::ElementsAre(0, 3, 1, 4, 2, 5));
   const TensorView empty(nullptr, DType::int32, Layout::contiguous({2, 0, 3}));
   EXPECT_EQ(permute_inplace(empty, {2, 0, 1}).shape(), (Shape{3, 2, 0}));
 }
@@ -214,8 +214,8 @@ TEST(LargePermuteInplace, StaysWithinTheMemoryBoundOnManyThreads) {
 
 template <class Call>
 void expect_refusal(Call call, ErrorCode code, const char* cause) {
-  using testing::AllOf, testing::HasSubstr, testing::Property, testing::StartsWith;
-  EXPECT_THAT(call, testing::Throws<Error>(
+  using ::testing::AllOf, ::testing::HasSubstr, ::testing::Property, ::testing::StartsWith;
+  EXPECT_THAT(call, ::testing::Throws<Error>(
                         AllOf(Property(&Error::code, code),
                               Property(&Error::what, AllOf(StartsWith("permute_inplace: "), HasSubstr(cause))))));
 }
@@ -251,7 +251,7 @@ TEST(PermuteInplace, RefusesBeforeWriting) {
   refuses({data.data(), Layout(0, {2, 3}, {0, 1})}, {1, 0}, {}, ErrorCode::invalid_argument, "not dense");
   refuses({nullptr, DType::int32, layout}, {1, 0}, {}, ErrorCode::invalid_argument, "null");
   refuses({data.data(), layout, {DeviceType::cuda, 0}}, {1, 0}, {}, ErrorCode::unsupported_device, "cuda");
-  EXPECT_THAT(data, testing::ElementsAre(0, 1, 2, 3, 4, 5));
+  EXPECT_THAT(data, ::testing::ElementsAre(0, 1, 2, 3, 4, 5));
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 namespace restride {
 namespace {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 std::vector<int> counting(std::int64_t size) {
   std::vector<int> values(size);
@@ -78,7 +78,7 @@ TEST(Rearrange, NamesMayOutnumberTheHighestRank) {
   EXPECT_THAT(rearranged(Layout::contiguous({2, 2}), "(" + names + "a) b -> (b a " + names + ")", sizes),
               ElementsAre(0, 2, 1, 3));
   EXPECT_THAT([&] { (void)rearranged_shape({1}, "(" + names + ") -> " + names, sizes); },
-              testing::ThrowsMessage<Error>(HasSubstr("more than 64 axes")));
+              ::testing::ThrowsMessage<Error>(HasSubstr("more than 64 axes")));
 }
 
 TEST(Rearrange, ScaleAndShiftBroadcastToTheResult) {
@@ -95,7 +95,7 @@ TEST(Rearrange, ScaleAndShiftBroadcastToTheResult) {
   options.shift = TensorView(shift.data(), Layout::contiguous({2}));
   EXPECT_THAT(
       [&] { rearrange(from, "a b c -> c (a b)", {}, to, options); },
-      testing::ThrowsMessage<Error>(HasSubstr("shift of shape (2) does not broadcast to the result's shape (2, 4)")));
+      ::testing::ThrowsMessage<Error>(HasSubstr("shift of shape (2) does not broadcast to the result's shape (2, 4)")));
 }
 
 TEST(Rearrange, ErrorsShowThePatternTheShapeAndTheCause) {
@@ -136,29 +136,30 @@ TEST(Rearrange, ErrorsShowThePatternTheShapeAndTheCause) {
        }) {
     EXPECT_THAT(
         [&] { (void)rearranged_shape({6, 4}, bad.pattern, bad.sizes); },
-        testing::ThrowsMessage<Error>(testing::AllOf(
-            testing::StartsWith("rearrange: \"" + bad.pattern + "\" on shape (6, 4): "), HasSubstr(bad.cause))));
+        ::testing::ThrowsMessage<Error>(::testing::AllOf(
+            ::testing::StartsWith("rearrange: \"" + bad.pattern + "\" on shape (6, 4): "), HasSubstr(bad.cause))));
   }
   EXPECT_THAT([&] { (void)rearranged_shape({0, kHuge, kHuge}, "a b c -> a (b c)"); },
-              testing::ThrowsMessage<Error>(HasSubstr("does not fit")));
+              ::testing::ThrowsMessage<Error>(HasSubstr("does not fit")));
 }
 
 TEST(Rearrange, LimitsThePatternsLength) {
   std::string pattern = "a -> a";
   pattern.resize(kMaxPatternLength, ' ');
   EXPECT_EQ(rearranged_shape({2}, pattern), Shape{2});
-  EXPECT_THAT(
-      [&] { (void)rearranged_shape({2}, pattern + ' '); },
-      testing::ThrowsMessage<Error>(testing::StrEq("rearrange: the pattern has 4097 bytes, and the limit is 4096")));
+  EXPECT_THAT([&] { (void)rearranged_shape({2}, pattern + ' '); },
+              ::testing::ThrowsMessage<Error>(
+                  ::testing::StrEq("rearrange: the pattern has 4097 bytes, and the limit is 4096")));
 }
 
 TEST(Rearrange, RefusesABadDestinationUnderItsOwnName) {
   std::vector<int> data = counting(6);
   const TensorView view(data.data(), Layout::contiguous({2, 3}));
-  EXPECT_THAT([&] { rearrange(view, "a b -> b a", {}, view); },
-              testing::ThrowsMessage<Error>(HasSubstr("the result has shape (3, 2), but the destination has (2, 3)")));
+  EXPECT_THAT(
+      [&] { rearrange(view, "a b -> b a", {}, view); },
+      ::testing::ThrowsMessage<Error>(HasSubstr("the result has shape (3, 2), but the destination has (2, 3)")));
   EXPECT_THAT([&] { rearrange(view, "a b -> a b", {}, view.as_readonly()); },
-              testing::ThrowsMessage<Error>(HasSubstr("on shape (2, 3): the destination is read-only")));
+              ::testing::ThrowsMessage<Error>(HasSubstr("on shape (2, 3): the destination is read-only")));
   EXPECT_EQ(data, counting(6));
 }
 

@@ -16,8 +16,6 @@ using convert::is_complex;
 using convert::kNumberTypes;
 using detail::concat;
 
-constexpr DeviceType kGpu = DeviceType::cuda;
-
 /// Random bits are nearly all too large or too small to round. This is near a tie or a limit of some type.
 double random_number(Dice& dice) {
   if (dice.one_in(16)) return dice.pick({0.0, -0.0, 448.0, 464.0, 65520.0, std::numeric_limits<double>::infinity()});

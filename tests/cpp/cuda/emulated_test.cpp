@@ -12,8 +12,6 @@ namespace {
 
 using emulator::state;
 
-constexpr DeviceType kGpu = DeviceType::cuda;
-
 class EmulatedGpu : public ::testing::TestWithParam<Check> {};
 
 TEST_P(EmulatedGpu, Passes) {

@@ -12,8 +12,6 @@ namespace {
 
 using detail::concat;
 
-constexpr DeviceType kGpu = DeviceType::cuda;
-
 DType random_element(Dice& dice) {
   if (dice.one_in(8)) return DType::opaque(dice.pick({3, 6, 12, 24, 32, 48, 1030}));
   return dice.pick({DType::uint8, DType::bfloat16, DType::float32, DType::float64, DType::complex128});

@@ -18,6 +18,8 @@
 
 namespace restride::testing {
 
+inline constexpr DeviceType kGpu = DeviceType::cuda;
+
 class Memory {
  public:
   /// Holds the span of `layout`, `lead` bytes in, among random bytes.

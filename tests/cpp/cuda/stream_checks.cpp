@@ -7,7 +7,6 @@
 namespace restride::testing {
 namespace {
 
-constexpr DeviceType kGpu = DeviceType::cuda;
 constexpr std::int64_t kSide = 48;
 constexpr std::int64_t kBytes = kSide * kSide * sizeof(std::int32_t);
 
