@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from restride._core import ElementType
 
+# PyTorch's other names for its types, where NumPy would read them differently or not at all.
+_TORCH_ALIASES = {"torch.float": "float32", "torch.int": "int32", "torch.cfloat": "complex64"}
+
 
 @functools.lru_cache(maxsize=256)
 def numpy_dtype_named(name: str) -> np.dtype[Any] | None:
@@ -25,7 +28,7 @@ def numpy_dtype_named(name: str) -> np.dtype[Any] | None:
 
 @functools.lru_cache(maxsize=256)
 def _named(name: str) -> ElementType:
-    name = re.sub(r"^(torch|numpy|np|jnp)\.", "", name)
+    name = re.sub(r"^(torch|numpy|np|jax\.numpy|jnp|ml_dtypes)\.", "", _TORCH_ALIASES.get(name, name))
     # Where both read a name as a number type, NumPy's reading wins: "i8" has 8 bytes. But "f16" is float16.
     dtype = numpy_dtype_named(name)
     as_numpy = None if dtype is None else ElementType.of(dtype)

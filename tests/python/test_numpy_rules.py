@@ -125,9 +125,9 @@ def test_other_memmaps_are_copied(file):
     assert_same_bits(restride.copy(first, elsewhere), first)
 
 
-@pytest.mark.parametrize("name", ["torch.float16", "np.float16", "numpy.float16", "jnp.float16"])
-def test_a_dtype_name_may_have_its_library_in_front(name):
-    assert restride.copy(np.ones(2), dtype=name).dtype == np.float16
+@pytest.mark.parametrize("library", ["torch", "np", "numpy", "jnp", "jax.numpy", "ml_dtypes"])
+def test_a_dtype_name_may_have_its_library_in_front(library):
+    assert restride.copy(np.ones(2), dtype=f"{library}.bfloat16").dtype.name == "bfloat16"
 
 
 def test_a_scale_may_list_scalars_of_any_real_type():

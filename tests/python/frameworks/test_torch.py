@@ -55,6 +55,11 @@ def test_copies_and_round_trips(rng, name):
     )
 
 
+@pytest.mark.parametrize("name", ["short", "int", "long", "half", "float", "double", "cfloat", "cdouble"])
+def test_a_name_with_torch_in_front_means_what_it_does_there(name):
+    assert restride.copy(torch.ones(2), dtype=f"torch.{name}").dtype == getattr(torch, name)
+
+
 def test_results_are_pytorchs_own():
     src = torch.rand(2, 3, 4, 5)
     with torch.device("meta"):
