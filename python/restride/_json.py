@@ -11,7 +11,7 @@ _KINDS = {int: "an integer", bool: "true or false", list: "a list of integers"}
 def _read(name: str, text: str | bytes, **kinds: type) -> dict[str, Any]:
     """The named fields of a JSON object. Others are ignored, so that a later version may add some."""
     try:
-        document = json.loads(text)
+        document = json.loads(text.removeprefix("\N{BYTE ORDER MARK}") if isinstance(text, str) else text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{name}.from_json: the text is not JSON: {error}") from None
     if not isinstance(document, dict):

@@ -198,6 +198,12 @@ def test_bad_json(text, message):
         Layout.from_json(text)
 
 
+@pytest.mark.parametrize("encode", [str, str.encode])
+def test_json_may_begin_with_a_byte_order_mark(encode):
+    layout = Layout.column_major((2, 3))
+    assert Layout.from_json(encode("\N{BYTE ORDER MARK}" + layout.to_json())) == layout
+
+
 def test_drawing_as_text():
     assert Layout.column_major((2, 6)).draw() == " 0  2  4  6  8 10\n 1  3  5  7  9 11"
     assert Layout.contiguous((2, 1, 2)).flip(0).draw() == "[0, :, :]\n2 3\n[1, :, :]\n0 1"
