@@ -3,6 +3,7 @@
 import ast
 import inspect
 import pickle
+import re
 import sys
 import threading
 from pathlib import Path
@@ -74,6 +75,19 @@ def test_the_thread_count():
     assert run_python(code, RESTRIDE_NUM_THREADS="5", OMP_NUM_THREADS="3").split() == ["5", "7"]
     with pytest.raises(ValueError, match="set_num_threads: threads is 0"):
         restride.set_num_threads(0)
+
+
+def test_the_environment_caps_the_instruction_set():
+    code = """
+        import numpy as np, restride
+        try:
+            print(restride.explain(np.zeros((300, 300)).T))
+        except ValueError as error:
+            print(error)
+        """
+    assert re.search(r"^ISA +(baseline|neon)$", run_python(code, RESTRIDE_ISA=" SSE2 "), re.M)
+    assert run_python(code, RESTRIDE_ISA="avx512") == run_python(code, RESTRIDE_ISA="")
+    assert "RESTRIDE_ISA is 'mmx'; expected baseline" in run_python(code, RESTRIDE_ISA="mmx")
 
 
 def test_a_forked_child_can_copy():
