@@ -69,9 +69,16 @@ std::string describe_view(const Problem& problem) {
                                                     : "would not do: the layouts differ";
 }
 
+std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& strips) {
+  const std::string transpose = concat("transpose strips of ", strips.width, "-byte elements");
+  if (strips.converts_first) return "convert rows, then " + transpose;
+  return problem.conversion.is_identity() ? transpose : transpose + ", then convert rows";
+}
+
 std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
   if (job.schedule.method == cpu::Method::gather) return "gather, with no tables";
   const Problem& problem = job.problem;
+  if (job.schedule.strips) return describe_strip_kernel(problem, *job.schedule.strips);
   const cpu::Buffer memory(cpu::scratch_bytes(problem, job.schedule), nullptr);
   cpu::Arena arena(memory.data(), memory.size());
   if (job.schedule.method == cpu::Method::move) {
@@ -81,6 +88,12 @@ std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
 }
 
 std::string describe_tile(const Job& job) {
+  if (const auto& strips = job.schedule.strips) {
+    return concat("strips of ", strips->height, " x ", strips->panel_breadth, " from matrices of ",
+                  strips->matrices.height, " x ", strips->matrices.breadth, "; runs of ",
+                  strips->panel_breadth * strips->src_width, " bytes read and ", strips->height * strips->dst_width,
+                  " written");
+  }
   if (job.schedule.method != cpu::Method::tiles) return "none: the result fits in L1";
   const plan::Tiling& tiling = job.schedule.tiling;
   const Axes tile = tiling.tile_axes(job.problem.axes);

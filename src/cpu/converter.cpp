@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "convert/route.hpp"
-#include "cpu/float_mode.hpp"
 #include "cpu/kernel_tables.hpp"
 
 namespace restride::cpu {
@@ -84,21 +83,20 @@ Converter::Converter(const convert::Conversion& conversion, Isa isa) noexcept
 
 void Converter::operator()(const std::byte* src, std::byte* dst, std::int64_t count, Coefficients scale,
                            Coefficients shift) const noexcept {
-  if (count == 0) return;
+  if (count != 0) (*this)(StandardFloatMode(), src, dst, count, {scale, shift});
+}
+
+void Converter::run_chain(const std::byte* src, std::byte* dst, std::int64_t count,
+                          const Affine& whole) const noexcept {
   if (step_count_ == 0) {
     std::memcpy(dst, src, static_cast<std::size_t>(count * src_size_));
-    return;
-  }
-  const StandardFloatMode standard_float_mode;
-  count *= parts_;
-  if (step_count_ == 1) {
-    steps_[0](src, dst, count, {scale, shift});
     return;
   }
   alignas(64) std::array<std::array<std::byte, kStageBytes>, 2> stages;
   for (std::int64_t done = 0; done < count; done += batch_) {
     const std::int64_t batch = std::min<std::int64_t>(batch_, count - done);
-    const Affine affine{advanced(scale, done * coefficient_size_), advanced(shift, done * coefficient_size_)};
+    const Affine affine{advanced(whole.scale, done * coefficient_size_),
+                        advanced(whole.shift, done * coefficient_size_)};
     const std::byte* input = src + done * src_size_;
     for (int step = 0; step + 1 < step_count_; ++step) {
       std::byte* const output = stages[step & 1].data();

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "convert/conversion.hpp"
+#include "cpu/float_mode.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/kernels/convert.hpp"
 
@@ -23,8 +24,17 @@ class Converter {
   void operator()(const std::byte* src, std::byte* dst, std::int64_t count, Coefficients scale = {},
                   Coefficients shift = {}) const noexcept;
 
+  /// As above, for callers with many short runs, who set the mode once for them all.
+  void operator()(const StandardFloatMode& /*mode*/, const std::byte* src, std::byte* dst, std::int64_t count,
+                  const Affine& affine) const noexcept {
+    if (step_count_ == 1) return steps_[0](src, dst, count * parts_, affine);
+    run_chain(src, dst, count * parts_, affine);
+  }
+
  private:
   class Builder;
+
+  void run_chain(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& whole) const noexcept;
 
   /// Two byte swaps, two casts on either side of the arithmetic, and the arithmetic.
   static constexpr int kMaxSteps = 7;

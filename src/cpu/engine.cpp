@@ -7,7 +7,8 @@
 #include "cpu/buffer.hpp"
 #include "cpu/move.hpp"
 #include "cpu/parallel.hpp"
-#include "cpu/worker.hpp"
+#include "cpu/strip_worker.hpp"
+#include "cpu/tile_worker.hpp"
 #include "per_thread.hpp"
 
 namespace restride::cpu {
@@ -33,21 +34,31 @@ std::byte* thread_scratch(std::int64_t bytes) {
   return scratch.data();
 }
 
-/// Hands out the panels in ranges that shrink, so that workers stay far apart in memory and yet finish together, even
+/// Calls `use` with the kind of worker that a divided schedule needs.
+void with_worker(const Problem& problem, const Schedule& schedule, const Pointers& pointers, void* scratch,
+                 const auto& use) noexcept {
+  if (schedule.strips) {
+    StripWorker worker(problem, *schedule.strips, schedule.isa, pointers, scratch);
+    use(worker);
+  } else {
+    TileWorker worker(problem, schedule, pointers, scratch);
+    use(worker);
+  }
+}
+
+/// Hands out the units in ranges that shrink, so that workers stay far apart in memory and yet finish together, even
 /// if some start late or run slowly.
 class Claims {
  public:
   explicit Claims(const Schedule& schedule) noexcept : schedule_(schedule) {}
 
-  [[nodiscard]] bool any_left() const noexcept {
-    return next_.load(std::memory_order_relaxed) < schedule_.tiling.panels;
-  }
+  [[nodiscard]] bool any_left() const noexcept { return next_.load(std::memory_order_relaxed) < schedule_.units; }
 
-  void work_through(Worker& worker) noexcept {
-    const std::int64_t panels = schedule_.tiling.panels;
-    for (std::int64_t first = next_.load(std::memory_order_relaxed); first < panels;) {
-      const std::int64_t share = std::max((panels - first) / (2 * schedule_.workers), schedule_.least_claim);
-      const std::int64_t end = schedule_.workers == 1 ? panels : std::min(first + share, panels);
+  void work_through(auto& worker) noexcept {
+    const std::int64_t units = schedule_.units;
+    for (std::int64_t first = next_.load(std::memory_order_relaxed); first < units;) {
+      const std::int64_t share = std::max((units - first) / (2 * schedule_.workers), schedule_.least_claim);
+      const std::int64_t end = schedule_.workers == 1 ? units : std::min(first + share, units);
       if (!next_.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
       worker.run(first, end);
       first = next_.load(std::memory_order_relaxed);
@@ -69,11 +80,10 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
     return run_untiled(problem, schedule, pointers, Buffer(bytes, options.memory).data());
   }
 
-  const std::int64_t bytes = schedule.scratch.total;
+  const std::int64_t bytes = scratch_bytes(problem, schedule);
   Claims claims(schedule);
   const auto work = [&](std::byte* scratch) noexcept {
-    Worker worker(problem, schedule, pointers, scratch);
-    claims.work_through(worker);
+    with_worker(problem, schedule, pointers, scratch, [&](auto& worker) { claims.work_through(worker); });
   };
 
   if (options.memory != nullptr) {
@@ -95,6 +105,7 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
 }
 
 std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noexcept {
+  if (schedule.strips) return StripWorker::scratch_bytes(*schedule.strips);
   if (schedule.method == Method::tiles) return schedule.scratch.total;
   return schedule.method == Method::move ? Move::room_for(problem.axes) : 0;
 }
@@ -102,14 +113,15 @@ std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noe
 void run_part(const Problem& problem, const Schedule& schedule, const Pointers& pointers, int part, int parts,
               void* scratch) noexcept {
   if (part < 0 || part >= parts) return;
-  if (schedule.method != Method::tiles) {
+  if (!schedule.is_divided()) {
     if (part == 0) run_untiled(problem, schedule, pointers, scratch);
     return;
   }
-  const auto start_of = [&, panels = schedule.tiling.panels](std::int64_t i) {
-    return panels / parts * i + std::min(i, panels % parts);
+  const auto start_of = [&, units = schedule.units](std::int64_t i) {
+    return units / parts * i + std::min(i, units % parts);
   };
-  Worker(problem, schedule, pointers, scratch).run(start_of(part), start_of(part + 1));
+  with_worker(problem, schedule, pointers, scratch,
+              [&](auto& worker) { worker.run(start_of(part), start_of(part + 1)); });
 }
 
 }  // namespace restride::cpu

@@ -60,20 +60,32 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
     const Footprint dst(panel, kDst, problem.dst_width());
     if (!outgrows_caches) {
       prefetches = std::max(src.runs(), dst.runs()) > kFewRuns;
-    } else if (workers > tuning.most_threads_storing_plainly || dst.run_bytes < kLongRun) {
-      streams = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= tuning.stream_row_bytes;
-      if (streams) goals = goals_for_streaming(problem, tuning);
+    } else {
+      const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && dst.run_bytes >= kLongRun;
+      if (!may_store_plainly || src.run_bytes < kLongRun) strips = cut_strips(problem, tuning.strips);
+      const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
+      streams = strips || (!may_store_plainly && row_bytes >= tuning.stream_row_bytes);
     }
   }
 
+  if (strips) {
+    method = Method::strips;
+    units = strips->count;
+  } else {
+    cut_tiles(problem, streams ? goals_for_streaming(problem, tuning) : goals);
+  }
+  workers = static_cast<int>(std::min<std::int64_t>(workers, units));
+  least_claim = plan::ceil_div(units, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));
+}
+
+void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept {
   do {
     tiling = {problem, goals};
     packs = is_worth_packing(tiling.tile_axes(problem.axes), problem.src_width());
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);
-  workers = static_cast<int>(std::min<std::int64_t>(workers, tiling.panels));
-  least_claim = plan::ceil_div(tiling.panels, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));
+  units = tiling.panels;
 }
 
 }  // namespace restride::cpu

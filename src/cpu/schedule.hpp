@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "cpu/isa.hpp"
 #include "cpu/scratch_sizes.hpp"
+#include "cpu/strips.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/problem.hpp"
 #include "plan/tiling.hpp"
@@ -18,25 +20,37 @@ enum class Method {
   /// One `Move` of the whole tensor.
   move,
   tiles,
+  /// For transpositions that outgrow the caches.
+  strips,
 };
 
 struct Schedule {
   /// `threads` is the most to use; 0 for the default.
   Schedule(const plan::Problem& problem, const Tuning& tuning, int threads);
 
+  /// Whether the copy is cut into units that workers share.
+  [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }
+
   Isa isa;
-  /// The other members apply only to `Method::tiles`.
+  /// The other members apply only if the copy is divided.
   Method method;
   bool prefetches = false;
-  /// Whether tiles are staged and written with streaming stores.
+  /// Whether the result is staged and written with streaming stores.
   bool streams = false;
-  /// See `is_worth_packing`.
-  bool packs = false;
   int workers = 1;
-  /// The fewest panels that a worker claims at once.
+  /// Panels of tiles, or strips: how many there are, and the fewest that a worker claims at once.
+  std::int64_t units = 1;
   std::int64_t least_claim = 1;
+
+  /// For `Method::tiles`. See `is_worth_packing`.
+  bool packs = false;
   plan::Tiling tiling;
   ScratchSizes scratch;
+  /// For `Method::strips`.
+  std::optional<Strips> strips;
+
+ private:
+  void cut_tiles(const plan::Problem& problem, plan::TileGoals goals) noexcept;
 };
 
 }  // namespace restride::cpu

@@ -1,6 +1,7 @@
 #include "cpu/scratch_sizes.hpp"
 
 #include "cpu/arena.hpp"
+#include "cpu/carry_slots.hpp"
 #include "cpu/panel_lines.hpp"
 #include "cpu/schedule.hpp"
 #include "cpu/staging.hpp"
@@ -25,8 +26,7 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
     slots = slots_per_track * schedule.tiling.count_tracks(problem);
   }
   total = Arena::room_for<std::byte>(packed) + Arena::room_for<std::byte>(unconverted) +
-          (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) +
-          2 * (Arena::room_for<std::byte>(slots * kLineBytes) + Arena::room_for<std::byte*>(slots)) +
+          (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) + room_for_slots(slots) +
           schedule.tiling.count_shapes() *
               (Arena::room_for<TileProgram>(1) + TileProgram::room_for(tile, problem, schedule));
   if (schedule.prefetches) {

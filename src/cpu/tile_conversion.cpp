@@ -56,12 +56,13 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   shift_.load(tile.shift);
   const std::int64_t width = std::max(src_width_, dst_width_);
   const std::int64_t step = pump != nullptr ? kConversionStep / width : row_length_;
+  const StandardFloatMode mode;
   std::int64_t unreported = 0;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
     for (std::int64_t done = 0; done < row_length_; done += step) {
       const std::int64_t count = std::min(step, row_length_ - done);
-      converter_(tile.src + row[kSrc] + done * src_width_, tile.dst + row[kDst] + done * dst_width_, count,
-                 scale_.at(row[kScale], done), shift_.at(row[kShift], done));
+      converter_(mode, tile.src + row[kSrc] + done * src_width_, tile.dst + row[kDst] + done * dst_width_, count,
+                 {scale_.at(row[kScale], done), shift_.at(row[kShift], done)});
       if (pump == nullptr || 2 * (unreported += count) < step) continue;
       pump_kernels_->advance(*pump, unreported * width);
       unreported = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cpu/kernels/pump.hpp"
 #include "plan/footprint.hpp"
 
 namespace restride::cpu {
@@ -63,19 +62,12 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
   } else if (source.runs() > most_runs) {
     goals.dst_run = kLineBytes;
   }
-
-  if (period > kPageBytes && source.runs() > kPrefetchStreams) {
-    const std::int64_t runs = Footprint(tile_of(problem, goals), kSrc, problem.src_width()).runs();
-    goals.panel = std::min(goals.panel, runs * kPageBytes / 2);
-    goals.banded = true;
-  }
   return goals;
 }
 
 TileGoals more_modest(TileGoals goals) noexcept {
-  // These two multiply the tables and slots, and leave the tiles as they are.
-  if (goals.banded || goals.aligned_run != 0) {
-    goals.banded = false;
+  // Aligning multiplies the tables and slots, and leaves the tiles as they are.
+  if (goals.aligned_run != 0) {
     goals.aligned_run = 0;
     return goals;
   }

@@ -1,7 +1,6 @@
-#include <cstdlib>
-
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
+#include "plan/run.hpp"
 
 namespace restride::cpu {
 
@@ -9,44 +8,17 @@ using plan::Axes;
 using plan::Axis;
 using plan::kDst;
 using plan::kSrc;
-using plan::Operand;
-
-namespace {
-
-/// The axes along which one side's rows run.
-struct Row {
-  // As an aggregate, it would have its room for axes zeroed.
-  Row(Operand side, std::int64_t width) noexcept : operand(side), bytes(width) {}
-
-  Operand operand;
-  std::int64_t bytes;
-  Axes axes;
-};
-
-/// Moves the axis that continues the row, if there is one, out of `rest`.
-bool extend(Row& row, Axes& rest, plan::Offsets& origin) noexcept {
-  for (Axis& axis : rest) {
-    if (std::abs(axis.stride[row.operand]) != row.bytes) continue;
-    if (axis.stride[row.operand] < 0) plan::flip(axis, origin);
-    row.bytes *= axis.extent;
-    row.axes.push_back(axis);
-    rest.erase(&axis);
-    return true;
-  }
-  return false;
-}
-
-}  // namespace
+using plan::Run;
 
 std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept {
   Axes rest = box.axes;
   plan::Offsets origin = box.origin;
-  Row src{kSrc, box.width};
-  Row dst{kDst, box.width};
+  Run src{kSrc, box.width};
+  Run dst{kDst, box.width};
   // An axis may continue both rows, so the shorter one has first pick.
   for (bool grew = true; grew;) {
     const bool src_first = src.bytes < dst.bytes;
-    grew = extend(src_first ? src : dst, rest, origin) || extend(src_first ? dst : src, rest, origin);
+    grew = (src_first ? src : dst).extend(rest, origin) || (src_first ? dst : src).extend(rest, origin);
   }
   if (src.axes.empty() || dst.axes.empty() || src.bytes < kLaneBytes || dst.bytes < kLaneBytes) return std::nullopt;
 
@@ -75,9 +47,9 @@ std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read
   const std::int64_t width = box.width;
   Axes rest = box.axes;
   plan::Offsets origin = box.origin;
-  Row src{kSrc, width};
-  Row dst{kDst, width};
-  if (width > 2 || !extend(dst, rest, origin) || !extend(src, rest, origin)) return std::nullopt;
+  Run src{kSrc, width};
+  Run dst{kDst, width};
+  if (width > 2 || !dst.extend(rest, origin) || !src.extend(rest, origin)) return std::nullopt;
 
   const bool splits = src.bytes < dst.bytes;
   const Axis& channels = (splits ? src : dst).axes[0];

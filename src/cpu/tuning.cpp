@@ -67,6 +67,13 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                    .panel_run = 4 * kKiB,
                    .panel = caches.l2 / 8,
                    .aligned_run = kLongRun},
+      .strips = {.src_run = kPageBytes,
+                 .dst_run = 128,
+                 .panel = caches.l2 / 8,
+                 .piece = 2 * kKiB,
+                 .between_pieces = 8 * kKiB,
+                 .least_row = 512,
+                 .least_column = 768},
       .aligning_bytes = 256 * kKiB,
   };
 }

@@ -55,6 +55,28 @@ inline constexpr std::int64_t kPageBytes = 4096;
 /// Staged rows of a multiple of this many bytes are padded by a line, or a block's rows would share too few cache sets.
 inline constexpr std::int64_t kAliasingPitch = 512;
 
+/// At a multiple of this pitch, the rows of a strip fall in too few sets of L1 to stay there between blocks.
+inline constexpr std::int64_t kCrowdingPitch = 1024;
+
+/// Narrowing to cells of this many bytes saves enough shuffles and room in L2 to repay a buffer for each panel.
+inline constexpr std::int64_t kWidestConvertedFirst = 2;
+
+/// Sizes in bytes. Each is met roughly.
+struct StripGoals {
+  /// Of a strip's row in the source, and of its column in the destination.
+  std::int64_t src_run = 1;
+  std::int64_t dst_run = 1;
+  /// Two panels are in L2 at once.
+  std::int64_t panel = 1;
+  /// What is converted first in one call, and transposed between such calls. More saves calls, and overlaps less with
+  /// memory.
+  std::int64_t piece = 1;
+  std::int64_t between_pieces = 1;
+  /// Matrices with shorter rows or columns are better taken whole, as tiles.
+  std::int64_t least_row = 0;
+  std::int64_t least_column = 0;
+};
+
 /// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.
 struct Tuning {
   Isa isa = Isa::baseline;
@@ -80,6 +102,7 @@ struct Tuning {
   plan::TileGoals cached;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
+  StripGoals strips;
   /// A copy with less traffic than this gains less from aligned tiles than their further shapes take to prepare.
   std::int64_t aligning_bytes = 0;
 };

@@ -18,35 +18,28 @@ struct Panel {
   Axes axes;
   /// Its first coordinate on each.
   PerAxis<std::int64_t> corner;
-  std::int64_t place_in_band = 0;
 };
 
-/// Goes in the destination's order, so that each band of panels goes on writing where the last one stopped.
+/// Goes in the destination's order, so that each panel goes on writing where the last one stopped.
 class PanelWalk {
  public:
   /// Starts at panel number `first`.
   PanelWalk(const Problem& problem, const Tiling& tiling, Leads leads, std::int64_t first) noexcept
-      : panel_{problem.origin, problem.axes, PerAxis<std::int64_t>(problem.axes.size()), first % tiling.band.panels},
-        band_panels_(tiling.band.panels) {
-    first /= band_panels_;
+      : panel_{problem.origin, problem.axes, PerAxis<std::int64_t>(problem.axes.size())} {
     for (std::size_t axis = 0; axis < problem.axes.size(); ++axis) {
       const Cut& cut = tiling.cuts[axis];
       if (cut.panels == 1) continue;
       const std::int64_t extent = problem.axes[axis].extent;
       const std::int64_t tiles = ceil_div(extent, cut.tile);
-      const bool has_bands = band_panels_ > 1 && axis == tiling.band.axis;
-      if (has_bands) band_loop_ = loops_.size();
       Loop loop{.axis = axis,
                 .extent = extent,
                 .tile = cut.tile,
                 .lead = tiling.lead_along(axis, leads),
                 .panels = cut.panels,
                 .tiles_each = tiles / cut.panels,
-                .longer_panels = tiles % cut.panels,
-                .step = has_bands ? band_panels_ : 1};
-      const std::int64_t steps = cut.panels / loop.step;
-      move(loop, first % steps * loop.step + (has_bands ? panel_.place_in_band : 0));
-      first /= steps;
+                .longer_panels = tiles % cut.panels};
+      move(loop, first % cut.panels);
+      first /= cut.panels;
       loops_.push_back(loop);
     }
   }
@@ -55,14 +48,8 @@ class PanelWalk {
 
   /// After the last panel comes the first.
   void next() noexcept {
-    if (band_panels_ > 1) {
-      const std::int64_t step = panel_.place_in_band + 1 < band_panels_ ? 1 : 1 - band_panels_;
-      panel_.place_in_band += step;
-      move(loops_[band_loop_], loops_[band_loop_].index + step);
-      if (step == 1) return;
-    }
     for (Loop& loop : loops_) {
-      move(loop, loop.index + loop.step < loop.panels ? loop.index + loop.step : 0);
+      move(loop, loop.index + 1 < loop.panels ? loop.index + 1 : 0);
       if (loop.index != 0) return;
     }
   }
@@ -77,8 +64,6 @@ class PanelWalk {
     /// The first `longer_panels` have one tile more.
     std::int64_t tiles_each = 0;
     std::int64_t longer_panels = 0;
-    /// In panels.
-    std::int64_t step = 1;
     std::int64_t index = 0;
 
     [[nodiscard]] std::int64_t start_of(std::int64_t panel) const noexcept {
@@ -98,8 +83,6 @@ class PanelWalk {
   Panel panel_;
   /// The axes that have more than one panel, fastest first.
   PerAxis<Loop> loops_;
-  std::int64_t band_panels_;
-  std::size_t band_loop_ = 0;
 };
 
 }  // namespace restride::plan

@@ -16,8 +16,8 @@ struct Tile {
   Offsets origin{};
   /// See `TileKind`.
   int shape = 0;
-  /// Tiles of a band that extend the same rows of the destination have the same number here, and so do those at that
-  /// place in the other bands.
+  /// Tiles of a panel that extend the same rows of the destination have the same number here, and so do those at that
+  /// place in the other panels.
   std::int64_t track = 0;
 };
 
@@ -42,7 +42,6 @@ class TileWalk {
       if (axis == row_axes && loop.step == 1) tracks_to_next_row_ = loop.tracks_per_tile;
       loops_.push_back(loop);
     }
-    tracks_per_panel_ = tracks;
   }
 
   /// If the row of the destination that follows each of a tile's is in another tile of the panel, how many tracks on
@@ -51,7 +50,7 @@ class TileWalk {
 
   /// Starts at the panel's first tile.
   void enter(const Panel& panel) noexcept {
-    tile_ = {.origin = panel.origin, .track = panel.place_in_band * tracks_per_panel_};
+    tile_ = {.origin = panel.origin};
     for (Loop& loop : loops_) {
       loop.at = loop.begin = panel.corner[loop.index];
       loop.end = loop.begin + panel.axes[loop.index].extent;
@@ -105,7 +104,6 @@ class TileWalk {
 
   /// The axes along which a panel's tiles can differ, fastest first.
   PerAxis<Loop> loops_;
-  std::int64_t tracks_per_panel_ = 1;
   std::int64_t tracks_to_next_row_ = 0;
   Tile tile_;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 
 #include "plan/footprint.hpp"
 
@@ -30,7 +29,7 @@ void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int6
     if (4 * run >= 3 * goal) return;
     std::int64_t steps = std::max(ceil_div(goal, run), cuts[axis].tile);
     // Whole lines, where they are not much longer, make whole vectors and spare the stores a partial line.
-    const std::int64_t whole_lines = kLineBytes / std::gcd(run, kLineBytes);
+    const std::int64_t whole_lines = steps_per_whole_lines(run);
     if (whole_lines <= 2 * steps) steps = round_up(steps, whole_lines);
     // Rather than leave a sliver, take it all.
     if (steps + steps / 2 < axes[axis].extent && cuts[axis].tile < axes[axis].extent) {
@@ -42,31 +41,24 @@ void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int6
   }
 }
 
-/// Grows a panel along the source, from one tile to about `tiles`; and a band, to about `band_tiles`.
-Band grow_panel(PerAxis<Cut>& cuts, const Axes& axes, const Side& src, std::int64_t tiles,
-                std::int64_t band_tiles) noexcept {
+/// Grows a panel along the source, from one tile to about `tiles`.
+void grow_panel(PerAxis<Cut>& cuts, const Axes& axes, const Side& src, std::int64_t tiles) noexcept {
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     cuts[axis].panel = cuts[axis].tile;
     cuts[axis].panels = ceil_div(axes[axis].extent, cuts[axis].tile);
   }
-  const std::int64_t most_in_band = tiles > 1 ? (band_tiles + tiles / 2) / tiles : 1;
   for (const std::size_t axis : src.order) {
     if (tiles <= 1) break;
     Cut& cut = cuts[axis];
     const std::int64_t along = cut.panels;
     cut.panels = ceil_div(along, tiles + tiles / 4);
     if (cut.panels > 1) {
-      const Band band{axis, std::clamp<std::int64_t>(most_in_band, 1, cut.panels)};
-      cut.panels -= cut.panels % band.panels;
-      if (cut.panels + band.panels <= along && ceil_div(along, cut.panels) > tiles + tiles / 4)
-        cut.panels += band.panels;
       cut.panel = ceil_div(along, cut.panels) * cut.tile;
-      return band;
+      return;
     }
     cut.panel = axes[axis].extent;
     tiles = (tiles + along / 2) / along;
   }
-  return {};
 }
 
 /// Whether an operand's runs end on `axis`, are shorter than `longest`, and all start at the same place in a line.
@@ -110,8 +102,7 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
   const std::int64_t tile_src_run = Footprint(tile, kSrc, problem.src_width()).run_bytes;
   const std::int64_t shorter_run = std::min(tile_src_run, Footprint(tile, kDst, problem.dst_width()).run_bytes);
   const std::int64_t most_tiles = goals.panel / (count_elements(tile) * element_bytes);
-  band = grow_panel(cuts, axes, src, std::min(ceil_div(goals.panel_run, shorter_run), most_tiles),
-                    goals.banded ? goals.panel_run / tile_src_run : 0);
+  grow_panel(cuts, axes, src, std::min(ceil_div(goals.panel_run, shorter_run), most_tiles));
 
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     panels *= cuts[axis].panels;
@@ -136,12 +127,7 @@ Leads Tiling::find_leads(const Problem& problem, const Pointers& pointers) const
     const auto& [axis, operand] = edges[i];
     if (!operand) continue;
     const std::byte* const first = (*operand == kSrc ? pointers.src : pointers.dst) + problem.origin[*operand];
-    const auto place = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(first) % kLineBytes);
-    const std::int64_t stride = problem.axes[axis].stride[*operand];
-    // An address that no whole number of steps aligns is left as it is.
-    for (std::int64_t lead = kLineBytes / std::gcd(stride, kLineBytes) - 1; lead > 0; --lead) {
-      if (lead * stride % kLineBytes == place) leads[i] = lead;
-    }
+    leads[i] = lead_onto_line(first, problem.axes[axis].stride[*operand]);
   }
   return leads;
 }
@@ -170,7 +156,7 @@ std::int64_t Tiling::count_tiles_along(std::size_t axis) const noexcept {
 }
 
 std::int64_t Tiling::count_tracks(const Problem& problem) const noexcept {
-  std::int64_t tracks = band.panels;
+  std::int64_t tracks = 1;
   for (std::size_t axis = count_row_axes(problem); axis < cuts.size(); ++axis) tracks *= count_tiles_along(axis);
   return tracks;
 }

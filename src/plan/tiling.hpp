@@ -26,8 +26,6 @@ struct TileGoals {
   std::int64_t panel = 0;
   /// Runs shorter than this are worth aligning to cache lines, though it takes more shapes of tile.
   std::int64_t aligned_run = 0;
-  /// Whether panels whose source runs fall short of `panel_run` go in bands that make up for it.
-  bool banded = false;
 };
 
 /// How far a tile and a panel reach along an axis.
@@ -36,14 +34,6 @@ struct Cut {
   /// The longest, but for a lead: a multiple of `tile`, or the whole extent.
   std::int64_t panel = 1;
   /// They share the tiles as evenly as they can.
-  std::int64_t panels = 1;
-};
-
-/// Panels that are neighbours along the source, and are visited in a row. Where all the source's runs start at the same
-/// place in a page, a panel and the next in the destination's order would compete for the same few sets of the cache.
-struct Band {
-  std::size_t axis = 0;
-  /// Divides the number along that axis.
   std::int64_t panels = 1;
 };
 
@@ -70,7 +60,6 @@ struct Tiling {
   /// One per axis of the problem.
   PerAxis<Cut> cuts;
   detail::SmallVector<Edge, 2> edges;
-  Band band;
   std::int64_t panels = 1;
 
   /// The most shapes that one copy meets.

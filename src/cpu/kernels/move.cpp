@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/gather.hpp"
 #include "cpu/kernels/shuffle.hpp"
+#include "cpu/kernels/strip.hpp"
 #include "cpu/kernels/transpose.hpp"
 #include "cpu/kernels/transpose_thin.hpp"
 #include "cpu/kernels/transpose_triples.hpp"
@@ -25,9 +26,9 @@ void transpose(const Transposition& program, const std::byte* from, std::byte* t
 }  // namespace
 
 #ifdef RESTRIDE_HAS_LOOK_UP
-const MoveKernels kMoveKernels{gather, transpose, transpose_thin, shuffle, kLanes};
+const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, shuffle, kLanes};
 #else
-const MoveKernels kMoveKernels{gather, transpose, transpose_thin, nullptr, kLanes};
+const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, nullptr, kLanes};
 #endif
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

@@ -81,6 +81,42 @@ struct Shuffle {
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
+/// Transposes the columns of a strip, and streams each to its row of the destination. A block is as many columns as
+/// fill a lane exactly, or else one.
+struct StripProgram {
+  /// How the rows lie in the destination's lines: see `stream_row`, `stream_continuation` and `mend_ends`.
+  enum class Fit { whole_lines, continuations, ragged };
+
+  /// Of a cell: up to 64, but not 3.
+  std::int64_t width = 0;
+  const std::byte* from = nullptr;
+  const std::int64_t* from_rows = nullptr;
+  /// A multiple of `kMaxLanes` times the columns in a block.
+  std::int64_t height = 0;
+  /// Room for a line of each row, if they would evict each other from L1; or null.
+  std::byte* lines = nullptr;
+
+  /// Room for a block, before and after conversion. A line on either side of `finished` must be readable.
+  std::byte* transposed = nullptr;
+  std::byte* finished = nullptr;
+  std::int64_t pitch = 0;
+  /// Fills the one from the other; null if they are the same.
+  void (*convert)(const void* context) noexcept = nullptr;
+  const void* context = nullptr;
+
+  std::byte* to = nullptr;
+  const std::int64_t* to_rows = nullptr;
+  std::int64_t row_bytes = 0;
+  Fit fit = Fit::ragged;
+  /// The columns have one each, from `first_slot` on.
+  CarrySlots slots;
+  std::int64_t first_slot = 0;
+};
+
+/// Does columns `begin` to `end`, and may read from a line before `end`. Reports the bytes that it moves to `ahead`.
+using StripKernel = void (*)(const StripProgram& program, std::int64_t begin, std::int64_t end,
+                             Prefetch& ahead) noexcept;
+
 /// `pump` may be null.
 template <class Program>
 using MoveKernel = void (*)(const Program& program, const std::byte* from, std::byte* to, Pump* pump) noexcept;
@@ -89,6 +125,7 @@ struct MoveKernels {
   MoveKernel<Gather> gather;
   MoveKernel<Transposition> transpose;
   MoveKernel<ThinTransposition> transpose_thin;
+  StripKernel stream_strip;
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle;
   int lanes;

@@ -126,9 +126,16 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   if (dice.one_in(3)) return tuning;
   tuning.aligning_bytes = 0;
   for (plan::TileGoals* goals : {&tuning.cached, &tuning.streamed}) {
-    *goals = {dice.between(1, 200),    dice.between(1, 200),  dice.between(0, 2000), dice.between(0, 1000),
-              dice.between(0, 20'000), dice.between(0, 1000), dice.one_in(2)};
+    *goals = {dice.between(1, 200),  dice.between(1, 200),    dice.between(0, 2000),
+              dice.between(0, 1000), dice.between(0, 20'000), dice.between(0, 1000)};
   }
+  tuning.strips = {dice.between(1, 500),
+                   dice.between(1, 200),
+                   dice.between(1, 20'000),
+                   dice.between(1, 300),
+                   dice.between(1, 2000),
+                   dice.pick({0, 0, 9999}),
+                   0};
   return tuning;
 }
 

@@ -86,7 +86,6 @@ TEST(Tiling, AShortFirstTileBringsTheRestOntoCacheLines) {
 
 TEST(TileWalk, VisitsEachElementOnce) {
   int with_leads = 0;
-  int with_bands = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     testing::Dice dice(seed);
     const Shape shape =
@@ -94,12 +93,11 @@ TEST(TileWalk, VisitsEachElementOnce) {
     const Problem problem(random_view(dice, DType::int64, shape, true), random_view(dice, DType::int64, shape, false),
                           {});
     const Tiling tiling(problem, {dice.between(1, 199), dice.between(1, 199), dice.between(0, 999),
-                                  dice.between(0, 4999), dice.between(0, 4999), 999, dice.one_in(2)});
+                                  dice.between(0, 4999), dice.between(0, 4999), 999});
     Leads leads{};
     for (std::size_t edge = 0; edge < tiling.edges.size(); ++edge) {
       if (tiling.edges[edge].aligns) leads.at(edge) = dice.between(0, tiling.cuts[tiling.edges[edge].axis].tile - 1);
     }
-    with_bands += tiling.band.panels > 1 ? 1 : 0;
     with_leads += leads != Leads{} ? 1 : 0;
 
     std::multiset<Offsets> expected;
@@ -121,7 +119,6 @@ TEST(TileWalk, VisitsEachElementOnce) {
     ASSERT_LE(std::ssize(shapes), tiling.count_shapes());
   }
   EXPECT_GE(with_leads, 100);
-  EXPECT_GE(with_bands, 20);
 }
 
 }  // namespace

@@ -1,9 +1,10 @@
-#include "cpu/worker.hpp"
+#include "cpu/tile_worker.hpp"
 
 #include <algorithm>
 #include <memory>
 #include <utility>
 
+#include "cpu/carry_slots.hpp"
 #include "cpu/kernel_tables.hpp"
 
 namespace restride::cpu {
@@ -15,8 +16,8 @@ using plan::kShift;
 using plan::kSrc;
 using plan::Tile;
 
-Worker::Worker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-               void* scratch) noexcept
+TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
+                       void* scratch) noexcept
     : problem_(problem),
       schedule_(schedule),
       pump_kernels_(pump_kernels(schedule.isa)),
@@ -37,15 +38,11 @@ Worker::Worker(const plan::Problem& problem, const Schedule& schedule, const pla
     return;
   }
   draining_ = arena_.take<std::byte>(sizes.finished) + kLineBytes;
-  slots_.count = sizes.slots;
-  slots_.to_next_row = std::max<std::int64_t>(tiles_.tracks_to_next_row() * sizes.slots_per_track, 1);
-  for (PartialLines* lines : {&slots_.tails, &slots_.heads}) {
-    *lines = {arena_.take<std::byte>(slots_.count * kLineBytes), arena_.take<std::byte*>(slots_.count)};
-    std::fill_n(lines->seams, slots_.count, nullptr);
-  }
+  slots_ =
+      take_slots(sizes.slots, std::max<std::int64_t>(tiles_.tracks_to_next_row() * sizes.slots_per_track, 1), arena_);
 }
 
-void Worker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
+void TileWorker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
   if (first_panel == end_panel) return;
   plan::PanelWalk panels(problem_, schedule_.tiling, leads_, first_panel);
   queue_prefetch(panels.panel());
@@ -72,7 +69,7 @@ void Worker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
   }
 }
 
-void Worker::run_pumped(const Tile& tile, std::int64_t panel_elements) noexcept {
+void TileWorker::run_pumped(const Tile& tile, std::int64_t panel_elements) noexcept {
   TileProgram& program = program_for(tile);
   // The drain is spread over the tile's work, and the prefetches over the panel's.
   const double per_byte = static_cast<double>(1 << kRateBits) / static_cast<double>(program.work());
@@ -90,7 +87,7 @@ void Worker::run_pumped(const Tile& tile, std::int64_t panel_elements) noexcept 
   if (schedule_.streams) queue_drain(tile, program.staged_rows());
 }
 
-TileProgram& Worker::program_for(const Tile& tile) noexcept {
+TileProgram& TileWorker::program_for(const Tile& tile) noexcept {
   TileProgram*& program = programs_[static_cast<std::size_t>(tile.shape)];
   if (program == nullptr) {
     program =
@@ -100,19 +97,19 @@ TileProgram& Worker::program_for(const Tile& tile) noexcept {
   return *program;
 }
 
-plan::Pointers Worker::locate(const Tile& tile) const noexcept {
+plan::Pointers TileWorker::locate(const Tile& tile) const noexcept {
   return {pointers_.src + tile.origin[kSrc], pointers_.dst + tile.origin[kDst], pointers_.scale + tile.origin[kScale],
           pointers_.shift + tile.origin[kShift]};
 }
 
-void Worker::queue_prefetch(const plan::Panel& panel) noexcept {
+void TileWorker::queue_prefetch(const plan::Panel& panel) noexcept {
   if (src_lines_) pump_.src = src_lines_->of(panel, pointers_.src);
   if (dst_lines_) pump_.dst = dst_lines_->of(panel, pointers_.dst);
   src_steps_ = count_steps(pump_.src);
   dst_steps_ = count_steps(pump_.dst);
 }
 
-void Worker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept {
+void TileWorker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept {
   std::swap(buffers_.finished, draining_);
   std::byte* const dst = pointers_.dst + tile.origin[kDst];
   pump_.drain = {.staged = draining_,

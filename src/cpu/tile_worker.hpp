@@ -1,4 +1,4 @@
-// One thread's share of a copy: a pipeline.
+// One thread's share of a tiled copy: a pipeline.
 //
 // While the kernels work on a tile, the pump prefetches part of the next panel and, if the copy streams, writes out
 // the last tile.
@@ -21,12 +21,12 @@
 namespace restride::cpu {
 
 /// Neither allocates nor locks.
-class Worker {
+class TileWorker {
  public:
   /// The schedule is a tiled one, and the operands do not overlap. `scratch` has the size that it names, at any
   /// alignment.
-  Worker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-         void* scratch) noexcept;
+  TileWorker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
+             void* scratch) noexcept;
 
   /// When it returns, those panels are wholly in the destination.
   void run(std::int64_t first_panel, std::int64_t end_panel) noexcept;

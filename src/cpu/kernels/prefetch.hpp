@@ -1,0 +1,23 @@
+// Asks the cache for the lines of the next panel.
+#pragma once
+
+#include "cpu/kernels/bytes.hpp"
+#include "cpu/kernels/pump.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+[[gnu::always_inline]] inline void prefetch(Prefetch& lines, std::int64_t newly_owed) noexcept {
+  std::int64_t owed = lines.owed + newly_owed;
+  for (; owed > 0 && lines.group != lines.end; owed -= 1 << kRateBits) {
+    const std::int64_t along = lines.along;
+    const std::byte* const base = lines.base + bytes::lesser(along, lines.reach);
+    const std::int64_t* const group = lines.group;
+#pragma GCC unroll 8
+    for (int i = 0; i < kPrefetchStreams; ++i) __builtin_prefetch(base + group[i], 0, 2);
+    lines.along = along < lines.reach ? along + lines.step : 0;
+    if (along >= lines.reach) lines.group += kPrefetchStreams;
+  }
+  lines.owed = owed;
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET

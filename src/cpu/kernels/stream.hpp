@@ -1,0 +1,121 @@
+// Writes staged rows to memory with streaming stores, joining the partial lines at their ends.
+#pragma once
+
+#include "cpu/kernels/bytes.hpp"
+#include "cpu/kernels/pump.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+/// A plain store to a line that is not in the cache holds up every store behind it, so its line is asked for this many
+/// rows ahead.
+inline constexpr std::int64_t kRowsAhead = 8;
+
+/// A line's worth of set bytes, then one of clear ones: a window on it is a mask for a line's first bytes.
+inline constexpr std::int64_t kMasks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};  // NOLINT(modernize-avoid-c-arrays)
+
+inline std::int64_t place_in_line(const std::byte* address) noexcept {
+  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % kLine);
+}
+
+[[gnu::always_inline]] inline void stream_lines(const std::byte* from, std::byte* to, std::int64_t begin,
+                                                std::int64_t end) noexcept {
+#pragma GCC unroll 1
+  for (; begin + kLine <= end; begin += kLine) {
+    for (int i = 0; i < kLine; i += kVectorBytes)
+      bytes::stream(to + begin + i, bytes::load<kVectorBytes>(from + begin + i));
+  }
+}
+
+/// Streams the line around `seam`: the bytes before it from one image of the line, the others from another.
+[[gnu::always_inline]] inline void stream_joined(std::byte* seam, const std::byte* before,
+                                                 const std::byte* after) noexcept {
+  const std::int64_t place = place_in_line(seam);
+  for (int i = 0; i < kLine; i += kVectorBytes) {
+    const auto mask = bytes::load<kVectorBytes>(reinterpret_cast<const std::byte*>(kMasks) + kLine - place + i);
+    bytes::stream(seam - place + i,
+                  bytes::select(mask, bytes::load<kVectorBytes>(before + i), bytes::load<kVectorBytes>(after + i)));
+  }
+}
+
+inline void store_head(const PartialLines& heads, std::int64_t slot) noexcept {
+  const std::int64_t place = place_in_line(heads.seams[slot]);
+  __builtin_memcpy(heads.seams[slot], heads.bytes + slot * kLine + place, kLine - place);
+  heads.seams[slot] = nullptr;
+}
+
+inline void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
+  const std::int64_t place = place_in_line(tails.seams[slot]);
+  __builtin_memcpy(tails.seams[slot] - place, tails.bytes + slot * kLine, place);
+  tails.seams[slot] = nullptr;
+}
+
+/// Starts a row that does not complete the tail in its slot.
+[[gnu::noinline]] inline void start_afresh(const CarrySlots& slots, std::int64_t slot, const std::byte* from,
+                                           std::byte* to, std::int64_t length) noexcept {
+  const std::int64_t later = bytes::lesser(slot + kRowsAhead, slots.count - 1);
+  if (slots.tails.seams[slot] != nullptr) {
+    __builtin_prefetch(slots.tails.seams[later], 1);
+    store_tail(slots.tails, slot);
+  }
+
+  const std::int64_t place = place_in_line(to);
+  if (place == 0) return;
+  if (place + length < kLine) {
+    __builtin_memcpy(to, from, length);
+    return;
+  }
+  if (slots.heads.seams[slot] != nullptr) {
+    __builtin_prefetch(slots.heads.seams[later], 1);
+    store_head(slots.heads, slot);
+  }
+  bytes::copy_line(from - place, slots.heads.bytes + slot * kLine);
+  slots.heads.seams[slot] = to;
+}
+
+/// Deals with the partial lines at both ends of a row, and returns where its whole lines begin.
+[[gnu::always_inline]] inline std::int64_t mend_ends(const CarrySlots& slots, std::int64_t slot, const std::byte* from,
+                                                     std::byte* to, std::int64_t length) noexcept {
+  std::byte* const tail = slots.tails.bytes + slot * kLine;
+  const std::int64_t head_bytes = -place_in_line(to) & (kLine - 1);
+  if (slots.tails.seams[slot] == to && head_bytes <= length) {
+    stream_joined(to, tail, from - place_in_line(to));
+  } else {
+    start_afresh(slots, slot, from, to, length);
+    if (head_bytes > length) return length;
+  }
+
+  std::byte* seam = to + length;
+  const std::byte* const last_line = from + length - place_in_line(seam);
+  const std::int64_t next = slot + slots.to_next_row;
+  if (place_in_line(seam) == 0) {
+    seam = nullptr;
+  } else if (next < slots.count && slots.heads.seams[next] == seam) {
+    stream_joined(seam, last_line, slots.heads.bytes + next * kLine);
+    seam = slots.heads.seams[next] = nullptr;
+  } else {
+    bytes::copy_line(last_line, tail);
+  }
+  slots.tails.seams[slot] = seam;
+  return head_bytes;
+}
+
+/// Streams a row of whole lines. Most have one or two, which a loop would be slow to start.
+[[gnu::always_inline]] inline void stream_row(const std::byte* from, std::byte* to, std::int64_t length) noexcept {
+  stream_lines(from, to, 0, kLine);
+  if (length != kLine) stream_lines(from, to, kLine, 2 * kLine);
+  if (length > 2 * kLine) stream_lines(from, to, 2 * kLine, length);
+}
+
+/// Streams a row that is as long as some whole lines, and that starts where the last row in its slot ended.
+[[gnu::always_inline]] inline void stream_continuation(const PartialLines& tails, std::int64_t slot,
+                                                       const std::byte* from, std::byte* to,
+                                                       std::int64_t length) noexcept {
+  const std::int64_t place = place_in_line(to);
+  std::byte* const tail = tails.bytes + slot * kLine;
+  stream_joined(to, tail, from - place);
+  if (length != kLine) stream_row(from - place + kLine, to - place + kLine, length - kLine);
+  bytes::copy_line(from - place + length, tail);
+  tails.seams[slot] = place != 0 ? to + length : nullptr;
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET

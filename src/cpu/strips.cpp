@@ -1,0 +1,85 @@
+#include "cpu/strips.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cpu/kernels/move.hpp"
+#include "plan/footprint.hpp"
+
+namespace restride::cpu {
+
+using plan::ceil_div;
+using plan::kLineBytes;
+using plan::Matrices;
+using plan::Problem;
+using plan::round_up;
+using plan::steps_per_whole_lines;
+
+namespace {
+
+bool has_arrays_of_coefficients(const Problem& problem) noexcept {
+  return std::ranges::any_of(problem.axes, [](const plan::Axis& axis) {
+    return axis.stride[plan::kScale] != 0 || axis.stride[plan::kShift] != 0;
+  });
+}
+
+bool suits_strips(const Strips& strips, const StripGoals& goals) noexcept {
+  const Matrices& matrices = strips.matrices;
+  return strips.width != 3 && strips.width <= kLineBytes && matrices.breadth * strips.width >= kLineBytes &&
+         matrices.breadth * strips.src_width >= goals.least_row &&
+         matrices.height * strips.dst_width >= goals.least_column;
+}
+
+void choose_height(Strips& strips, const StripGoals& goals) noexcept {
+  const std::int64_t whole_lines = steps_per_whole_lines(strips.dst_width);
+  strips.height = strips.padded(round_up(ceil_div(goals.dst_run, strips.dst_width), whole_lines));
+  // The last strip takes in a sliver, and what the first has lost to its lead.
+  const std::int64_t sliver = strips.height / 4;
+  strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
+  strips.most_height = strips.padded(strips.height + sliver + whole_lines);
+}
+
+void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
+  const Matrices& matrices = strips.matrices;
+  const std::int64_t pitch = std::abs(matrices.down[0].stride[plan::kSrc]);
+  strips.crowds_l1 = !strips.converts_first && pitch % kCrowdingPitch == 0;
+  // If all rows start at the same place in a page, a panel and the one below it compete for a few sets of L2. So a
+  // strip is two panels, which use different sets.
+  const std::int64_t panels_per_strip = !strips.converts_first && pitch % (2 * kPageBytes) == 0 ? 2 : 1;
+
+  const std::int64_t wanted = std::min(ceil_div(goals.src_run, panels_per_strip * strips.src_width),
+                                       ceil_div(goals.panel, strips.height * strips.width));
+  const std::int64_t panels = std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1);
+  strips.panel_breadth =
+      std::min(round_up(ceil_div(matrices.breadth, panels), steps_per_whole_lines(strips.width)), matrices.breadth);
+  strips.breadth = panels_per_strip * strips.panel_breadth;
+  strips.across = ceil_div(matrices.breadth, strips.breadth);
+
+  strips.piece_breadth = ceil_div(strips.panel_breadth, ceil_div(strips.panel_breadth * strips.src_width, goals.piece));
+  strips.between_pieces = round_up(ceil_div(goals.between_pieces, strips.height * strips.width), strips.block_breadth);
+}
+
+}  // namespace
+
+std::int64_t Strips::padded(std::int64_t rows) const noexcept { return round_up(rows, kMaxLanes * block_breadth); }
+
+std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals) noexcept {
+  if (has_arrays_of_coefficients(problem)) return std::nullopt;
+  const std::optional<Matrices> matrices = find_matrices(problem, goals.src_run);
+  if (!matrices) return std::nullopt;
+
+  Strips strips{.matrices = *matrices};
+  strips.src_width = matrices->cell * problem.src_width();
+  strips.dst_width = matrices->cell * problem.dst_width();
+  strips.converts_first = strips.dst_width < strips.src_width && strips.dst_width <= kWidestConvertedFirst;
+  strips.width = strips.converts_first ? strips.dst_width : strips.src_width;
+  if (!suits_strips(strips, goals)) return std::nullopt;
+
+  strips.block_breadth = kLaneBytes % strips.width == 0 ? kLaneBytes / strips.width : 1;
+  choose_height(strips, goals);
+  choose_breadth(strips, goals);
+  strips.count = strips.down * strips.across * count_elements(matrices->batch);
+  return strips;
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,53 @@
+// Cuts matrices that outgrow the caches into strips: a few dozen rows, each about a page long.
+//
+// Rows and columns are counted straight through their axes, and found by table. So whatever the extents, a strip has
+// the height that makes whole lines of the destination, and the breadth that memory serves best.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "cpu/tuning.hpp"
+#include "plan/matrices.hpp"
+#include "plan/problem.hpp"
+
+namespace restride::cpu {
+
+/// A strip is one panel, or several side by side. A panel is what is prefetched, and a block what is transposed, at
+/// once.
+struct Strips {
+  plan::Matrices matrices;
+  /// Whether panels are converted into a buffer, and transposed from there. Otherwise blocks are converted, if need be.
+  bool converts_first = false;
+  /// The bytes in a cell: in the source, while it is transposed, and in the destination.
+  std::int64_t src_width = 0;
+  std::int64_t width = 0;
+  std::int64_t dst_width = 0;
+  /// See `StripProgram::lines`.
+  bool crowds_l1 = false;
+
+  /// In rows. A matrix's first and last strips may differ, up to `most_height` once they are padded.
+  std::int64_t height = 0;
+  std::int64_t most_height = 0;
+  /// In columns. The last strip and the last panel may have fewer.
+  std::int64_t breadth = 0;
+  std::int64_t panel_breadth = 0;
+  std::int64_t block_breadth = 0;
+  /// See `StripGoals::piece`.
+  std::int64_t piece_breadth = 0;
+  std::int64_t between_pieces = 0;
+
+  /// Numbers of strips: down a matrix, across it, and in all. They are counted in that order.
+  std::int64_t down = 0;
+  std::int64_t across = 0;
+  std::int64_t count = 0;
+
+  /// The rows that the kernel takes for a strip of `rows`.
+  [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;
+};
+
+/// Nothing unless the problem is a transposition of cells that the kernel can move, with long runs on both sides and no
+/// array of coefficients.
+[[nodiscard]] std::optional<Strips> cut_strips(const plan::Problem& problem, const StripGoals& goals) noexcept;
+
+}  // namespace restride::cpu

@@ -1,0 +1,33 @@
+#include "plan/matrices.hpp"
+
+#include "plan/run.hpp"
+
+namespace restride::plan {
+namespace {
+
+/// A short row costs more than a column of the same length, which only has a seam at each end.
+constexpr std::int64_t kColumnHandicap = 4;
+
+}  // namespace
+
+std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_row) noexcept {
+  if (problem.axes.empty()) return std::nullopt;
+  Axes rest = problem.axes;
+  Offsets origin = problem.origin;
+  std::int64_t cell = 1;
+  if (rest[0].stride[kSrc] == problem.src_width() && rest[0].stride[kDst] == problem.dst_width()) {
+    cell = rest[0].extent;
+    rest.erase(rest.begin());
+  }
+
+  Run row(kSrc, cell * problem.src_width());
+  Run column(kDst, cell * problem.dst_width());
+  if (!row.extend(rest, origin) || !column.extend(rest, origin)) return std::nullopt;
+  for (bool grew = true; grew;) {
+    const bool row_first = row.bytes < long_row && row.bytes / kColumnHandicap < column.bytes;
+    grew = (row_first ? row : column).extend(rest, origin) || (row_first ? column : row).extend(rest, origin);
+  }
+  return Matrices{column.axes, row.axes, rest, origin, cell, count_elements(column.axes), count_elements(row.axes)};
+}
+
+}  // namespace restride::plan

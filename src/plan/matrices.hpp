@@ -1,0 +1,29 @@
+// Sees a problem as a batch of matrices to transpose, however many axes it has.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "plan/axes.hpp"
+#include "plan/problem.hpp"
+
+namespace restride::plan {
+
+/// As the source has them. Each row is a contiguous run of the source, and each column one of the destination.
+struct Matrices {
+  /// From row to row, from column to column, and from matrix to matrix.
+  Axes down;
+  Axes across;
+  Axes batch;
+  Offsets origin{};
+  /// The elements that stay together.
+  std::int64_t cell = 1;
+  std::int64_t height = 0;
+  std::int64_t breadth = 0;
+};
+
+/// Nothing unless the two sides run along different axes, with no gaps. An axis that could lengthen either
+/// goes to the destination once a row is `long_row` bytes.
+[[nodiscard]] std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_row) noexcept;
+
+}  // namespace restride::plan
