@@ -24,13 +24,16 @@ std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept
 
   const std::int64_t from_rows = count_elements(dst.axes);
   const std::int64_t to_rows = count_elements(src.axes);
-  if (from_rows * src.bytes < kSmallestTransposition || from_rows + to_rows > kMostTransposedRows) return std::nullopt;
+  if (from_rows * src.bytes < kSmallestTransposition) return std::nullopt;
+  const bool is_evenly_spaced =
+      src.axes.size() == 1 && dst.axes.size() == 1 && box.width != 3 && dst.bytes >= kMaxLanes * kLaneBytes;
+  if (!is_evenly_spaced && from_rows + to_rows > kMostTransposedRows) return std::nullopt;
 
   // Each element of a row on one side belongs to a row of its own on the other.
   box.origin = origin;
   Transposition program{
       .nest = keep_loops(rest, arena), .width = box.width, .from_row_count = from_rows, .to_row_count = to_rows};
-  if (src.axes.size() == 1 && dst.axes.size() == 1 && box.width != 3 && dst.bytes >= kMaxLanes * kLaneBytes) {
+  if (is_evenly_spaced) {
     program.from_pitch = dst.axes[0].stride[kSrc];
     program.to_pitch = src.axes[0].stride[kDst];
     return program;

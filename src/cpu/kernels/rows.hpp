@@ -7,6 +7,9 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
+/// Along a shorter row, the further block that it takes to reach a line costs more than it saves.
+inline constexpr std::int64_t kLeastAlignedRow = 6 * kLine;
+
 template <class Byte>
 struct ListedRows {
   Byte* base;
@@ -16,6 +19,9 @@ struct ListedRows {
   [[gnu::always_inline, nodiscard]] ListedRows at(std::int64_t row, std::int64_t bytes) const noexcept {
     return {base + bytes, offsets + row};
   }
+
+  /// From the start of each row to a cache line, if that is the same for all and they are long enough to care; or 0.
+  [[gnu::always_inline, nodiscard]] std::int64_t bytes_to_line(std::int64_t /*row_bytes*/) const noexcept { return 0; }
 
   /// Returns the first row, and drops it.
   [[gnu::always_inline]] Byte* take() noexcept { return base + *offsets++; }
@@ -28,6 +34,11 @@ struct SpacedRows {
 
   [[gnu::always_inline, nodiscard]] SpacedRows at(std::int64_t row, std::int64_t bytes) const noexcept {
     return {base + (row * pitch + bytes), pitch};
+  }
+
+  [[gnu::always_inline, nodiscard]] std::int64_t bytes_to_line(std::int64_t row_bytes) const noexcept {
+    if (pitch % kLine != 0 || row_bytes < kLeastAlignedRow) return 0;
+    return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(base) % kLine);
   }
 
   [[gnu::always_inline]] Byte* take() noexcept {

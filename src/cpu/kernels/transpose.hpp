@@ -91,34 +91,38 @@ template <int Width, int Lanes, class From, class To>
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
-/// Goes by squares of one cache line a side, so that each line is finished while it is in L1, even where all the rows
-/// of a tile compete for one set. The last block of a row or column overlaps its neighbour.
+/// Takes a cache line from each row in turn, so that each is finished while it is in L1, even where all the rows of a
+/// tile compete for one set. Blocks lie on the lines of both sides if they can; those at the edges overlap the rest.
 template <int Width, int Lanes, class From, class To>
 [[gnu::noinline]] void transpose_matrix(From from, To to, std::int64_t height, std::int64_t breadth,
                                         Progress& shared_progress) noexcept {
-  constexpr std::int64_t kSquare = kLine / Width;
+  constexpr std::int64_t kPerLine = kLine / Width;
   constexpr std::int64_t kAcross = kLaneBytes / Width;
   constexpr std::int64_t kDown = kAcross * Lanes;
   // A local copy is out of the stores' reach.
   Progress progress = shared_progress;
-  for (std::int64_t top = 0; top < height; top += kSquare) {
-    const std::int64_t bottom = bytes::lesser(top + kSquare, height);
-    std::int64_t left = 0;
-    for (; left + kSquare <= breadth; left += kSquare) {
-      for (std::int64_t y = top; y < bottom; y += kDown) {
-        const std::int64_t row = bytes::lesser(y, height - kDown);
-        transpose_lines<Width, Lanes>(from.at(row, left * Width), to.at(left, row * Width), progress);
-      }
-    }
-    for (std::int64_t y = top; left < breadth && y < bottom; y += kDown) {
-      const std::int64_t row = bytes::lesser(y, height - kDown);
-      for (std::int64_t x = left; x < breadth; x += kAcross) {
+  const std::int64_t first_top = to.bytes_to_line(height * Width) / Width % kDown;
+  const std::int64_t first_left = from.bytes_to_line(breadth * Width) / Width;
+  const auto for_each_band = [&](std::int64_t start, const auto& visit) __attribute__((always_inline)) {
+    for (std::int64_t y = start; y < height; y += kDown) visit(y < 0 ? 0 : bytes::lesser(y, height - kDown));
+  };
+
+  std::int64_t left = first_left;
+  for (; left + kPerLine <= breadth; left += kPerLine) {
+    for_each_band(first_top > 0 ? first_top - kDown : 0, [&](std::int64_t row) __attribute__((always_inline)) {
+      transpose_lines<Width, Lanes>(from.at(row, left * Width), to.at(left, row * Width), progress);
+    });
+  }
+  for (std::int64_t begin = 0, end = first_left, side = 0; side < 2; begin = left, end = breadth, ++side) {
+    if (begin == end) continue;
+    for_each_band(0, [&](std::int64_t row) __attribute__((always_inline)) {
+      for (std::int64_t x = begin; x < end; x += kAcross) {
         const std::int64_t column = bytes::lesser(x, breadth - kAcross);
         To result = to.at(column, row * Width);
         transpose_block<Width, Lanes>([&](int i) { return from.at(row + i, column * Width).take(); }, result);
       }
-      progress.add((breadth - left) * kDown * Width);
-    }
+      progress.add((end - begin) * kDown * Width);
+    });
   }
   shared_progress = progress;
 }
