@@ -57,7 +57,9 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   const bool may_transpose =
       box.width == 3 ? kernels_->shuffle != nullptr
                      : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
-  if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
+  if (const auto three = kernels_->shuffle != nullptr ? make_three_channels(box, arena) : std::nullopt) {
+    program_ = *three;
+  } else if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, arena)) {
     program_ = *thin;

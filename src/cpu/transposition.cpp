@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/run.hpp"
@@ -5,10 +7,47 @@
 namespace restride::cpu {
 
 using plan::Axes;
-using plan::Axis;
 using plan::kDst;
 using plan::kSrc;
 using plan::Run;
+
+namespace {
+
+/// A box in which one side runs along the channels of a cell, and the other along the cells of a plane.
+struct Cells {
+  bool splits;
+  Loop cells;
+  Loop channels;
+  Axes rest;
+  plan::Offsets origin;
+
+  /// From cell to cell, on the side that has them.
+  [[nodiscard]] std::int64_t pitch() const noexcept { return splits ? cells.from : cells.to; }
+};
+
+std::optional<Cells> find_cells(const Box& box) noexcept {
+  Axes rest = box.axes;
+  plan::Offsets origin = box.origin;
+  Run src(kSrc, box.width);
+  Run dst(kDst, box.width);
+  if (!dst.extend(rest, origin) || !src.extend(rest, origin)) return std::nullopt;
+  const bool splits = src.bytes < dst.bytes;
+  const auto loop = [](const Run& run) {
+    return Loop{run.axes[0].extent, run.axes[0].stride[kSrc], run.axes[0].stride[kDst]};
+  };
+  return Cells{splits, loop(splits ? dst : src), loop(splits ? src : dst), rest, origin};
+}
+
+/// Nothing unless the planes fill a vector, even without their `last_cells`.
+std::optional<ThinTransposition> make_program(Box& box, const Cells& found, std::int64_t last_cells,
+                                              Arena& arena) noexcept {
+  if ((found.cells.count - last_cells) * box.width < kMaxLanes * kLaneBytes) return std::nullopt;
+  box.origin = found.origin;
+  return ThinTransposition{
+      keep_loops(found.rest, arena), found.splits, box.width, found.cells, last_cells, found.channels};
+}
+
+}  // namespace
 
 std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept {
   Axes rest = box.axes;
@@ -46,27 +85,21 @@ std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept
   return program;
 }
 
+std::optional<ThinTransposition> make_three_channels(Box& box, Arena& arena) noexcept {
+  const std::optional<Cells> cells = find_cells(box);
+  const bool suits = cells && cells->channels.count == 3 && box.width <= 8 &&
+                     std::has_single_bit(static_cast<std::uint64_t>(box.width)) && cells->pitch() == 3 * box.width;
+  return suits ? make_program(box, *cells, 0, arena) : std::nullopt;
+}
+
 std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, Arena& arena) noexcept {
-  const std::int64_t width = box.width;
-  Axes rest = box.axes;
-  plan::Offsets origin = box.origin;
-  Run src{kSrc, width};
-  Run dst{kDst, width};
-  if (width > 2 || !dst.extend(rest, origin) || !src.extend(rest, origin)) return std::nullopt;
-
-  const bool splits = src.bytes < dst.bytes;
-  const Axis& channels = (splits ? src : dst).axes[0];
-  const Axis& cells = (splits ? dst : src).axes[0];
-  const std::int64_t cell_bytes = channels.extent * width;
-  const std::int64_t pitch = cells.stride[splits ? kSrc : kDst];
-  if (cell_bytes >= kLaneBytes || channels.extent < kLeastThinChannels) return std::nullopt;
-  if (pitch != cell_bytes && !(splits && may_read_gaps && pitch > cell_bytes)) return std::nullopt;
-  const std::int64_t last_cells = plan::ceil_div(kLaneBytes - cell_bytes, pitch);
-  if ((cells.extent - last_cells) * width < kMaxLanes * kLaneBytes) return std::nullopt;
-
-  box.origin = origin;
-  const auto loop = [](const Axis& axis) { return Loop{axis.extent, axis.stride[kSrc], axis.stride[kDst]}; };
-  return ThinTransposition{keep_loops(rest, arena), splits, width, loop(cells), last_cells, loop(channels)};
+  const std::optional<Cells> cells = box.width <= 2 ? find_cells(box) : std::nullopt;
+  if (!cells) return std::nullopt;
+  const std::int64_t cell_bytes = cells->channels.count * box.width;
+  const std::int64_t pitch = cells->pitch();
+  if (cell_bytes >= kLaneBytes || cells->channels.count < kLeastThinChannels) return std::nullopt;
+  if (pitch != cell_bytes && !(cells->splits && may_read_gaps && pitch > cell_bytes)) return std::nullopt;
+  return make_program(box, *cells, plan::ceil_div(kLaneBytes - cell_bytes, pitch), arena);
 }
 
 }  // namespace restride::cpu

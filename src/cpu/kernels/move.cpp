@@ -6,6 +6,7 @@
 #include "cpu/kernels/strip.hpp"
 #include "cpu/kernels/transpose.hpp"
 #include "cpu/kernels/transpose_thin.hpp"
+#include "cpu/kernels/transpose_three.hpp"
 #include "cpu/kernels/transpose_triples.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -21,6 +22,17 @@ void transpose(const Transposition& program, const std::byte* from, std::byte* t
   if (program.width == 4) return transpose_width<4>(program, from, to, pump);
   if (program.width == 8) return transpose_width<8>(program, from, to, pump);
   transpose_width<16>(program, from, to, pump);
+}
+
+void transpose_thin(const ThinTransposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+#ifdef RESTRIDE_HAS_LOOK_UP
+  if (program.channels.count == 3) {
+    if (program.width == 1) return transpose_three<1>(program, from, to, pump);
+    if (program.width == 2) return transpose_three<2>(program, from, to, pump);
+    return (program.width == 4 ? transpose_three<4> : transpose_three<8>)(program, from, to, pump);
+  }
+#endif
+  (program.width == 1 ? transpose_thin_width<1> : transpose_thin_width<2>)(program, from, to, pump);
 }
 
 }  // namespace

@@ -46,12 +46,13 @@ struct Transposition {
   std::int64_t to_pitch = 0;
 };
 
-/// At each position, splits cells that are shorter than a lane into a plane per channel, or merges them from those.
-/// Cells that are written have no gaps between them; gaps between those that are read are read too.
+/// At each position, splits cells of a few channels into a plane per channel, or merges them from those. Cells of three
+/// channels need a `shuffle` kernel, and have no gaps between them. Others are shorter than a lane, and have gaps only
+/// if they are read; those are read too.
 struct ThinTransposition {
   Loops nest;
   bool splits = false;
-  /// 1 or 2.
+  /// 1 or 2; for three channels, also 4 or 8.
   std::int64_t width = 0;
   /// At least a vector's worth of elements, and then `last_cells` more, from which a lane would pass the end.
   Loop cells{};

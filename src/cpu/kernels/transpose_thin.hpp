@@ -74,14 +74,10 @@ void transpose_thin_matrices(const ThinTransposition& program, const std::byte* 
   });
 }
 
-inline void transpose_thin(const ThinTransposition& program, const std::byte* from, std::byte* to,
-                           Pump* pump) noexcept {
-  const bool splits = program.splits;
-  if (program.width == 1) {
-    (splits ? transpose_thin_matrices<1, true> : transpose_thin_matrices<1, false>)(program, from, to, pump);
-  } else {
-    (splits ? transpose_thin_matrices<2, true> : transpose_thin_matrices<2, false>)(program, from, to, pump);
-  }
+template <int Width>
+void transpose_thin_width(const ThinTransposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  (program.splits ? transpose_thin_matrices<Width, true> : transpose_thin_matrices<Width, false>)(program, from, to,
+                                                                                                  pump);
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET
