@@ -59,7 +59,8 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
     const Footprint src(panel, kSrc, problem.src_width());
     const Footprint dst(panel, kDst, problem.dst_width());
     if (!outgrows_caches) {
-      prefetches = std::max(src.runs(), dst.runs()) > kFewRuns;
+      // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
+      prefetches = std::max(src.runs(), dst.runs()) > kFewRuns || traffic / workers > tuning.stream_bytes / 2;
     } else {
       const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && dst.run_bytes >= kLongRun;
       if (!may_store_plainly || src.run_bytes < kLongRun) strips = cut_strips(problem, tuning.strips);

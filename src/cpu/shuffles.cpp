@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "cpu/move_programs.hpp"
+#include "cpu/tuning.hpp"
 #include "restride/detail/geometry.hpp"
 
 namespace restride::cpu {
@@ -50,8 +51,18 @@ std::size_t find_row(const Box& box, std::int64_t vector_bytes, Row& row) noexce
   }
 }
 
+/// How much of each lane the bulk of a row uses: the cells that one look-up finds, if they nearly fill it, or else all.
+int choose_lane_bytes(const Row& row) noexcept {
+  for (std::int64_t cells = kLaneBytes / row.cell_bytes; cells * row.cell_bytes >= kLeastLaneUse; --cells) {
+    const Bounds bounds = row.bounds(cells);
+    if (bounds.end - bounds.begin <= kLaneBytes) return static_cast<int>(cells * row.cell_bytes);
+  }
+  return kLaneBytes;
+}
+
 /// The shuffle, as yet without loops, for the vector that starts `start` bytes into the row.
-Shuffle make_shuffle(const Row& row, std::int64_t start, int lanes, Bounds readable, Arena& arena) noexcept {
+Shuffle make_shuffle(const Row& row, std::int64_t start, int lanes, int lane_bytes, Bounds readable,
+                     Arena& arena) noexcept {
   constexpr std::int64_t kCovered = std::numeric_limits<std::int64_t>::max();
   ShuffleTerm blank{};
   std::ranges::fill(blank.picks, ShuffleTerm::kNone);
@@ -63,7 +74,8 @@ Shuffle make_shuffle(const Row& row, std::int64_t start, int lanes, Bounds reada
   std::int64_t cell_offset = start / row.cell_bytes * row.axis.stride[kSrc];
   for (int lane = 0; lane < lanes; ++lane) {
     std::array<std::int64_t, kLaneBytes> wanted{};
-    for (std::int64_t& offset : wanted) {
+    wanted.fill(kCovered);
+    for (std::int64_t& offset : std::span(wanted).first(static_cast<std::size_t>(lane_bytes))) {
       if (within_cell == row.cell_bytes) {
         within_cell = 0;
         cell_offset += row.axis.stride[kSrc];
@@ -82,7 +94,7 @@ Shuffle make_shuffle(const Row& row, std::int64_t start, int lanes, Bounds reada
       }
     }
   }
-  return {{}, start, lanes, term_count, terms};
+  return {{}, start, lanes, lane_bytes, term_count, terms};
 }
 
 }  // namespace
@@ -98,6 +110,9 @@ std::span<const Shuffle> make_shuffles(const Box& box, int max_lanes, Arena& are
   Row row;
   const std::span<const Axis> outer = axes.subspan(find_row(box, vector_bytes, row));
 
+  const int lane_bytes = choose_lane_bytes(row);
+  const std::int64_t step_bytes = std::int64_t{lanes} * lane_bytes;
+
   // Windows must lie among the source bytes of cells that exist. A vector's own cells are enough, unless they repeat
   // a few bytes by broadcasting.
   std::int64_t cells_read = plan::ceil_div(vector_bytes, row.cell_bytes);
@@ -106,20 +121,21 @@ std::span<const Shuffle> make_shuffles(const Box& box, int max_lanes, Arena& are
     if (row.axis.stride[kSrc] == 0 || ++cells_read > row.axis.extent) return {};
   }
 
-  const std::int64_t cells_per_step = vector_bytes / row.cell_bytes;
+  const std::int64_t cells_per_step = step_bytes / row.cell_bytes;
   Axis steps{(row.axis.extent - cells_read) / cells_per_step + 1, {}};
   if (steps.extent > 1) plan::advance(steps.stride, row.axis, cells_per_step);
-  const std::int64_t bulk_bytes = (steps.extent - 1) * steps.stride[kDst] + vector_bytes;
+  const std::int64_t bulk_bytes = (steps.extent - 1) * steps.stride[kDst] + step_bytes;
   const std::int64_t count = 1 + plan::ceil_div(row.bytes() - bulk_bytes, vector_bytes);
   if (count > kMaxShuffles) return {};
 
   auto* const shuffles = arena.take<Shuffle>(count);
   Axes bulk_axes(outer.begin(), outer.end());
   bulk_axes.insert(bulk_axes.begin(), steps);
-  shuffles[0] = make_shuffle(row, 0, lanes, row.bounds(cells_read), arena);
+  shuffles[0] = make_shuffle(row, 0, lanes, lane_bytes, row.bounds(cells_read), arena);
   shuffles[0].nest = keep_loops(bulk_axes, arena);
   for (std::int64_t i = 1; i < count; ++i) {
-    shuffles[i] = make_shuffle(row, row.bytes() - i * vector_bytes, lanes, row.bounds(row.axis.extent), arena);
+    shuffles[i] =
+        make_shuffle(row, row.bytes() - i * vector_bytes, lanes, kLaneBytes, row.bounds(row.axis.extent), arena);
     shuffles[i].nest = keep_loops(outer, arena);
   }
   return {shuffles, static_cast<std::size_t>(count)};

@@ -58,7 +58,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .cached = {.src_run = 512,
                  .dst_run = 512,
                  .tile = caches.l1 / 2,
-                 .panel_run = 8 * kKiB,
+                 .panel_run = 16 * kKiB,
                  .panel = caches.l2 / 8,
                  .aligned_run = kLongRun},
       .streamed = {.src_run = 128,

@@ -23,6 +23,9 @@ inline constexpr std::int64_t kSmallestTransposition = 256;
 /// Fewer channels take so few look-ups that shuffling them beats transposing each cell as a whole lane.
 inline constexpr std::int64_t kLeastThinChannels = 5;
 
+/// A shuffle that fills this many bytes of each lane by one look-up beats one that fills them all by several.
+inline constexpr std::int64_t kLeastLaneUse = 12;
+
 /// The most rows, on both sides together, that a transposition lists. More would crowd the tile out of the cache.
 inline constexpr std::int64_t kMostTransposedRows = 4096;
 

@@ -76,6 +76,8 @@ struct Shuffle {
   Loops nest;
   std::int64_t to_offset = 0;
   int lanes = 0;
+  /// If less than a lane, there is one term, and lanes are stored this far apart. Later stores correct the surplus.
+  int lane_bytes = 0;
   int term_count = 0;
   const ShuffleTerm* terms = nullptr;
 };

@@ -13,7 +13,7 @@ namespace restride::cpu::RESTRIDE_TARGET {
 inline constexpr int kLanes = kVectorBytes / kLaneBytes;
 
 /// The bytes of work between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
-inline constexpr std::int64_t kPumpStep = 512;
+inline constexpr std::int64_t kPumpStep = 384;
 
 class Progress {
  public:

@@ -94,7 +94,7 @@ void transpose_three_matrices(const ThinTransposition& program, const std::byte*
   };
 
   Progress progress(pump);
-  const std::int64_t batch = pump != nullptr ? 6 * kVectorBytes : last;
+  const std::int64_t batch = pump != nullptr ? kPumpStep / 3 : last;
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
     for (std::int64_t at = 0; at < last;) {
       const std::int64_t start = at;
