@@ -24,9 +24,8 @@ if(BUILD_SHARED_LIBS)
   target_link_options(restride PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 endif()
 
-# A unity build keeps these apart: the emulated GPU replaces absent.cpp's object, c_api.cpp has a using-directive, and
-# transposition.cpp shares a private name with shuffles.cpp.
-set_property(SOURCE cuda/absent.cpp c_api.cpp cpu/transposition.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+# A unity build keeps these apart: the emulated GPU replaces absent.cpp's object, and c_api.cpp has a using-directive.
+set_property(SOURCE cuda/absent.cpp c_api.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Lets a choice between floats be vectorised. It changes no result, and conversions run with traps off.
 set_property(SOURCE cpu/kernels/convert.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)

@@ -108,7 +108,7 @@ std::string Move::describe() const {
   }
   const Shuffle& bulk = std::get<std::span<const Shuffle>>(program_).front();
   return detail::concat("shuffle bytes, ", bulk.term_count, bulk.term_count == 1 ? " look-up" : " look-ups", " per ",
-                        bulk.lanes * kLaneBytes, "-byte vector");
+                        bulk.lanes * bulk.lane_bytes, "-byte vector");
 }
 
 void gather_now(std::span<const Axis> axes, std::int64_t width, Isa isa, const std::byte* from,

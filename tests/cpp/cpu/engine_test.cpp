@@ -82,6 +82,20 @@ class Coverage {
   std::map<std::string, int> counts_;
 };
 
+/// Places two layouts against fences, and copies the one to the other.
+void check_copy(Dice& dice, const TensorView& src_layout, const TensorView& dst_layout, const cpu::Tuning& tuning,
+                std::initializer_list<Coverage*> coverages) {
+  const FencedMemory src_memory(span_bytes(src_layout), dice);
+  const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+  const TensorView src = src_memory.place(src_layout, dice);
+  const TensorView dst = dst_memory.place(dst_layout, dice);
+  const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
+  const std::string plan = report(Job(src, dst, {}, tuning), src, dst, {});
+  for (Coverage* coverage : coverages) coverage->add(plan);
+  copy(src, dst, {}, tuning);
+  ASSERT_TRUE(holds(dst_memory, expected)) << plan;
+}
+
 class Engine : public ::testing::TestWithParam<Isa> {};
 
 TEST_P(Engine, MatchesAnIndexLoop) {
@@ -151,29 +165,41 @@ TEST_P(Engine, MatchesAnIndexLoopWhereTilesAreShiftedOntoLines) {
 // Whole lanes are read from these cells and written to them, so the last ones lie against the fence.
 TEST_P(Engine, SplitsAndMergesEveryNumberOfNarrowChannels) {
   Coverage coverage{"split ", "merge "};
-  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+  Coverage three{"split 3 ", "merge 3 "};
+  for (std::uint64_t seed = 0; seed < 900; ++seed) {
     Dice dice(seed);
-    const DType dtype = DType::opaque(dice.between(1, 2));
-    const Shape shape{dice.between(1, 2), dice.between(16, 150), dice.between(2, 17 / dtype.size())};
+    const bool has_three = seed % 3 == 0;
+    const DType dtype = DType::opaque(has_three ? dice.pick({1, 2, 4, 8}) : dice.between(1, 2));
+    const Shape shape{dice.between(1, 2), dice.between(16, 150), has_three ? 3 : dice.between(2, 17 / dtype.size())};
     const std::int64_t padding = dice.pick({0, 0, 1, 20});
     const Layout cells = Layout::contiguous({shape[0], shape[1], shape[2] + padding}).slice(2, 0, shape[2]);
     const Layout planes = Layout::contiguous({shape[0], shape[2], shape[1]}).swap_axes(1, 2);
     TensorView src(nullptr, dtype, dice.one_in(4) ? cells.flip(static_cast<int>(dice.between(1, 2))) : cells);
     TensorView dst(nullptr, dtype, planes);
     if (dice.one_in(2)) std::swap(src, dst);
-    const FencedMemory src_memory(span_bytes(src), dice);
-    const FencedMemory dst_memory(span_bytes(dst), dice);
-    src = src_memory.place(src, dice);
-    dst = dst_memory.place(dst, dice);
-    const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
-
-    const cpu::Tuning tuning = random_tuning(dice, GetParam());
-    const std::string plan = report(Job(src, dst, {}, tuning), src, dst, {});
-    coverage.add(plan);
-    copy(src, dst, {}, tuning);
-    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, random_tuning(dice, GetParam()), {&coverage, &three}))
+        << "seed " << seed;
   }
   coverage.expect_each(20);
+  if (name(GetParam()) != "baseline") three.expect_each(20);
+}
+
+// A lane that holds whole cells has a surplus, which must not reach the gap after a row.
+TEST_P(Engine, ReversesAndDropsChannels) {
+  Coverage coverage{"15-byte vector", "24-byte vector", "28-byte vector", "30-byte vector"};
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 1, 2, 4}));
+    const Shape shape{dice.between(1, 12), dice.between(1, 12) * dice.pick({1, 9}), dice.pick({3, 3, 5, 7})};
+    Layout cells = Layout::contiguous({shape[0], shape[1], shape[2] + dice.pick({0, 0, 1})}).slice(2, 0, shape[2]);
+    for (const int axis : {1, 2}) cells = dice.one_in(2) ? cells.flip(axis) : cells;
+    const Layout rows = Layout::contiguous({shape[0], shape[1] + dice.pick({0, 1}), shape[2]}).slice(1, 0, shape[1]);
+    cpu::Tuning tuning = random_tuning(dice, GetParam());
+    tuning.most_gathered_pieces = 0;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, {nullptr, dtype, cells}, {nullptr, dtype, rows}, tuning, {&coverage}))
+        << "seed " << seed;
+  }
+  if (name(GetParam()) != "baseline") coverage.expect_each(5);
 }
 
 /// Dense but for some padding, with its axes in `order`, fastest first, and some of them flipped.
