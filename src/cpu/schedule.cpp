@@ -39,6 +39,11 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
+/// Short runs of the destination will do if the source's leave the hardware prefetcher free for them.
+bool suits_plain_stores(const Footprint& src, const Footprint& dst) noexcept {
+  return dst.run_bytes >= (src.run_bytes >= kPageBytes ? kLongRun / 2 : kLongRun);
+}
+
 }  // namespace
 
 Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
@@ -62,8 +67,9 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
       // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
       prefetches = std::max(src.runs(), dst.runs()) > kFewRuns || traffic / workers > tuning.stream_bytes / 2;
     } else {
-      const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && dst.run_bytes >= kLongRun;
-      if (!may_store_plainly || src.run_bytes < kLongRun) strips = cut_strips(problem, tuning.strips);
+      const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && suits_plain_stores(src, dst);
+      if (!may_store_plainly || std::min(src.run_bytes, dst.run_bytes) < kLongRun)
+        strips = cut_strips(problem, tuning.strips);
       const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
       streams = strips || (!may_store_plainly && row_bytes >= tuning.stream_row_bytes);
     }

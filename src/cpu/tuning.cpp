@@ -59,7 +59,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                  .dst_run = 512,
                  .tile = caches.l1 / 2,
                  .panel_run = 16 * kKiB,
-                 .panel = caches.l2 / 8,
+                 .panel = caches.l2 / 16,
                  .aligned_run = kLongRun},
       .streamed = {.src_run = 128,
                    .dst_run = 128,
@@ -73,7 +73,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                  .piece = 2 * kKiB,
                  .between_pieces = 8 * kKiB,
                  .least_row = 512,
-                 .least_column = 768},
+                 .least_column = 384},
       .aligning_bytes = 256 * kKiB,
   };
 }

@@ -3,12 +3,6 @@
 #include "plan/run.hpp"
 
 namespace restride::plan {
-namespace {
-
-/// A short row costs more than a column of the same length, which only has a seam at each end.
-constexpr std::int64_t kColumnHandicap = 4;
-
-}  // namespace
 
 std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_row) noexcept {
   if (problem.axes.empty()) return std::nullopt;
@@ -24,7 +18,8 @@ std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_
   Run column(kDst, cell * problem.dst_width());
   if (!row.extend(rest, origin) || !column.extend(rest, origin)) return std::nullopt;
   for (bool grew = true; grew;) {
-    const bool row_first = row.bytes < long_row && row.bytes / kColumnHandicap < column.bytes;
+    // A short row costs more than a short column, which only has a seam at each end.
+    const bool row_first = row.bytes < long_row && row.bytes / 2 < column.bytes;
     grew = (row_first ? row : column).extend(rest, origin) || (row_first ? column : row).extend(rest, origin);
   }
   return Matrices{column.axes, row.axes, rest, origin, cell, count_elements(column.axes), count_elements(row.axes)};

@@ -23,7 +23,7 @@ struct Matrices {
 };
 
 /// Nothing unless the two sides run along different axes, with no gaps. An axis that could lengthen either
-/// goes to the destination once a row is `long_row` bytes.
+/// goes mostly to the shorter, but to the columns once a row is `long_row` bytes.
 [[nodiscard]] std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_row) noexcept;
 
 }  // namespace restride::plan

@@ -38,7 +38,11 @@ struct LineReader {
 
   [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t end) noexcept {
     if (right > lines_end) {
-      lines_end = bytes::lesser(right + (kLine - kLaneBytes) / Width, end);
+      // To the end of the source's own line, as near as whole blocks come, but not from before the row.
+      const std::int64_t to_line =
+          -place_in_line(program.from + program.from_rows[0] + right * Width) & (kLine - kLaneBytes);
+      lines_end = bytes::lesser(right + to_line / Width, end);
+      if (lines_end < kLine / Width) lines_end = kLine / Width;
       const std::byte* const from = program.from + lines_end * Width - kLine;
 #pragma GCC unroll 2
       for (std::int64_t row = 0; row < program.height; ++row) {
