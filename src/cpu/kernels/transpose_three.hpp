@@ -62,6 +62,21 @@ struct ThreeChannels<N, Vector, std::integer_sequence<int, Place...>> {
   }
 };
 
+/// Stores the first lane of each vector, and then any second.
+template <class Vector>
+[[gnu::always_inline]] inline void store_lane_by_lane(std::byte* to, Vector a, Vector b, Vector c) noexcept {
+  if constexpr (sizeof(Vector) == kLaneBytes) {
+    bytes::store(to, a);
+    bytes::store(to + kLaneBytes, b);
+    bytes::store(to + 2 * kLaneBytes, c);
+  } else {
+    using Words = typename bytes::VectorOf<std::uint64_t, sizeof(Vector)>::type;
+    bytes::store(to, __builtin_shufflevector(Words(a), Words(b), 0, 1, 4, 5));
+    bytes::store(to + 2 * kLaneBytes, __builtin_shufflevector(Words(c), Words(a), 0, 1, 6, 7));
+    bytes::store(to + 4 * kLaneBytes, __builtin_shufflevector(Words(b), Words(c), 2, 3, 6, 7));
+  }
+}
+
 template <int Width, bool kSplits>
 void transpose_three_matrices(const ThinTransposition& program, const std::byte* from, std::byte* to,
                               Pump* pump) noexcept {
@@ -83,13 +98,8 @@ void transpose_three_matrices(const ThinTransposition& program, const std::byte*
       const Vector a = Three::template spread<0>(load(0));
       const Vector b = Three::template spread<1>(load(1));
       const Vector c = Three::template spread<2>(load(2));
-      const Vector cells[] = {Three::template cells<0>(a, b, c),
-                              Three::template cells<1>(a, b, c),  // NOLINT(modernize-avoid-c-arrays)
-                              Three::template cells<2>(a, b, c)};
-#pragma GCC unroll 6
-      for (int i = 0; i < 3 * kLanes; ++i) {
-        bytes::store(out + 3 * at + i * kLaneBytes, bytes::lane_of(bytes::Bytes<kVectorBytes>(cells[i % 3]), i / 3));
-      }
+      store_lane_by_lane(out + 3 * at, Three::template cells<0>(a, b, c), Three::template cells<1>(a, b, c),
+                         Three::template cells<2>(a, b, c));
     }
   };
 
