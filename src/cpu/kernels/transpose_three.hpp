@@ -82,6 +82,7 @@ void transpose_three_matrices(const ThinTransposition& program, const std::byte*
                               Pump* pump) noexcept {
   using Vector = typename bytes::VectorOf<Word<Width>, kVectorBytes>::type;
   using Three = ThreeChannels<kLaneBytes / Width, Vector, std::make_integer_sequence<int, kVectorBytes / Width>>;
+  constexpr std::uintptr_t kThird = 11;  // Times three, it is one more than whole vectors.
   const std::int64_t last = program.cells.count * Width - kVectorBytes;
   const std::int64_t pitch = kSplits ? program.channels.to : program.channels.from;
   const auto move_block = [pitch](const std::byte* in, std::byte* out, std::int64_t at) __attribute__((always_inline)) {
@@ -106,13 +107,17 @@ void transpose_three_matrices(const ThinTransposition& program, const std::byte*
   Progress progress(pump);
   const std::int64_t batch = pump != nullptr ? kPumpStep / 3 : last;
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
-    for (std::int64_t at = 0; at < last;) {
+    // The first and last blocks overlap their neighbours, so that the stores between them are aligned.
+    const auto to_aligned =
+        static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(out) * (kSplits ? 1 : kThird) % kVectorBytes);
+    std::int64_t at = last >= kLeastAlignedRow && to_aligned % Width == 0 ? to_aligned : 0;
+    if (at != 0) move_block(in, out, 0);
+    while (at < last) {
       const std::int64_t start = at;
       for (const std::int64_t stop = bytes::lesser(at + batch, last); at < stop; at += kVectorBytes)
         move_block(in, out, at);
       progress.add(3 * (at - start));
     }
-    // The last block overlaps its neighbour.
     move_block(in, out, last);
     progress.add(3 * kVectorBytes);
   });
