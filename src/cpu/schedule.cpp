@@ -57,7 +57,6 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   const bool outgrows_caches = prefetches && traffic > tuning.stream_bytes;
   plan::TileGoals goals = goals_for_plain_stores(problem, tuning);
   if (!outgrows_caches) goals.panel = 0;
-  if (traffic < tuning.aligning_bytes) goals.aligned_run = 0;
 
   if (prefetches) {
     const plan::Axes panel = plan::Tiling(problem, goals).panel_axes(problem.axes);

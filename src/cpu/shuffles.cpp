@@ -134,8 +134,8 @@ std::span<const Shuffle> make_shuffles(const Box& box, int max_lanes, Arena& are
   shuffles[0] = make_shuffle(row, 0, lanes, lane_bytes, row.bounds(cells_read), arena);
   shuffles[0].nest = keep_loops(bulk_axes, arena);
   for (std::int64_t i = 1; i < count; ++i) {
-    shuffles[i] =
-        make_shuffle(row, row.bytes() - i * vector_bytes, lanes, kLaneBytes, row.bounds(row.axis.extent), arena);
+    const std::int64_t start = std::max<std::int64_t>(row.bytes() - i * vector_bytes, 0);
+    shuffles[i] = make_shuffle(row, start, lanes, kLaneBytes, row.bounds(row.axis.extent), arena);
     shuffles[i].nest = keep_loops(outer, arena);
   }
   return {shuffles, static_cast<std::size_t>(count)};

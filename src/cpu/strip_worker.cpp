@@ -21,6 +21,14 @@ bool is_in_phase(const Matrices& matrices) noexcept {
   return std::ranges::all_of(matrices.across, keeps_phase) && std::ranges::all_of(matrices.batch, keeps_phase);
 }
 
+/// How many steps of `stride` bytes lead back from `first` to the start of a line; 0 if no whole number does.
+std::int64_t lead_onto_line(const std::byte* first, std::int64_t stride) noexcept {
+  const auto place = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(first) % kLineBytes);
+  std::int64_t lead = plan::steps_per_whole_lines(stride) - 1;
+  while (lead > 0 && lead * stride % kLineBytes != place) --lead;
+  return lead;
+}
+
 /// From a column to the one that follows it in the destination, if there is one.
 std::int64_t columns_to_next(const Strips& strips) noexcept {
   std::int64_t columns = 1;
@@ -31,8 +39,8 @@ std::int64_t columns_to_next(const Strips& strips) noexcept {
   return columns;
 }
 
-/// Each table of rows has room for whole groups of prefetches.
-std::int64_t table_length(const Strips& strips) noexcept { return strips.most_height + kPrefetchStreams; }
+/// With room for whole groups.
+std::int64_t most_prefetched_rows(const Strips& strips) noexcept { return strips.most_height + kPrefetchStreams; }
 
 std::int64_t block_bytes(const Strips& strips, std::int64_t width) noexcept {
   return strips.most_height * strips.block_breadth * width;
@@ -48,10 +56,10 @@ StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa
       pointers_(pointers),
       conversion_(problem, pointers, isa),
       is_in_phase_(is_in_phase(strips.matrices)),
-      lead_(is_in_phase_ ? plan::lead_onto_line(pointers.dst + strips.matrices.origin[kDst], strips.dst_width) : 0) {
+      lead_(is_in_phase_ ? lead_onto_line(pointers.dst + strips.matrices.origin[kDst], strips.dst_width) : 0) {
   Arena arena(scratch, scratch_bytes(strips));
   rows_ = arena.take<std::int64_t>(2 * strips.most_height);
-  prefetched_rows_ = arena.take<std::int64_t>(table_length(strips));
+  prefetched_rows_ = arena.take<std::int64_t>(most_prefetched_rows(strips));
   program_.width = strips.width;
   program_.transposed = program_.finished =
       arena.take<std::byte>(block_bytes(strips, strips.dst_width) + 2 * kLineBytes) + kLineBytes;
@@ -67,7 +75,8 @@ StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa
 }
 
 std::int64_t StripWorker::scratch_bytes(const Strips& strips) noexcept {
-  return Arena::room_for<std::int64_t>(2 * strips.most_height) + Arena::room_for<std::int64_t>(table_length(strips)) +
+  return Arena::room_for<std::int64_t>(2 * strips.most_height) +
+         Arena::room_for<std::int64_t>(most_prefetched_rows(strips)) +
          Arena::room_for<std::byte>(block_bytes(strips, strips.dst_width) + 2 * kLineBytes) +
          Arena::room_for<std::byte>(block_bytes(strips, strips.width)) +
          Arena::room_for<std::byte>(strips.most_height * kLineBytes) + Arena::room_for<std::int64_t>(strips.breadth) +
@@ -101,7 +110,7 @@ const std::byte* StripWorker::first_read(const StripPanel& panel) const noexcept
 
 StripProgram::Fit StripWorker::fit_of(const StripPanel& panel) const noexcept {
   using enum StripProgram::Fit;
-  if (program_.row_bytes % kLineBytes != 0) return ragged;
+  if (program_.column_bytes % kLineBytes != 0) return ragged;
   if (is_in_phase_ && reinterpret_cast<std::uintptr_t>(program_.to) % kLineBytes == 0) return whole_lines;
   // The last tail of a column may meet the first head of the next.
   return panel.follows_above && panel.top + panel.height < strips_.matrices.height ? continuations : ragged;
@@ -116,11 +125,11 @@ void StripWorker::aim(const StripPanel& panel) noexcept {
   program_.from_rows = panel_converter_ ? panel_converter_->rows() : panel.rows;
   program_.height = strips_.padded(panel.height);
   block_elements_ = program_.height * strips_.block_breadth * strips_.matrices.cell;
-  program_.pitch = program_.height * strips_.dst_width;
+  program_.column_pitch = program_.height * strips_.dst_width;
   program_.to = pointers_.dst + panel.dst_origin + panel.top * strips_.dst_width;
   program_.first_slot = panel.first_read - first_listed_;
-  program_.to_rows = columns_ + program_.first_slot;
-  program_.row_bytes = panel.height * strips_.dst_width;
+  program_.to_columns = columns_ + program_.first_slot;
+  program_.column_bytes = panel.height * strips_.dst_width;
   program_.fit = fit_of(panel);
 }
 

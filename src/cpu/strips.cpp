@@ -34,7 +34,7 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t whole_lines = steps_per_whole_lines(strips.dst_width);
   strips.height = strips.padded(round_up(ceil_div(goals.dst_run, strips.dst_width), whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
-  const std::int64_t sliver = strips.height / 4;
+  const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
   strips.most_height = strips.padded(strips.height + sliver + whole_lines);
 }

@@ -21,7 +21,7 @@ Axes tile_of(const Problem& problem, const TileGoals& goals) noexcept {
   return plan::Tiling(problem, goals).tile_axes(problem.axes);
 }
 
-/// Whether a tile's rows in the destination end at all sorts of places in their lines, so that no shift aligns them.
+/// Whether a tile's rows in the destination end at all sorts of places in their lines.
 bool has_ragged_rows(const Problem& problem, const Axes& tile) noexcept {
   const std::int64_t row_bytes = row_length(tile, kDst, problem.dst_width()) * problem.dst_width();
   return row_bytes % kLineBytes != 0 || std::ranges::any_of(problem.axes, [&](const plan::Axis& axis) {
@@ -65,12 +65,7 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
   return goals;
 }
 
-TileGoals more_modest(TileGoals goals) noexcept {
-  // Aligning multiplies the tables and slots, and leaves the tiles as they are.
-  if (goals.aligned_run != 0) {
-    goals.aligned_run = 0;
-    return goals;
-  }
+TileGoals more_modest(const TileGoals& goals) noexcept {
   return {.src_run = plan::ceil_div(goals.src_run, 2),
           .dst_run = plan::ceil_div(goals.dst_run, 2),
           .tile = goals.tile / 2,

@@ -13,6 +13,6 @@ namespace restride::cpu {
 [[nodiscard]] plan::TileGoals goals_for_streaming(const plan::Problem& problem, const Tuning& tuning) noexcept;
 
 /// Goals that take less scratch memory. Repeated, this leads to tiles of one element.
-[[nodiscard]] plan::TileGoals more_modest(plan::TileGoals goals) noexcept;
+[[nodiscard]] plan::TileGoals more_modest(const plan::TileGoals& goals) noexcept;
 
 }  // namespace restride::cpu

@@ -22,8 +22,7 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
       schedule_(schedule),
       pump_kernels_(pump_kernels(schedule.isa)),
       pointers_(pointers),
-      leads_(schedule.tiling.find_leads(problem, pointers)),
-      tiles_(problem, schedule.tiling, leads_),
+      tiles_(problem, schedule.tiling),
       arena_(scratch, schedule.scratch.total) {
   const ScratchSizes& sizes = schedule.scratch;
   buffers_.packed = arena_.take<std::byte>(sizes.packed);
@@ -44,7 +43,7 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
 
 void TileWorker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
   if (first_panel == end_panel) return;
-  plan::PanelWalk panels(problem_, schedule_.tiling, leads_, first_panel);
+  plan::PanelWalk panels(problem_, schedule_.tiling, first_panel);
   queue_prefetch(panels.panel());
   for (std::int64_t left = end_panel - first_panel; left > 0; --left) {
     tiles_.enter(panels.panel());
@@ -90,9 +89,8 @@ void TileWorker::run_pumped(const Tile& tile, std::int64_t panel_elements) noexc
 TileProgram& TileWorker::program_for(const Tile& tile) noexcept {
   TileProgram*& program = programs_[static_cast<std::size_t>(tile.shape)];
   if (program == nullptr) {
-    program =
-        std::construct_at(arena_.take<TileProgram>(1), schedule_.tiling.tile_axes(problem_.axes, tile.shape, leads_),
-                          problem_, schedule_, gaps_of(problem_, pointers_), arena_);
+    program = std::construct_at(arena_.take<TileProgram>(1), schedule_.tiling.tile_axes(problem_.axes, tile.shape),
+                                problem_, schedule_, gaps_of(problem_, pointers_), arena_);
   }
   return *program;
 }

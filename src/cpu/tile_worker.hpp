@@ -43,7 +43,6 @@ class TileWorker {
   const Schedule& schedule_;
   const PumpKernels& pump_kernels_;
   plan::Pointers pointers_;
-  plan::Leads leads_;
   plan::TileWalk tiles_;
   Arena arena_;
   std::array<TileProgram*, plan::kTileShapes> programs_{};

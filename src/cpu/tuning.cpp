@@ -55,18 +55,10 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .stream_row_bytes = 512,
       // More threads than this fill the bus, and then it counts that streaming never reads the destination.
       .most_threads_storing_plainly = streams_slowly() ? 4 : 0,
-      .cached = {.src_run = 512,
-                 .dst_run = 512,
-                 .tile = caches.l1 / 2,
-                 .panel_run = 16 * kKiB,
-                 .panel = caches.l2 / 16,
-                 .aligned_run = kLongRun},
-      .streamed = {.src_run = 128,
-                   .dst_run = 128,
-                   .tile = caches.l1 / 4,
-                   .panel_run = 4 * kKiB,
-                   .panel = caches.l2 / 8,
-                   .aligned_run = kLongRun},
+      .cached =
+          {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 16},
+      .streamed =
+          {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 4, .panel_run = 4 * kKiB, .panel = caches.l2 / 8},
       .strips = {.src_run = kPageBytes,
                  .dst_run = 128,
                  .panel = caches.l2 / 8,
@@ -74,7 +66,6 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                  .between_pieces = 8 * kKiB,
                  .least_row = 512,
                  .least_column = 384},
-      .aligning_bytes = 256 * kKiB,
   };
 }
 

@@ -61,6 +61,9 @@ inline constexpr std::int64_t kAliasingPitch = 512;
 /// At a multiple of this pitch, the rows of a strip fall in too few sets of L1 to stay there between blocks.
 inline constexpr std::int64_t kCrowdingPitch = 1024;
 
+/// A last strip that would be no more than one part in this many joins the one before.
+inline constexpr std::int64_t kSliversPerStrip = 4;
+
 /// Narrowing to cells of this many bytes saves enough shuffles and room in L2 to repay a buffer for each panel.
 inline constexpr std::int64_t kWidestConvertedFirst = 2;
 
@@ -106,8 +109,6 @@ struct Tuning {
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
   StripGoals strips;
-  /// A copy with less traffic than this gains less from aligned tiles than their further shapes take to prepare.
-  std::int64_t aligning_bytes = 0;
 };
 
 /// From the caches of this processor. Throws if `RESTRIDE_ISA` names no instruction set.

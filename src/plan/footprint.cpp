@@ -5,13 +5,6 @@
 
 namespace restride::plan {
 
-std::int64_t lead_onto_line(const std::byte* first, std::int64_t stride) noexcept {
-  const auto place = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(first) % kLineBytes);
-  std::int64_t lead = steps_per_whole_lines(stride) - 1;
-  while (lead > 0 && lead * stride % kLineBytes != place) --lead;
-  return lead;
-}
-
 Footprint::Footprint(std::span<const Axis> axes, Operand operand, std::int64_t width) noexcept : run_bytes(width) {
   std::int64_t longest_step_in_run = 0;
   for (const std::size_t index : order_by_stride(axes, operand)) {

@@ -1,7 +1,6 @@
 // The memory that some axes touch in one operand, seen as the cache sees it.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -16,9 +15,6 @@ inline constexpr std::int64_t kLineBytes = 64;
 [[nodiscard]] inline std::int64_t steps_per_whole_lines(std::int64_t stride) noexcept {
   return kLineBytes / std::gcd(stride, kLineBytes);
 }
-
-/// How many steps of `stride` bytes lead back from `first` to the start of a line; 0 if no whole number does.
-[[nodiscard]] std::int64_t lead_onto_line(const std::byte* first, std::int64_t stride) noexcept;
 
 /// Equal runs of bytes. Gaps shorter than a cache line count as part of a run, as they are loaded with it.
 struct Footprint {

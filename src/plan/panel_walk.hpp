@@ -24,7 +24,7 @@ struct Panel {
 class PanelWalk {
  public:
   /// Starts at panel number `first`.
-  PanelWalk(const Problem& problem, const Tiling& tiling, Leads leads, std::int64_t first) noexcept
+  PanelWalk(const Problem& problem, const Tiling& tiling, std::int64_t first) noexcept
       : panel_{problem.origin, problem.axes, PerAxis<std::int64_t>(problem.axes.size())} {
     for (std::size_t axis = 0; axis < problem.axes.size(); ++axis) {
       const Cut& cut = tiling.cuts[axis];
@@ -34,7 +34,6 @@ class PanelWalk {
       Loop loop{.axis = axis,
                 .extent = extent,
                 .tile = cut.tile,
-                .lead = tiling.lead_along(axis, leads),
                 .panels = cut.panels,
                 .tiles_each = tiles / cut.panels,
                 .longer_panels = tiles % cut.panels};
@@ -59,7 +58,6 @@ class PanelWalk {
     std::size_t axis = 0;
     std::int64_t extent = 0;
     std::int64_t tile = 0;
-    std::int64_t lead = 0;
     std::int64_t panels = 0;
     /// The first `longer_panels` have one tile more.
     std::int64_t tiles_each = 0;
@@ -67,8 +65,7 @@ class PanelWalk {
     std::int64_t index = 0;
 
     [[nodiscard]] std::int64_t start_of(std::int64_t panel) const noexcept {
-      if (panel == 0) return 0;
-      return panel == panels ? extent : (panel * tiles_each + std::min(panel, longer_panels)) * tile - lead;
+      return panel == panels ? extent : (panel * tiles_each + std::min(panel, longer_panels)) * tile;
     }
   };
 

@@ -14,7 +14,7 @@ namespace restride::plan {
 struct Tile {
   /// From each operand's first element.
   Offsets origin{};
-  /// See `TileKind`.
+  /// See `kTileShapes`.
   int shape = 0;
   /// Tiles of a panel that extend the same rows of the destination have the same number here, and so do those at that
   /// place in the other panels.
@@ -24,17 +24,15 @@ struct Tile {
 /// Goes in the source's order, so that each tile goes on reading where the last one stopped.
 class TileWalk {
  public:
-  TileWalk(const Problem& problem, const Tiling& tiling, Leads leads) noexcept {
+  TileWalk(const Problem& problem, const Tiling& tiling) noexcept {
     const std::size_t row_axes = tiling.count_row_axes(problem);
     std::int64_t tracks = 1;
     for (const std::size_t axis : order_by_stride(problem.axes, kSrc)) {
-      Loop loop{.index = axis, .axis = problem.axes[axis], .step = tiling.cuts[axis].tile};
-      for (std::size_t edge = 0; edge < tiling.edges.size(); ++edge) {
-        if (tiling.edges[edge].axis != axis) continue;
-        loop.lead = leads[edge];
-        loop.shapes_per_kind = edge == 0 ? 1 : kTileKinds;
-      }
-      if (loop.shapes_per_kind == 0 && loop.step == tiling.cuts[axis].panel) continue;
+      Loop loop{.index = axis,
+                .axis = problem.axes[axis],
+                .step = tiling.cuts[axis].tile,
+                .shape_bit = tiling.shape_bit(axis)};
+      if (loop.shape_bit == 0 && loop.step == tiling.cuts[axis].panel) continue;
       if (axis >= row_axes) {
         loop.tracks_per_tile = tracks;
         tracks *= tiling.count_tiles_along(axis);
@@ -64,9 +62,8 @@ class TileWalk {
   /// Returns false after the panel's last tile.
   bool next() noexcept {
     for (Loop& loop : loops_) {
-      const std::int64_t step = loop.step - (loop.at == 0 ? loop.lead : 0);
-      const bool fits = step < loop.end - loop.at;
-      move(loop, fits ? step : loop.begin - loop.at, fits ? loop.tracks_per_tile : -loop.track);
+      const bool fits = loop.step < loop.end - loop.at;
+      move(loop, fits ? loop.step : loop.begin - loop.at, fits ? loop.tracks_per_tile : -loop.track);
       if (fits) return true;
     }
     return false;
@@ -77,9 +74,8 @@ class TileWalk {
     std::size_t index = 0;
     Axis axis{};
     std::int64_t step = 0;
-    std::int64_t lead = 0;
     /// What this axis adds to `Tile::shape` and to `Tile::track`.
-    int shapes_per_kind = 0;
+    int shape_bit = 0;
     std::int64_t tracks_per_tile = 0;
     /// Coordinates: the panel's range, and the tile's first.
     std::int64_t begin = 0;
@@ -88,10 +84,7 @@ class TileWalk {
     std::int64_t track = 0;
   };
 
-  static int shape_at(const Loop& loop) noexcept {
-    if (loop.at == 0 && loop.lead != 0) return kFirst * loop.shapes_per_kind;
-    return (loop.axis.extent - loop.at < loop.step ? kLast : kFull) * loop.shapes_per_kind;
-  }
+  static int shape_at(const Loop& loop) noexcept { return loop.axis.extent - loop.at < loop.step ? loop.shape_bit : 0; }
 
   void move(Loop& loop, std::int64_t elements, std::int64_t tracks) noexcept {
     tile_.shape -= shape_at(loop);

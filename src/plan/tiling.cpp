@@ -61,21 +61,6 @@ void grow_panel(PerAxis<Cut>& cuts, const Axes& axes, const Side& src, std::int6
   }
 }
 
-/// Whether an operand's runs end on `axis`, are shorter than `longest`, and all start at the same place in a line.
-bool is_alignable(const PerAxis<Cut>& cuts, const Axes& axes, std::size_t axis, Operand operand,
-                  std::int64_t longest) noexcept {
-  const std::int64_t stride = axes[axis].stride[operand];
-  if (stride <= 0 || stride >= kLineBytes) return false;
-  const std::int64_t run = cuts[axis].tile * stride;
-  if (run % kLineBytes != 0 || run >= longest) return false;
-  for (std::size_t other = 0; other < axes.size(); ++other) {
-    const std::int64_t step = axes[other].stride[operand];
-    const bool is_within_run = step >= 0 && step < stride && cuts[other].tile == axes[other].extent;
-    if (other != axis && !is_within_run && step % kLineBytes != 0) return false;
-  }
-  return true;
-}
-
 std::int64_t count_tile_elements(const PerAxis<Cut>& cuts) noexcept {
   std::int64_t count = 1;
   for (const Cut& cut : cuts) count *= cut.tile;
@@ -106,37 +91,13 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
 
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     panels *= cuts[axis].panels;
-    if (cuts[axis].tile == 1 || cuts[axis].tile == axes[axis].extent) continue;
-    Edge edge{axis, std::nullopt};
-    for (const Operand operand : {kSrc, kDst}) {
-      if (is_alignable(cuts, axes, axis, operand, goals.aligned_run)) edge.aligns = operand;
-    }
-    if (edge.aligns || axes[axis].extent % cuts[axis].tile != 0) edges.push_back(edge);
+    if (axes[axis].extent % cuts[axis].tile != 0) edges.push_back(axis);
   }
 }
 
-int Tiling::count_shapes() const noexcept {
-  int shapes = 1;
-  for (const Edge& edge : edges) shapes *= edge.aligns ? kTileKinds : kTileKinds - 1;
-  return shapes;
-}
-
-Leads Tiling::find_leads(const Problem& problem, const Pointers& pointers) const noexcept {
-  Leads leads{};
-  for (std::size_t i = 0; i < edges.size(); ++i) {
-    const auto& [axis, operand] = edges[i];
-    if (!operand) continue;
-    const std::byte* const first = (*operand == kSrc ? pointers.src : pointers.dst) + problem.origin[*operand];
-    leads[i] = lead_onto_line(first, problem.axes[axis].stride[*operand]);
-  }
-  return leads;
-}
-
-std::int64_t Tiling::lead_along(std::size_t axis, Leads leads) const noexcept {
-  for (std::size_t edge = 0; edge < edges.size(); ++edge) {
-    if (edges[edge].axis == axis) return leads[edge];
-  }
-  return 0;
+int Tiling::shape_bit(std::size_t axis) const noexcept {
+  const auto edge = std::ranges::find(edges, axis);
+  return edge == edges.end() ? 0 : 1 << (edge - edges.begin());
 }
 
 std::size_t Tiling::count_row_axes(const Problem& problem) const noexcept {
@@ -151,8 +112,7 @@ std::size_t Tiling::count_row_axes(const Problem& problem) const noexcept {
 }
 
 std::int64_t Tiling::count_tiles_along(std::size_t axis) const noexcept {
-  const bool has_lead = std::ranges::any_of(edges, [&](const Edge& edge) { return edge.axis == axis && edge.aligns; });
-  return ceil_div(cuts[axis].panel, cuts[axis].tile) + (has_lead ? 1 : 0);
+  return ceil_div(cuts[axis].panel, cuts[axis].tile);
 }
 
 std::int64_t Tiling::count_tracks(const Problem& problem) const noexcept {
@@ -161,18 +121,11 @@ std::int64_t Tiling::count_tracks(const Problem& problem) const noexcept {
   return tracks;
 }
 
-Axes Tiling::tile_axes(const Axes& axes, int shape, Leads leads) const noexcept {
+Axes Tiling::tile_axes(const Axes& axes, int shape) const noexcept {
   Axes tile;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    std::int64_t extent = cuts[axis].tile;
-    if (extent == 1) continue;
-    for (std::size_t edge = 0; edge < edges.size(); ++edge) {
-      if (edges[edge].axis != axis) continue;
-      const int kind = edge == 0 ? shape % kTileKinds : shape / kTileKinds;
-      if (kind == kFirst) extent -= leads[edge];
-      if (kind == kLast) extent = (axes[axis].extent + leads[edge]) % extent;
-    }
-    tile.push_back({extent, axes[axis].stride});
+    const std::int64_t full = cuts[axis].tile;
+    if (full > 1) tile.push_back({(shape & shape_bit(axis)) != 0 ? axes[axis].extent % full : full, axes[axis].stride});
   }
   return tile;
 }

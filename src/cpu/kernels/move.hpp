@@ -1,4 +1,5 @@
-// The kernels that rearrange one tile's bytes, and the programs that they run. Offsets and steps are in bytes.
+// The kernels that rearrange the bytes of a tile or a strip, and the programs that they run. Offsets and steps are in
+// bytes.
 #pragma once
 
 #include <cstddef>
@@ -84,10 +85,10 @@ struct Shuffle {
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
-/// Transposes the columns of a strip, and streams each to its row of the destination. A block is as many columns as
+/// Transposes the columns of a strip, and streams each to its place in the destination. A block is as many columns as
 /// fill a lane exactly, or else one.
 struct StripProgram {
-  /// How the rows lie in the destination's lines: see `stream_row`, `stream_continuation` and `mend_ends`.
+  /// How the columns lie in the destination's lines: see `stream_row`, `stream_continuation` and `mend_ends`.
   enum class Fit { whole_lines, continuations, ragged };
 
   /// Of a cell: up to 64, but not 3.
@@ -96,20 +97,21 @@ struct StripProgram {
   const std::int64_t* from_rows = nullptr;
   /// A multiple of `kMaxLanes` times the columns in a block.
   std::int64_t height = 0;
-  /// Room for a line of each row, if they would evict each other from L1; or null.
+  /// Room for a line of each row, if they would evict each other from L1; or null. Only cells of 1, 2 and 4
+  /// bytes use it, as the others have few rows.
   std::byte* lines = nullptr;
 
   /// Room for a block, before and after conversion. A line on either side of `finished` must be readable.
   std::byte* transposed = nullptr;
   std::byte* finished = nullptr;
-  std::int64_t pitch = 0;
+  std::int64_t column_pitch = 0;
   /// Fills the one from the other; null if they are the same.
   void (*convert)(const void* context) noexcept = nullptr;
   const void* context = nullptr;
 
   std::byte* to = nullptr;
-  const std::int64_t* to_rows = nullptr;
-  std::int64_t row_bytes = 0;
+  const std::int64_t* to_columns = nullptr;
+  std::int64_t column_bytes = 0;
   Fit fit = Fit::ragged;
   /// The columns have one each, from `first_slot` on.
   CarrySlots slots;

@@ -82,7 +82,7 @@ void stream_strip_by(const StripProgram& shared_program, std::int64_t begin, std
   const StripProgram program = shared_program;
   Prefetch ahead = shared_ahead;
   const std::int64_t owed_per_column = program.height * program.width * ahead.rate;
-  const std::int64_t length = program.row_bytes;
+  const std::int64_t length = program.column_bytes;
   Reader reader;
   for (std::int64_t column = begin; column < end;) {
     const std::int64_t right = bytes::lesser(column + kColumns, end);
@@ -91,10 +91,10 @@ void stream_strip_by(const StripProgram& shared_program, std::int64_t begin, std
     if (program.convert != nullptr) program.convert(program.context);
 
     const auto write_block = [&](const auto& write) __attribute__((always_inline)) {
-      const std::byte* staged = program.finished + (column + kColumns - right) * program.pitch;
+      const std::byte* staged = program.finished + (column + kColumns - right) * program.column_pitch;
 #pragma GCC unroll 1
-      for (; column < right; ++column, staged += program.pitch) {
-        write(staged, program.to + program.to_rows[column]);
+      for (; column < right; ++column, staged += program.column_pitch) {
+        write(staged, program.to + program.to_columns[column]);
         if constexpr (!kPrefetchesByBlock) prefetch(ahead, owed_per_column);
       }
     };

@@ -103,19 +103,19 @@ template <int Width, int Lanes, class From, class To>
   Progress progress = shared_progress;
   const std::int64_t first_top = to.bytes_to_line(height * Width) / Width % kDown;
   const std::int64_t first_left = from.bytes_to_line(breadth * Width) / Width;
-  const auto for_each_band = [&](std::int64_t start, const auto& visit) __attribute__((always_inline)) {
+  const auto for_each_top = [&](std::int64_t start, const auto& visit) __attribute__((always_inline)) {
     for (std::int64_t y = start; y < height; y += kDown) visit(y < 0 ? 0 : bytes::lesser(y, height - kDown));
   };
 
   std::int64_t left = first_left;
   for (; left + kPerLine <= breadth; left += kPerLine) {
-    for_each_band(first_top > 0 ? first_top - kDown : 0, [&](std::int64_t row) __attribute__((always_inline)) {
+    for_each_top(first_top > 0 ? first_top - kDown : 0, [&](std::int64_t row) __attribute__((always_inline)) {
       transpose_lines<Width, Lanes>(from.at(row, left * Width), to.at(left, row * Width), progress);
     });
   }
   for (std::int64_t begin = 0, end = first_left, side = 0; side < 2; begin = left, end = breadth, ++side) {
     if (begin == end) continue;
-    for_each_band(0, [&](std::int64_t row) __attribute__((always_inline)) {
+    for_each_top(0, [&](std::int64_t row) __attribute__((always_inline)) {
       for (std::int64_t x = begin; x < end; x += kAcross) {
         const std::int64_t column = bytes::lesser(x, breadth - kAcross);
         To result = to.at(column, row * Width);

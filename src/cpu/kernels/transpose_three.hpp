@@ -21,10 +21,10 @@ struct ThreeChannels<N, Vector, std::integer_sequence<int, Place...>> {
   static constexpr int kSecond = sizeof...(Place);
 
   /// The cell that the element at `place` in lane number `lane` belongs to, and its channel.
-  static consteval int cell(int lane, int place) { return (lane * N + place % N) / 3; }
-  static consteval int channel(int lane, int place) { return (lane * N + place % N) % 3; }
+  static constexpr int cell(int lane, int place) { return (lane * N + place % N) / 3; }
+  static constexpr int channel(int lane, int place) { return (lane * N + place % N) % 3; }
   /// Which of the three lanes has that channel at that place.
-  static consteval int lane(int wanted, int place) {
+  static constexpr int lane(int wanted, int place) {
     return channel(0, place) == wanted ? 0 : channel(1, place) == wanted ? 1 : 2;
   }
 

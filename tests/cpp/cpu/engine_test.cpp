@@ -123,14 +123,13 @@ TEST_P(Engine, MatchesAnIndexLoop) {
   if (name(GetParam()) != "baseline") shuffles.expect_each(5);
 }
 
-// Random pitches seldom are whole lines, and only then are tiles shifted onto them.
-TEST_P(Engine, MatchesAnIndexLoopWhereTilesAreShiftedOntoLines) {
-  int shifted = 0;
+// Random pitches seldom are whole lines, and only then are blocks and strips shifted onto them.
+TEST_P(Engine, MatchesAnIndexLoopWherePitchesAreWholeLines) {
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
     Dice dice(seed);
     const DType dtype = DType::opaque(dice.pick({1, 2, 3, 4, 8, 16}));
-    const auto side = [&] { return 64 / std::gcd(dtype.size(), 64) * dice.between(1, 4); };
-    const Shape shape{side(), dice.between(1, 4), side()};
+    const auto side = [&] { return 64 / std::gcd(dtype.size(), 64) * dice.pick({1, 2, 3, 7}); };
+    const Shape shape{side(), dice.pick({1, 1, 2}), side()};
     const auto padded = [&](const Shape& extents) {
       const std::int64_t pitch = extents[2] * dtype.size() + 64 * dice.pick({0, 0, 1});
       return TensorView::from_byte_strides(nullptr, dtype, extents, {pitch * extents[1], pitch, dtype.size()});
@@ -150,16 +149,11 @@ TEST_P(Engine, MatchesAnIndexLoopWhereTilesAreShiftedOntoLines) {
     const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
 
     CanaryResource canaries;
-    cpu::Tuning tuning = random_tuning(dice, GetParam());
-    tuning.strips.least_row = INT64_MAX;
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
     const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .memory = &canaries};
-    const plan::Problem problem(src, dst, options);
-    const plan::Pointers pointers = plan::make_pointers(src.data(), dst.data(), options);
-    shifted += cpu::Schedule(problem, tuning, 1).tiling.find_leads(problem, pointers) != plan::Leads{} ? 1 : 0;
     copy(src, dst, options, tuning);
     ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << explain(src, dst);
   }
-  EXPECT_GE(shifted, 100);
 }
 
 // Whole lanes are read from these cells and written to them, so the last ones lie against the fence.
@@ -200,6 +194,25 @@ TEST_P(Engine, ReversesAndDropsChannels) {
         << "seed " << seed;
   }
   if (name(GetParam()) != "baseline") coverage.expect_each(5);
+}
+
+// Repeated channels span few bytes of the source, so a vector's windows need more cells than it holds.
+TEST_P(Engine, RepeatsChannelsAlongRowsOfEveryLength) {
+  Dice dice(0);
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.most_gathered_pieces = 0;
+  for (std::int64_t width = 1; width <= 4; ++width) {
+    for (const std::int64_t channels : {2, 3, 5, 6, 7}) {
+      for (std::int64_t length = 1; length <= 50; ++length) {
+        const DType dtype = DType::opaque(width);
+        const Shape shape{2, length, channels};
+        const Strides strides{(length + 1) * width, dice.one_in(4) ? -width : width, 0};
+        ASSERT_NO_FATAL_FAILURE(check_copy(dice, TensorView::from_byte_strides(nullptr, dtype, shape, strides),
+                                           {nullptr, dtype, Layout::contiguous(shape)}, tuning, {}));
+      }
+    }
+  }
 }
 
 /// Dense but for some padding, with its axes in `order`, fastest first, and some of them flipped.
@@ -400,6 +413,23 @@ TEST_P(Engine, TwoThreadsFillInterleavedHalves) {
           half_of(dst, half));
     }
   }
+}
+
+TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.strips.panel = INT32_MAX;
+  int by_strips = 0;
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    Dice dice(seed);
+    const auto type = [&] { return dice.pick({DType::uint8, DType::int16, DType::float32, DType::float64}); };
+    const Shape shape{dice.between(500, 13'000), dice.pick<std::int64_t>({8192, 50'001}), dice.pick({1, 1, 5, 63})};
+    const TensorView src(nullptr, type(), Layout::contiguous({shape[1], shape[0], shape[2]}).swap_axes(0, 1));
+    const Job job(src, {nullptr, type(), Layout::contiguous(shape)}, {}, tuning);
+    by_strips += job.schedule.strips ? 1 : 0;
+    ASSERT_LE(cpu::scratch_bytes(job.problem, job.schedule), cpu::kMostScratchBytes) << "seed " << seed;
+  }
+  EXPECT_GE(by_strips, 300);
 }
 
 TEST(TinyCopy, MatchesAnIndexLoopOrLeavesAllToThePlanner) {

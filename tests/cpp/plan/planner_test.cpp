@@ -70,22 +70,8 @@ TEST(Tiling, ManyShortAxesTileAsTwoLongOnesDo) {
   }
 }
 
-TEST(Tiling, AShortFirstTileBringsTheRestOntoCacheLines) {
-  const Problem problem = to_row_major(Layout::column_major({256, 512}));
-  const Tiling tiling(problem, {.src_run = 256, .dst_run = 128, .aligned_run = 1024});
-  alignas(kLineBytes) std::array<std::byte, kLineBytes> line{};
-  const auto extents = [&](int shape, std::size_t src_skew, std::size_t dst_skew) {
-    const Axes tile =
-        tiling.tile_axes(problem.axes, shape, tiling.find_leads(problem, {&line[src_skew], &line[dst_skew]}));
-    return std::pair{tile[0].extent, tile[1].extent};
-  };
-  EXPECT_THAT(extents(kFirst + kFirst * kTileKinds, 16, 8), FieldsAre(30, 60));
-  EXPECT_THAT(extents(kLast + kLast * kTileKinds, 16, 8), FieldsAre(2, 4));
-  EXPECT_THAT(extents(kFirst + kFirst * kTileKinds, 0, 1), FieldsAre(32, 64));
-}
-
 TEST(TileWalk, VisitsEachElementOnce) {
-  int with_leads = 0;
+  int with_two_edges = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     testing::Dice dice(seed);
     const Shape shape =
@@ -93,32 +79,28 @@ TEST(TileWalk, VisitsEachElementOnce) {
     const Problem problem(random_view(dice, DType::int64, shape, true), random_view(dice, DType::int64, shape, false),
                           {});
     const Tiling tiling(problem, {dice.between(1, 199), dice.between(1, 199), dice.between(0, 999),
-                                  dice.between(0, 4999), dice.between(0, 4999), 999});
-    Leads leads{};
-    for (std::size_t edge = 0; edge < tiling.edges.size(); ++edge) {
-      if (tiling.edges[edge].aligns) leads.at(edge) = dice.between(0, tiling.cuts[tiling.edges[edge].axis].tile - 1);
-    }
-    with_leads += leads != Leads{} ? 1 : 0;
+                                  dice.between(0, 4999), dice.between(0, 4999)});
+    with_two_edges += tiling.edges.size() == 2 ? 1 : 0;
 
     std::multiset<Offsets> expected;
     for_each_offset(problem.axes, problem.origin, [&](const Offsets& element) { expected.insert(element); });
     std::multiset<Offsets> visited;
     std::set<int> shapes;
-    PanelWalk panels(problem, tiling, leads, dice.between(0, tiling.panels - 1));
-    TileWalk tiles(problem, tiling, leads);
+    PanelWalk panels(problem, tiling, dice.between(0, tiling.panels - 1));
+    TileWalk tiles(problem, tiling);
     for (std::int64_t left = tiling.panels; left > 0; --left, panels.next()) {
       tiles.enter(panels.panel());
       do {
         ASSERT_LT(tiles.tile().track, tiling.count_tracks(problem));
         shapes.insert(tiles.tile().shape);
-        for_each_offset(tiling.tile_axes(problem.axes, tiles.tile().shape, leads), tiles.tile().origin,
+        for_each_offset(tiling.tile_axes(problem.axes, tiles.tile().shape), tiles.tile().origin,
                         [&](const Offsets& element) { visited.insert(element); });
       } while (tiles.next());
     }
     ASSERT_TRUE(visited == expected) << "seed " << seed;
     ASSERT_LE(std::ssize(shapes), tiling.count_shapes());
   }
-  EXPECT_GE(with_leads, 100);
+  EXPECT_GE(with_two_edges, 20);
 }
 
 }  // namespace
