@@ -180,7 +180,9 @@ TEST_P(Engine, SplitsAndMergesEveryNumberOfNarrowChannels) {
 
 // A lane that holds whole cells has a surplus, which must not reach the gap after a row.
 TEST_P(Engine, ReversesAndDropsChannels) {
-  Coverage coverage{"15-byte vector", "24-byte vector", "28-byte vector", "30-byte vector"};
+  Coverage coverage = GetParam() == Isa::avx2
+                          ? Coverage{"15-byte vector", "24-byte vector", "28-byte vector", "30-byte vector"}
+                          : Coverage{"12-byte vector", "14-byte vector", "15-byte vector"};
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     Dice dice(seed);
     const DType dtype = DType::opaque(dice.pick({1, 1, 2, 4}));
