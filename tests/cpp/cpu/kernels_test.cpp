@@ -1,0 +1,105 @@
+// Layouts that random ones seldom are, each aimed at the edges of one move kernel.
+#include <algorithm>
+#include <numeric>
+
+#include "cpu/copy_checks.hpp"
+
+namespace restride::testing {
+namespace {
+
+// Random pitches seldom are whole lines, and only then are blocks and strips shifted onto them.
+TEST_P(Engine, MatchesAnIndexLoopWherePitchesAreWholeLines) {
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 2, 3, 4, 8, 16}));
+    const auto side = [&] { return 64 / std::gcd(dtype.size(), 64) * dice.pick({1, 2, 3, 7}); };
+    const Shape shape{side(), dice.pick({1, 1, 2}), side()};
+    const auto padded = [&](const Shape& extents) {
+      const std::int64_t pitch = extents[2] * dtype.size() + 64 * dice.pick({0, 0, 1});
+      return TensorView::from_byte_strides(nullptr, dtype, extents, {pitch * extents[1], pitch, dtype.size()});
+    };
+    const TensorView dst_layout = padded(shape);
+    Strides reversed = padded({shape[2], shape[1], shape[0]}).byte_strides();
+    std::ranges::reverse(reversed);
+    const TensorView src_layout = TensorView::from_byte_strides(nullptr, dtype, shape, reversed);
+    const FencedMemory src_memory(span_bytes(src_layout) + 64, dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout) + 64, dice);
+    const auto place = [&](const FencedMemory& memory, const TensorView& view) {
+      const std::int64_t skew = dice.between(0, 64 / dtype.size()) * dtype.size();
+      return TensorView::from_byte_strides(memory.begin() + skew, dtype, shape, view.byte_strides());
+    };
+    const TensorView src = place(src_memory, src_layout);
+    const TensorView dst = place(dst_memory, dst_layout);
+    const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
+
+    CanaryResource canaries;
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .memory = &canaries};
+    copy(src, dst, options, tuning);
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << explain(src, dst);
+  }
+}
+
+// Whole lanes are read from these cells and written to them, so the last ones lie against the fence.
+TEST_P(Engine, SplitsAndMergesEveryNumberOfNarrowChannels) {
+  Coverage coverage{"split ", "merge "};
+  Coverage three{"split 3 ", "merge 3 "};
+  for (std::uint64_t seed = 0; seed < 900; ++seed) {
+    Dice dice(seed);
+    const bool has_three = seed % 3 == 0;
+    const DType dtype = DType::opaque(has_three ? dice.pick({1, 2, 4, 8}) : dice.between(1, 2));
+    const Shape shape{dice.between(1, 2), dice.between(16, 150), has_three ? 3 : dice.between(2, 17 / dtype.size())};
+    const std::int64_t padding = dice.pick({0, 0, 1, 20});
+    const Layout cells = Layout::contiguous({shape[0], shape[1], shape[2] + padding}).slice(2, 0, shape[2]);
+    const Layout planes = Layout::contiguous({shape[0], shape[2], shape[1]}).swap_axes(1, 2);
+    TensorView src(nullptr, dtype, dice.one_in(4) ? cells.flip(static_cast<int>(dice.between(1, 2))) : cells);
+    TensorView dst(nullptr, dtype, planes);
+    if (dice.one_in(2)) std::swap(src, dst);
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, random_tuning(dice, GetParam()), {&coverage, &three}))
+        << "seed " << seed;
+  }
+  coverage.expect_each(20);
+  if (name(GetParam()) != "baseline") three.expect_each(20);
+}
+
+// A lane that holds whole cells has a surplus, which must not reach the gap after a row.
+TEST_P(Engine, ReversesAndDropsChannels) {
+  Coverage coverage = GetParam() == cpu::Isa::avx2
+                          ? Coverage{"15-byte vector", "24-byte vector", "28-byte vector", "30-byte vector"}
+                          : Coverage{"12-byte vector", "14-byte vector", "15-byte vector"};
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 1, 2, 4}));
+    const Shape shape{dice.between(1, 12), dice.between(1, 12) * dice.pick({1, 9}), dice.pick({3, 3, 5, 7})};
+    Layout cells = Layout::contiguous({shape[0], shape[1], shape[2] + dice.pick({0, 0, 1})}).slice(2, 0, shape[2]);
+    for (const int axis : {1, 2}) cells = dice.one_in(2) ? cells.flip(axis) : cells;
+    const Layout rows = Layout::contiguous({shape[0], shape[1] + dice.pick({0, 1}), shape[2]}).slice(1, 0, shape[1]);
+    cpu::Tuning tuning = random_tuning(dice, GetParam());
+    tuning.most_gathered_pieces = 0;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, {nullptr, dtype, cells}, {nullptr, dtype, rows}, tuning, {&coverage}))
+        << "seed " << seed;
+  }
+  if (name(GetParam()) != "baseline") coverage.expect_each(5);
+}
+
+// Repeated channels span few bytes of the source, so a vector's windows need more cells than it holds.
+TEST_P(Engine, RepeatsChannelsAlongRowsOfEveryLength) {
+  Dice dice(0);
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.most_gathered_pieces = 0;
+  for (std::int64_t width = 1; width <= 4; ++width) {
+    for (const std::int64_t channels : {2, 3, 5, 6, 7}) {
+      for (std::int64_t length = 1; length <= 50; ++length) {
+        const DType dtype = DType::opaque(width);
+        const Shape shape{2, length, channels};
+        const Strides strides{(length + 1) * width, dice.one_in(4) ? -width : width, 0};
+        ASSERT_NO_FATAL_FAILURE(check_copy(dice, TensorView::from_byte_strides(nullptr, dtype, shape, strides),
+                                           {nullptr, dtype, Layout::contiguous(shape)}, tuning, {}));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace restride::testing

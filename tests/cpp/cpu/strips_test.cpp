@@ -1,0 +1,100 @@
+// Large transpositions, with strips shrunk to a few lines.
+#include <array>
+
+#include "cpu/converter.hpp"
+#include "cpu/copy_checks.hpp"
+#include "cpu/engine.hpp"
+
+namespace restride::testing {
+namespace {
+
+/// Dense but for some padding, with its axes in `order`, fastest first, and some of them flipped.
+TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std::vector<std::size_t>& order) {
+  Strides strides(shape.size(), 0);
+  std::int64_t stride = dtype.size();
+  for (const std::size_t axis : order) {
+    strides[axis] = axis != 0 && dice.one_in(6) ? -stride : stride;
+    stride *= shape[axis];
+    if (axis != 0 && dice.one_in(4)) stride = plan::round_up(stride, dice.pick({1, 7, 64, 64, 1024, 8192}));
+  }
+  return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
+}
+
+// Random layouts seldom have long runs on both sides. Here axis 0 is a cell, 1 runs along the source and 2 along the
+// destination; the others lengthen either run, or neither.
+TEST_P(Engine, TransposesByStrips) {
+  Coverage coverage{"strips of 1-byte",  "strips of 2-byte",      "strips of 4-byte",      "strips of 6-byte",
+                    "strips of 8-byte",  "strips of 12-byte",     "strips of 16-byte",     "strips of 24-byte",
+                    "strips of 48-byte", "then transpose strips", "elements, then convert"};
+  const std::initializer_list<DType> types{DType::uint8, DType::int16, DType::float32, DType::float64};
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    Dice dice(seed);
+    const DType from = dice.pick(types);
+    const DType to = dice.one_in(2) ? from : dice.pick(types);
+    const auto side = [&] { return dice.one_in(2) ? dice.between(2, 70) : 16 * dice.between(1, 4); };
+    const Shape shape{dice.pick({1, 1, 1, 1, 2, 3, 6}), side(), side(), dice.between(1, 3), dice.between(1, 3)};
+    const auto layout = [&](DType dtype, std::size_t along, std::size_t last) {
+      std::vector<std::size_t> order{3, 4};
+      order.insert(order.begin() + dice.pick({0, 1, 2, 2}), last);
+      order.insert(order.begin(), {0, along});
+      return view_in_order(dice, dtype, shape, order);
+    };
+    const TensorView src_layout = layout(from, 1, 2);
+    const TensorView dst_layout = layout(to, 2, 1);
+    if (std::max(span_bytes(src_layout), span_bytes(dst_layout)) > 1'000'000) continue;
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+
+    CanaryResource canaries;
+    CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .memory = &canaries};
+    const std::array<float, 2> coefficients{0.5F, 3};
+    if (from.size() <= 2 && dice.one_in(4)) {
+      options.scale = coefficients[0];
+      options.shift = coefficients[1];
+    }
+    cpu::Tuning tuning = random_tuning(dice, GetParam());
+    tuning.untiled_bytes = tuning.prefetch_bytes = tuning.stream_bytes = tuning.strips.least_row = 0;
+    const Job job(src, dst, options, tuning);
+    const cpu::Converter convert_one(job.problem.conversion, GetParam());
+    // Random floats would include NaNs, whose payloads may differ.
+    if (from != to && from.size() > 2) {
+      for (std::byte* byte = src_memory.begin(); byte != src_memory.end(); ++byte) *byte &= std::byte{0xDF};
+    }
+    const std::array<double, 2> wide{coefficients[0], coefficients[1]};
+    const auto coefficient = [&](std::size_t i) {
+      const bool is_wide = job.problem.conversion.compute == DType::float64;
+      return cpu::Coefficients{is_wide ? static_cast<const void*>(&wide.at(i)) : &coefficients.at(i), true};
+    };
+    const std::vector<std::byte> expected = expect_after(
+        dst_memory, dst,
+        [&](std::byte* out, const std::byte* in) { convert_one(in, out, 1, coefficient(0), coefficient(1)); }, src);
+
+    const std::string plan = report(job, src, dst, options);
+    coverage.add(plan);
+    copy(src, dst, options, tuning);
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
+  }
+  coverage.expect_each(5);
+}
+
+TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.strips.panel = INT32_MAX;
+  int by_strips = 0;
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    Dice dice(seed);
+    const auto type = [&] { return dice.pick({DType::uint8, DType::int16, DType::float32, DType::float64}); };
+    const Shape shape{dice.between(500, 13'000), dice.pick<std::int64_t>({8192, 50'001}), dice.pick({1, 1, 5, 63})};
+    const TensorView src(nullptr, type(), Layout::contiguous({shape[1], shape[0], shape[2]}).swap_axes(0, 1));
+    const Job job(src, {nullptr, type(), Layout::contiguous(shape)}, {}, tuning);
+    by_strips += job.schedule.strips ? 1 : 0;
+    ASSERT_LE(cpu::scratch_bytes(job.problem, job.schedule), cpu::kMostScratchBytes) << "seed " << seed;
+  }
+  EXPECT_GE(by_strips, 300);
+}
+
+}  // namespace
+}  // namespace restride::testing
