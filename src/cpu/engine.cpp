@@ -1,10 +1,9 @@
 #include "cpu/engine.hpp"
 
-#include <algorithm>
-#include <atomic>
 #include <exception>
 
 #include "cpu/buffer.hpp"
+#include "cpu/claims.hpp"
 #include "cpu/move.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/strip_worker.hpp"
@@ -46,30 +45,6 @@ void with_worker(const Problem& problem, const Schedule& schedule, const Pointer
   }
 }
 
-/// Hands out the units in ranges that shrink, so that workers stay far apart in memory and yet finish together, even
-/// if some start late or run slowly.
-class Claims {
- public:
-  explicit Claims(const Schedule& schedule) noexcept : schedule_(schedule) {}
-
-  [[nodiscard]] bool any_left() const noexcept { return next_.load(std::memory_order_relaxed) < schedule_.units; }
-
-  void work_through(auto& worker) noexcept {
-    const std::int64_t units = schedule_.units;
-    for (std::int64_t first = next_.load(std::memory_order_relaxed); first < units;) {
-      const std::int64_t share = std::max((units - first) / (2 * schedule_.workers), schedule_.least_claim);
-      const std::int64_t end = schedule_.workers == 1 ? units : std::min(first + share, units);
-      if (!next_.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
-      worker.run(first, end);
-      first = next_.load(std::memory_order_relaxed);
-    }
-  }
-
- private:
-  const Schedule& schedule_;
-  std::atomic<std::int64_t> next_{0};
-};
-
 }  // namespace
 
 void run(const Problem& problem, const Schedule& schedule, const Pointers& pointers, const CopyOptions& options) {
@@ -81,27 +56,27 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
   }
 
   const std::int64_t bytes = scratch_bytes(problem, schedule);
-  Claims claims(schedule);
-  const auto work = [&](std::byte* scratch) noexcept {
-    with_worker(problem, schedule, pointers, scratch, [&](auto& worker) { claims.work_through(worker); });
+  Claims claims(schedule.units, schedule.workers, schedule.least_claim);
+  const auto work = [&](int number, std::byte* scratch) noexcept {
+    with_worker(problem, schedule, pointers, scratch, [&](auto& worker) { claims.work_through(number, worker); });
   };
 
   if (options.memory != nullptr) {
     const Buffer scratch(bytes * schedule.workers, options.memory);
-    parallel_for(schedule.workers, [&](int i) noexcept { work(scratch.data() + i * bytes); }, options.executor);
+    parallel_for(schedule.workers, [&](int i) noexcept { work(i, scratch.data() + i * bytes); }, options.executor);
     return;
   }
 
   // Once the caller has its scratch, the copy cannot fail: it does the share of any worker that gets none.
   (void)thread_scratch(bytes);
-  const auto work_if_possible = [&](int) noexcept {
+  const auto work_if_possible = [&](int i) noexcept {
     try {
-      if (claims.any_left()) work(thread_scratch(bytes));
+      if (claims.any_left()) work(i, thread_scratch(bytes));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     }
   };
   parallel_for(schedule.workers, work_if_possible, options.executor);
-  if (claims.any_left()) work(thread_scratch(bytes));
+  if (claims.any_left()) work(0, thread_scratch(bytes));
 }
 
 std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noexcept {
@@ -117,9 +92,7 @@ void run_part(const Problem& problem, const Schedule& schedule, const Pointers& 
     if (part == 0) run_untiled(problem, schedule, pointers, scratch);
     return;
   }
-  const auto start_of = [&, units = schedule.units](std::int64_t i) {
-    return units / parts * i + std::min(i, units % parts);
-  };
+  const auto start_of = [&](int i) { return start_of_part(schedule.units, i, parts); };
   with_worker(problem, schedule, pointers, scratch,
               [&](auto& worker) { worker.run(start_of(part), start_of(part + 1)); });
 }
