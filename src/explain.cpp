@@ -71,8 +71,10 @@ std::string describe_view(const Problem& problem) {
 
 std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& strips) {
   const std::string transpose = concat("transpose strips of ", strips.width, "-byte elements");
-  if (strips.converts_first) return "convert rows, then " + transpose;
-  return problem.conversion.is_identity() ? transpose : transpose + ", then convert rows";
+  const std::string store = strips.is_stepped() ? ", then scatter" : "";
+  const bool converts = !problem.conversion.is_identity();
+  if (strips.converts_first) return concat(converts ? "convert" : "copy", " rows, then ", transpose, store);
+  return concat(transpose, converts ? ", then convert rows" : "", store);
 }
 
 std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
@@ -91,8 +93,8 @@ std::string describe_tile(const Job& job) {
   if (const auto& strips = job.schedule.strips) {
     return concat("strips of ", strips->height, " x ", strips->panel_breadth, " from matrices of ",
                   strips->matrices.height, " x ", strips->matrices.breadth, "; runs of ",
-                  strips->panel_breadth * strips->src_width, " bytes read and ", strips->height * strips->dst_width,
-                  " written");
+                  strips->panel_breadth * strips->src_width, " bytes read and ",
+                  strips->height * strips->matrices.dst_step, " written");
   }
   if (job.schedule.method != cpu::Method::tiles) return "none: the result fits in L1";
   const plan::Tiling& tiling = job.schedule.tiling;

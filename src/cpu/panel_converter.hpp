@@ -1,7 +1,7 @@
 // Converts the next panel of a strip into a buffer, a piece at a time, while the last one is transposed from another.
 //
 // The source's lines are used as soon as they arrive, so only the buffers need room in L2, and at a pitch that suits
-// it.
+// it. That also serves a copy with nothing to convert, if its own pitch does not suit L2.
 #pragma once
 
 #include <cstddef>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/packing.hpp"
+#include "cpu/scattering.hpp"
 #include "cpu/tile_goals.hpp"
 #include "plan/footprint.hpp"
 #include "restride/restride.hpp"
@@ -53,7 +54,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   const std::int64_t traffic = count_traffic(problem);
   const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);
   workers = static_cast<int>(std::min<std::int64_t>(useful_threads, threads != 0 ? threads : get_num_threads()));
-  prefetches = traffic > tuning.prefetch_bytes * workers;
+  prefetches = traffic > std::max(tuning.prefetch_bytes * workers, tuning.unprefetched_bytes);
   const bool outgrows_caches = prefetches && traffic > tuning.stream_bytes;
   plan::TileGoals goals = goals_for_plain_stores(problem, tuning);
   if (!outgrows_caches) goals.panel = 0;
@@ -70,7 +71,8 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
       if (!may_store_plainly || std::min(src.run_bytes, dst.run_bytes) < kLongRun)
         strips = cut_strips(problem, tuning.strips);
       const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
-      streams = strips || (!may_store_plainly && row_bytes >= tuning.stream_row_bytes);
+      streams = strips ? !strips->is_stepped() : !may_store_plainly && row_bytes >= tuning.stream_row_bytes;
+      if (!streams && row_bytes < kLaneBytes) goals = tuning.stepped;
     }
   }
 
@@ -87,7 +89,9 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
 void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept {
   do {
     tiling = {problem, goals};
-    packs = is_worth_packing(tiling.tile_axes(problem.axes), problem.src_width());
+    const plan::Axes tile = tiling.tile_axes(problem.axes);
+    packs = is_worth_packing(tile, problem.src_width());
+    scatters = !streams && is_worth_scattering(tile, problem);
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

@@ -42,8 +42,9 @@ struct Schedule {
   std::int64_t units = 1;
   std::int64_t least_claim = 1;
 
-  /// For `Method::tiles`. See `is_worth_packing`.
+  /// For `Method::tiles`. See `is_worth_packing` and `is_worth_scattering`.
   bool packs = false;
+  bool scatters = false;
   plan::Tiling tiling;
   ScratchSizes scratch;
   /// For `Method::strips`.

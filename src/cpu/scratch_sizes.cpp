@@ -20,7 +20,8 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   if (schedule.packs) packed = count_elements(tile) * problem.src_width();
   if (converts) unconverted = Staging(tile, row_rank, problem.src_width()).room();
   // The pump reads up to a line on either side of the rows.
-  if (converts || schedule.streams) finished = Staging(tile, row_rank, problem.dst_width()).room() + 2 * kLineBytes;
+  if (converts || schedule.streams || schedule.scatters)
+    finished = Staging(tile, row_rank, problem.dst_width()).room() + 2 * kLineBytes;
   if (schedule.streams) {
     slots_per_track = count_elements(std::span(tile).subspan(row_rank));
     slots = slots_per_track * schedule.tiling.count_tracks(problem);

@@ -56,7 +56,7 @@ StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa
       pointers_(pointers),
       conversion_(problem, pointers, isa),
       is_in_phase_(is_in_phase(strips.matrices)),
-      lead_(is_in_phase_ ? lead_onto_line(pointers.dst + strips.matrices.origin[kDst], strips.dst_width) : 0) {
+      lead_(is_in_phase_ ? lead_onto_line(pointers.dst + strips.matrices.origin[kDst], strips.matrices.dst_step) : 0) {
   Arena arena(scratch, scratch_bytes(strips));
   rows_ = arena.take<std::int64_t>(2 * strips.most_height);
   prefetched_rows_ = arena.take<std::int64_t>(most_prefetched_rows(strips));
@@ -110,6 +110,7 @@ const std::byte* StripWorker::first_read(const StripPanel& panel) const noexcept
 
 StripProgram::Fit StripWorker::fit_of(const StripPanel& panel) const noexcept {
   using enum StripProgram::Fit;
+  if (strips_.is_stepped()) return stepped;
   if (program_.column_bytes % kLineBytes != 0) return ragged;
   if (is_in_phase_ && reinterpret_cast<std::uintptr_t>(program_.to) % kLineBytes == 0) return whole_lines;
   // The last tail of a column may meet the first head of the next.
@@ -126,11 +127,15 @@ void StripWorker::aim(const StripPanel& panel) noexcept {
   program_.height = strips_.padded(panel.height);
   block_elements_ = program_.height * strips_.block_breadth * strips_.matrices.cell;
   program_.column_pitch = program_.height * strips_.dst_width;
-  program_.to = pointers_.dst + panel.dst_origin + panel.top * strips_.dst_width;
+  program_.to = pointers_.dst + panel.dst_origin + panel.top * strips_.matrices.dst_step;
   program_.first_slot = panel.first_read - first_listed_;
   program_.to_columns = columns_ + program_.first_slot;
   program_.column_bytes = panel.height * strips_.dst_width;
   program_.fit = fit_of(panel);
+  if (!strips_.is_stepped()) return;
+  program_.cells = {panel.height, strips_.dst_width, strips_.matrices.dst_step};
+  program_.columns_ahead = plan::ceil_div(kSteppedPrefetchBytes, panel.height * strips_.matrices.dst_step);
+  program_.last_column = strips_.panel_breadth - 1;
 }
 
 void StripWorker::start_fetching(const StripPanel& panel, std::int64_t work) noexcept {

@@ -1,6 +1,7 @@
 #include "cpu/strips.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "cpu/kernels/move.hpp"
@@ -25,14 +26,35 @@ bool has_arrays_of_coefficients(const Problem& problem) noexcept {
 
 bool suits_strips(const Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
+  const bool can_scatter = matrices.dst_step <= kLineBytes && strips.dst_width <= kLaneBytes &&
+                           std::has_single_bit(static_cast<std::uint64_t>(strips.dst_width));
+  if (strips.is_stepped() && !can_scatter) return false;
   return strips.width != 3 && strips.width <= kLineBytes && matrices.breadth * strips.width >= kLineBytes &&
          matrices.breadth * strips.src_width >= goals.least_row &&
          matrices.height * strips.dst_width >= goals.least_column;
 }
 
+std::int64_t src_pitch(const Strips& strips) noexcept { return std::abs(strips.matrices.down[0].stride[plan::kSrc]); }
+
+bool crowds_l2(const Strips& strips, const StripGoals& goals) noexcept {
+  return goals.l2_crowding_pitch != 0 && src_pitch(strips) % goals.l2_crowding_pitch == 0;
+}
+
+std::int64_t wanted_height(const Strips& strips, const StripGoals& goals) noexcept {
+  const std::int64_t step = strips.matrices.dst_step;
+  if (strips.is_stepped()) return std::min(ceil_div(goals.stepped_dst_run, step), kMostSteppedRows);
+  return ceil_div(crowds_l2(strips, goals) ? std::min(goals.dst_run, 2 * kLineBytes) : goals.dst_run, step);
+}
+
+bool is_worth_buffering(const Strips& strips, const StripGoals& goals) noexcept {
+  if (strips.dst_width < strips.src_width && strips.dst_width <= kWidestConvertedFirst) return true;
+  // Most of such a panel would be evicted before its turn came.
+  return crowds_l2(strips, goals) && wanted_height(strips, goals) > 2 * goals.l2_ways;
+}
+
 void choose_height(Strips& strips, const StripGoals& goals) noexcept {
-  const std::int64_t whole_lines = steps_per_whole_lines(strips.dst_width);
-  strips.height = strips.padded(round_up(ceil_div(goals.dst_run, strips.dst_width), whole_lines));
+  const std::int64_t whole_lines = steps_per_whole_lines(strips.matrices.dst_step);
+  strips.height = strips.padded(round_up(wanted_height(strips, goals), whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
@@ -41,14 +63,15 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
 
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
-  const std::int64_t pitch = std::abs(matrices.down[0].stride[plan::kSrc]);
-  strips.crowds_l1 = !strips.converts_first && pitch % kCrowdingPitch == 0;
+  const std::int64_t pitch = src_pitch(strips);
+  strips.crowds_l1 = !strips.converts_first && pitch % kCrowdingPitch == 0 && strips.height > goals.l2_ways;
   // If all rows start at the same place in a page, a panel and the one below it compete for a few sets of L2. So a
   // strip is two panels, which use different sets.
   const std::int64_t panels_per_strip = !strips.converts_first && pitch % (2 * kPageBytes) == 0 ? 2 : 1;
 
+  const std::int64_t panel = strips.is_stepped() ? goals.stepped_panel : goals.panel;
   const std::int64_t wanted = std::min(ceil_div(goals.src_run, panels_per_strip * strips.src_width),
-                                       ceil_div(goals.panel, strips.height * strips.width));
+                                       ceil_div(panel, strips.height * strips.width));
   const std::int64_t panels = std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1);
   strips.panel_breadth =
       std::min(round_up(ceil_div(matrices.breadth, panels), steps_per_whole_lines(strips.width)), matrices.breadth);
@@ -71,7 +94,7 @@ std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals
   Strips strips{.matrices = *matrices};
   strips.src_width = matrices->cell * problem.src_width();
   strips.dst_width = matrices->cell * problem.dst_width();
-  strips.converts_first = strips.dst_width < strips.src_width && strips.dst_width <= kWidestConvertedFirst;
+  strips.converts_first = is_worth_buffering(strips, goals);
   strips.width = strips.converts_first ? strips.dst_width : strips.src_width;
   if (!suits_strips(strips, goals)) return std::nullopt;
 

@@ -17,7 +17,8 @@ namespace restride::cpu {
 /// once.
 struct Strips {
   plan::Matrices matrices;
-  /// Whether panels are converted into a buffer, and transposed from there. Otherwise blocks are converted, if need be.
+  /// Whether panels are converted or copied into a buffer, and transposed from there. Otherwise blocks are converted,
+  /// if need be.
   bool converts_first = false;
   /// The bytes in a cell: in the source, while it is transposed, and in the destination.
   std::int64_t src_width = 0;
@@ -42,6 +43,8 @@ struct Strips {
   std::int64_t across = 0;
   std::int64_t count = 0;
 
+  /// Whether the destination has gaps between its cells. They are then stored one by one, and not streamed.
+  [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   /// The rows that the kernel takes for a strip of `rows`.
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;
 };

@@ -43,7 +43,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
   const bool converts = !problem.conversion.is_identity();
-  const bool scatters = converts && !schedule.streams && !has_long_rows(tile, kDst, dst_width);
+  const bool scatters = schedule.scatters || (converts && !schedule.streams && !has_long_rows(tile, kDst, dst_width));
   stages_result_ = schedule.streams || scatters;
 
   const std::size_t row_rank = count_contiguous(tile, kDst, dst_width);
@@ -76,9 +76,9 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
 std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, const Schedule& schedule) noexcept {
   const std::int64_t dst_width = problem.dst_width();
   std::int64_t room = (schedule.packs ? 2 : 1) * Move::room_for(tile);
-  if (!problem.conversion.is_identity()) {
-    room += TileConversion::room_for(tile, problem) + Move::room_for(tile);
-  }
+  const bool converts = !problem.conversion.is_identity();
+  if (converts) room += TileConversion::room_for(tile, problem);
+  if (converts || schedule.scatters) room += Move::room_for(tile);
   if (schedule.streams) room += Arena::room_for<std::int64_t>(count_elements(tile) / row_length(tile, kDst, dst_width));
   return room;
 }

@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <mutex>
 
@@ -11,21 +15,50 @@ namespace {
 constexpr std::int64_t kKiB = 1024;
 constexpr std::int64_t kMiB = 1024 * kKiB;
 
+/// A virtual machine reports the whole of an L3 that it shares, so no more than this is counted on.
+constexpr std::int64_t kMostCachedBytes = 16 * kMiB;
+
 /// Typical sizes, for systems that do not tell.
 struct Caches {
   std::int64_t l1 = 32 * kKiB;
   std::int64_t l2 = 512 * kKiB;
+  std::int64_t l2_ways = 16;
   std::int64_t l3 = 16 * kMiB;
+  /// The part of L3 that a few cores have to themselves, and that quickly returns what their L2 evicts; or 0.
+  std::int64_t near_l3 = 0;
 };
 
+/// AMD's processors have one for each cluster of cores, but the C library may report their sum.
+std::int64_t find_near_l3() noexcept {
+#ifdef __x86_64__
+  constexpr unsigned kCacheLeaf = 0x8000001D;
+  constexpr unsigned kFourthCache = 3;
+  unsigned kind = 0;
+  unsigned geometry = 0;
+  unsigned sets = 0;
+  unsigned flags = 0;
+  __builtin_cpu_init();
+  if (!__builtin_cpu_is("amd") || __get_cpuid_count(kCacheLeaf, kFourthCache, &kind, &geometry, &sets, &flags) == 0) {
+    return 0;
+  }
+  const unsigned level = kind >> 5 & 7;
+  const std::int64_t ways = (geometry >> 22) + 1;
+  const std::int64_t line = (geometry & 0xFFF) + 1;
+  return level == 3 ? ways * line * (std::int64_t{sets} + 1) : 0;
+#else
+  return 0;
+#endif
+}
+
 Caches find_caches() noexcept {
-  Caches caches;
+  Caches caches{.near_l3 = find_near_l3()};
 #ifdef _SC_LEVEL1_DCACHE_SIZE
-  const auto ask = [](int name, std::int64_t& bytes) {
-    if (const long answer = sysconf(name); answer > 0) bytes = answer;
+  const auto ask = [](int name, std::int64_t& value) {
+    if (const long answer = sysconf(name); answer > 0) value = answer;
   };
   ask(_SC_LEVEL1_DCACHE_SIZE, caches.l1);
   ask(_SC_LEVEL2_CACHE_SIZE, caches.l2);
+  ask(_SC_LEVEL2_CACHE_ASSOC, caches.l2_ways);
   ask(_SC_LEVEL3_CACHE_SIZE, caches.l3);
 #endif
   return caches;
@@ -41,8 +74,22 @@ bool streams_slowly() noexcept {
 #endif
 }
 
+/// A near L3 catches what spills from L2, so panels can be larger, and their runs longer. It does not catch a strip
+/// that lies in one set of L2.
+void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
+  tuning.unprefetched_bytes = std::min(caches.near_l3, kMostCachedBytes) * 3 / 4;
+  tuning.stream_bytes = std::min(2 * caches.near_l3, kMostCachedBytes);
+  const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
+  tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = panel};
+  tuning.stepped.panel = panel;
+  tuning.strips.dst_run = 256;
+  tuning.strips.panel = tuning.strips.stepped_panel = 2 * panel;
+  tuning.strips.least_row = 256;
+  tuning.strips.l2_crowding_pitch = caches.l2 / caches.l2_ways;
+}
+
 Tuning tune(Isa isa, const Caches& caches) noexcept {
-  return {
+  Tuning tuning{
       .isa = isa,
       .l1_bytes = caches.l1,
       .l2_bytes = caches.l2,
@@ -50,8 +97,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .most_gathered_pieces = 512,
       .bytes_per_thread = 128 * kKiB,
       .prefetch_bytes = caches.l2,
-      // A virtual machine reports the whole of an L3 that it shares.
-      .stream_bytes = std::min(caches.l3 / 2, 16 * kMiB),
+      .stream_bytes = std::min(caches.l3 / 2, kMostCachedBytes),
       .stream_row_bytes = 512,
       // More threads than this fill the bus, and then it counts that streaming never reads the destination.
       .most_threads_storing_plainly = streams_slowly() ? 4 : 0,
@@ -59,14 +105,21 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
           {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 16},
       .streamed =
           {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 4, .panel_run = 4 * kKiB, .panel = caches.l2 / 8},
+      .stepped =
+          {.src_run = 256, .dst_run = 2 * kKiB, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 8},
       .strips = {.src_run = kPageBytes,
                  .dst_run = 128,
                  .panel = caches.l2 / 8,
                  .piece = 2 * kKiB,
                  .between_pieces = 8 * kKiB,
                  .least_row = 512,
-                 .least_column = 384},
+                 .least_column = 384,
+                 .stepped_dst_run = 2 * kKiB,
+                 .stepped_panel = caches.l2 / 4,
+                 .l2_ways = caches.l2_ways},
   };
+  if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
+  return tuning;
 }
 
 }  // namespace

@@ -67,6 +67,12 @@ inline constexpr std::int64_t kSliversPerStrip = 4;
 /// Narrowing to cells of this many bytes saves enough shuffles and room in L2 to repay a buffer for each panel.
 inline constexpr std::int64_t kWidestConvertedFirst = 2;
 
+/// A strip for a stepped destination has no more rows than this, or a line of each would crowd L1.
+inline constexpr std::int64_t kMostSteppedRows = 256;
+
+/// How far ahead of its stores a stepped destination is prefetched: enough to cover memory's delay, and little of L1.
+inline constexpr std::int64_t kSteppedPrefetchBytes = 2048;
+
 /// Sizes in bytes. Each is met roughly.
 struct StripGoals {
   /// Of a strip's row in the source, and of its column in the destination.
@@ -81,6 +87,12 @@ struct StripGoals {
   /// Matrices with shorter rows or columns are better taken whole, as tiles.
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;
+  /// In place of `dst_run` and `panel` if the destination is stepped. Its lines are read too, which takes long runs.
+  std::int64_t stepped_dst_run = 1;
+  std::int64_t stepped_panel = 1;
+  /// The lines in a set of L2, and the pitch whose multiples crowd a strip into one; 0 if that does little harm.
+  std::int64_t l2_ways = 0;
+  std::int64_t l2_crowding_pitch = 0;
 };
 
 /// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.
@@ -97,6 +109,8 @@ struct Tuning {
   std::int64_t bytes_per_thread = 0;
   /// A thread with more traffic than this outruns its own cache, and prefetches.
   std::int64_t prefetch_bytes = 0;
+  /// But not if the whole copy has no more than this, which a near L3 serves faster without.
+  std::int64_t unprefetched_bytes = 0;
   /// A copy with more traffic than this would evict its own result, so it streams that to memory.
   std::int64_t stream_bytes = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
@@ -108,6 +122,9 @@ struct Tuning {
   plan::TileGoals cached;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
+  /// Tiles for a stepped destination that outgrows the caches. Most of the traffic is its own, so it gets the long
+  /// runs.
+  plan::TileGoals stepped;
   StripGoals strips;
 };
 

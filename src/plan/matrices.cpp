@@ -5,8 +5,8 @@
 namespace restride::plan {
 
 std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_row) noexcept {
-  if (problem.axes.empty()) return std::nullopt;
   Axes rest = problem.axes;
+  if (rest.size() < 2) return std::nullopt;
   Offsets origin = problem.origin;
   std::int64_t cell = 1;
   if (rest[0].stride[kSrc] == problem.src_width() && rest[0].stride[kDst] == problem.dst_width()) {
@@ -14,15 +14,17 @@ std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_
     rest.erase(rest.begin());
   }
 
+  const std::int64_t dst_step = rest[0].stride[kDst];
   Run row(kSrc, cell * problem.src_width());
-  Run column(kDst, cell * problem.dst_width());
-  if (!row.extend(rest, origin) || !column.extend(rest, origin)) return std::nullopt;
+  Run column(kDst, dst_step);
+  if (!column.extend(rest, origin) || !row.extend(rest, origin)) return std::nullopt;
   for (bool grew = true; grew;) {
     // A short row costs more than a short column, which only has a seam at each end.
     const bool row_first = row.bytes < long_row && row.bytes / 2 < column.bytes;
     grew = (row_first ? row : column).extend(rest, origin) || (row_first ? column : row).extend(rest, origin);
   }
-  return Matrices{column.axes, row.axes, rest, origin, cell, count_elements(column.axes), count_elements(row.axes)};
+  return Matrices{
+      column.axes, row.axes, rest, origin, cell, dst_step, count_elements(column.axes), count_elements(row.axes)};
 }
 
 }  // namespace restride::plan

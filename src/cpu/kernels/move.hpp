@@ -88,8 +88,9 @@ struct Shuffle {
 /// Transposes the columns of a strip, and streams each to its place in the destination. A block is as many columns as
 /// fill a lane exactly, or else one.
 struct StripProgram {
-  /// How the columns lie in the destination's lines: see `stream_row`, `stream_continuation` and `mend_ends`.
-  enum class Fit { whole_lines, continuations, ragged };
+  /// How the columns lie in the destination's lines: see `stream_row`, `stream_continuation`, `mend_ends` and
+  /// `scatter_column`.
+  enum class Fit { whole_lines, continuations, ragged, stepped };
 
   /// Of a cell: up to 64, but not 3.
   std::int64_t width = 0;
@@ -97,8 +98,8 @@ struct StripProgram {
   const std::int64_t* from_rows = nullptr;
   /// A multiple of `kMaxLanes` times the columns in a block.
   std::int64_t height = 0;
-  /// Room for a line of each row, if they would evict each other from L1; or null. Only cells of 1, 2 and 4
-  /// bytes use it, as the others have few rows.
+  /// Room for a line of each row, if they would evict each other from L1; or null. Only cells that divide a
+  /// lane use it.
   std::byte* lines = nullptr;
 
   /// Room for a block, before and after conversion. A line on either side of `finished` must be readable.
@@ -116,6 +117,12 @@ struct StripProgram {
   /// The columns have one each, from `first_slot` on.
   CarrySlots slots;
   std::int64_t first_slot = 0;
+
+  /// For `Fit::stepped`: down a column, whose cells have 1, 2, 4, 8 or 16 bytes and are at most a line apart.
+  Loop cells{};
+  /// Meanwhile the lines of a later column are prefetched: this many on, but not past the last.
+  std::int64_t columns_ahead = 0;
+  std::int64_t last_column = 0;
 };
 
 /// Does columns `begin` to `end`, and may read from a line before `end`. Reports the bytes that it moves to `ahead`.

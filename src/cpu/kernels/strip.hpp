@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cpu/kernels/prefetch.hpp"
+#include "cpu/kernels/scatter.hpp"
 #include "cpu/kernels/stream.hpp"
 #include "cpu/kernels/transpose.hpp"
 
@@ -104,6 +105,8 @@ void stream_strip_by(const StripProgram& shared_program, std::int64_t begin, std
       write_block([&](const std::byte* from, std::byte* to) {
         stream_continuation(program.slots.tails, program.first_slot + column, from, to, length);
       });
+    } else if (program.fit == StripProgram::Fit::stepped) {
+      write_block([&](const std::byte* from, std::byte* to) { scatter_column(shared_program, column, from, to); });
     } else {
       write_block([&](const std::byte* from, std::byte* to) {
         stream_lines(from, to, mend_ends(shared_program.slots, program.first_slot + column, from, to, length), length);
@@ -120,9 +123,9 @@ inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
   if (width == 2) return by_lines ? stream_strip_by<LineReader<2>> : stream_strip_by<LaneReader<2>>;
   if (width == 4) return by_lines ? stream_strip_by<LineReader<4>> : stream_strip_by<LaneReader<4>>;
   if (width < 8) return stream_strip_by<CellReader<4>>;
-  if (width == 8) return stream_strip_by<LaneReader<8>>;
+  if (width == 8) return by_lines ? stream_strip_by<LineReader<8>> : stream_strip_by<LaneReader<8>>;
   if (width < 16) return stream_strip_by<CellReader<8>>;
-  if (width == 16) return stream_strip_by<LaneReader<16>>;
+  if (width == 16) return by_lines ? stream_strip_by<LineReader<16>> : stream_strip_by<LaneReader<16>>;
   return width <= 32 ? stream_strip_by<CellReader<16>> : stream_strip_by<CellReader<32>>;
 }
 

@@ -199,6 +199,34 @@ TEST_P(Engine, TwoThreadsFillInterleavedHalves) {
   }
 }
 
+// The same for transpositions, whose tiles and strips are staged.
+TEST_P(Engine, TwoThreadsTransposeIntoInterleavedHalves) {
+  Coverage coverage{"then scatter", "in registers, then gather"};
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 2, 4});
+    const Shape shape{1024 / width, 100};
+    const FencedMemory src_memory(1024 * shape[1], dice);
+    const FencedMemory dst_memory(2 * 1024 * shape[1], dice);
+    const TensorView src =
+        TensorView::from_byte_strides(src_memory.begin(), DType::opaque(width), shape, {width, 1024});
+    const auto half = [&](std::int64_t number) {
+      return TensorView::from_byte_strides(dst_memory.begin() + number * width, src.dtype(), shape,
+                                           {2 * width * shape[1], 2 * width});
+    };
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    coverage.add(report(Job(src, half(0), {}, tuning), src, half(0), {}));
+    std::thread other([&] { copy(src, half(0), {}, tuning); });
+    copy(src, half(1), {}, tuning);
+    other.join();
+    for (const std::int64_t number : {0, 1}) {
+      const std::vector<std::byte> expected = expect_copy(dst_memory, src, half(number));
+      ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed;
+    }
+  }
+  coverage.expect_each(5);
+}
+
 TEST(TinyCopy, MatchesAnIndexLoopOrLeavesAllToThePlanner) {
   std::map<bool, int> seen;
   for (std::uint64_t seed = 0; seed < 2000; ++seed) {

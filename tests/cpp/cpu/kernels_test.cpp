@@ -82,6 +82,46 @@ TEST_P(Engine, ReversesAndDropsChannels) {
   if (name(GetParam()) != "baseline") coverage.expect_each(5);
 }
 
+// A stepped destination has no room for a vector, so some tiles are staged for it.
+TEST_P(Engine, ScattersWhatItHasTransposed) {
+  Coverage coverage{"in registers, then gather"};
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 2, 4, 8});
+    const Shape shape{dice.between(16, 40), dice.between(4, 12), dice.between(2, 16)};
+    const std::int64_t pitch = dice.pick<std::int64_t>({1024, shape[0] * width});
+    const std::int64_t step = width + dice.pick<std::int64_t>({1, width, 70});
+    cpu::Tuning tuning = random_tuning(dice, GetParam());
+    tuning.untiled_bytes = 0;
+    tuning.strips.least_row = INT32_MAX;
+    const auto view = [&](const Strides& strides) {
+      return TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
+    };
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, view({width, pitch, pitch * shape[1]}),
+                                       view({step * shape[2] * shape[1], step * shape[2], step}), tuning, {&coverage}))
+        << "seed " << seed;
+  }
+  coverage.expect_each(30);
+}
+
+// The surplus of each block's lanes falls on the next block, and never on the gap after a row.
+TEST_P(Engine, TransposesTriplesOfEverySmallSize) {
+  Dice dice(0);
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.most_gathered_pieces = 0;
+  Coverage coverage{" 3-byte el"};
+  for (std::int64_t rows = 6; rows <= 20; ++rows) {
+    for (std::int64_t columns = 6; columns <= 30; ++columns) {
+      const Layout src = Layout::contiguous({columns, rows}).swap_axes(0, 1);
+      const Layout dst = Layout::contiguous({rows, columns + 1}).slice(1, 0, columns);
+      ASSERT_NO_FATAL_FAILURE(
+          check_copy(dice, {nullptr, DType::opaque(3), src}, {nullptr, DType::opaque(3), dst}, tuning, {&coverage}));
+    }
+  }
+  if (name(GetParam()) != "baseline") coverage.expect_each(300);
+}
+
 // Repeated channels span few bytes of the source, so a vector's windows need more cells than it holds.
 TEST_P(Engine, RepeatsChannelsAlongRowsOfEveryLength) {
   Dice dice(0);

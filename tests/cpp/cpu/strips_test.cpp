@@ -8,13 +8,15 @@
 namespace restride::testing {
 namespace {
 
-/// Dense but for some padding, with its axes in `order`, fastest first, and some of them flipped.
-TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std::vector<std::size_t>& order) {
+/// Dense but for some padding, with its axes in `order`, fastest first, and some of them flipped. Each cell
+/// along axis 0 is followed by `gap` bytes.
+TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std::vector<std::size_t>& order,
+                         std::int64_t gap) {
   Strides strides(shape.size(), 0);
   std::int64_t stride = dtype.size();
   for (const std::size_t axis : order) {
     strides[axis] = axis != 0 && dice.one_in(6) ? -stride : stride;
-    stride *= shape[axis];
+    stride = stride * shape[axis] + (axis == 0 ? gap : 0);
     if (axis != 0 && dice.one_in(4)) stride = plan::round_up(stride, dice.pick({1, 7, 64, 64, 1024, 8192}));
   }
   return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
@@ -23,24 +25,27 @@ TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std:
 // Random layouts seldom have long runs on both sides. Here axis 0 is a cell, 1 runs along the source and 2 along the
 // destination; the others lengthen either run, or neither.
 TEST_P(Engine, TransposesByStrips) {
-  Coverage coverage{"strips of 1-byte",  "strips of 2-byte",      "strips of 4-byte",      "strips of 6-byte",
-                    "strips of 8-byte",  "strips of 12-byte",     "strips of 16-byte",     "strips of 24-byte",
-                    "strips of 48-byte", "then transpose strips", "elements, then convert"};
+  Coverage coverage{"strips of 1-byte",       "strips of 2-byte",          "strips of 4-byte",
+                    "strips of 6-byte",       "strips of 8-byte",          "strips of 12-byte",
+                    "strips of 16-byte",      "strips of 24-byte",         "strips of 48-byte",
+                    "then transpose strips",  "elements, then convert",    "copy rows, then",
+                    "elements, then scatter", "convert rows, then scatter"};
   const std::initializer_list<DType> types{DType::uint8, DType::int16, DType::float32, DType::float64};
-  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+  for (std::uint64_t seed = 0; seed < 1400; ++seed) {
     Dice dice(seed);
     const DType from = dice.pick(types);
     const DType to = dice.one_in(2) ? from : dice.pick(types);
     const auto side = [&] { return dice.one_in(2) ? dice.between(2, 70) : 16 * dice.between(1, 4); };
     const Shape shape{dice.pick({1, 1, 1, 1, 2, 3, 6}), side(), side(), dice.between(1, 3), dice.between(1, 3)};
-    const auto layout = [&](DType dtype, std::size_t along, std::size_t last) {
+    const auto layout = [&](DType dtype, std::size_t along, std::size_t last, std::int64_t gap) {
       std::vector<std::size_t> order{3, 4};
       order.insert(order.begin() + dice.pick({0, 1, 2, 2}), last);
       order.insert(order.begin(), {0, along});
-      return view_in_order(dice, dtype, shape, order);
+      return view_in_order(dice, dtype, shape, order, gap);
     };
-    const TensorView src_layout = layout(from, 1, 2);
-    const TensorView dst_layout = layout(to, 2, 1);
+    const TensorView src_layout = layout(from, 1, 2, 0);
+    const TensorView dst_layout =
+        layout(to, 2, 1, dice.one_in(3) ? dice.pick<std::int64_t>({1, to.size(), 3 * to.size(), 48}) : 0);
     if (std::max(span_bytes(src_layout), span_bytes(dst_layout)) > 1'000'000) continue;
     const FencedMemory src_memory(span_bytes(src_layout), dice);
     const FencedMemory dst_memory(span_bytes(dst_layout), dice);
@@ -55,7 +60,8 @@ TEST_P(Engine, TransposesByStrips) {
       options.shift = coefficients[1];
     }
     cpu::Tuning tuning = random_tuning(dice, GetParam());
-    tuning.untiled_bytes = tuning.prefetch_bytes = tuning.stream_bytes = tuning.strips.least_row = 0;
+    tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_bytes = 0;
+    tuning.strips.least_row = 0;
     const Job job(src, dst, options, tuning);
     const cpu::Converter convert_one(job.problem.conversion, GetParam());
     // Random floats would include NaNs, whose payloads may differ.
@@ -79,17 +85,42 @@ TEST_P(Engine, TransposesByStrips) {
   coverage.expect_each(5);
 }
 
+// At these pitches a line of each row is set aside, and a strip's last line is not one of the source's own.
+TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
+  for (const std::int64_t width : {1, 2, 4, 8, 16}) {
+    Coverage coverage{"kernel       transpose strips", "copy rows, then", "then scatter", "streaming,"};
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+      Dice dice(seed);
+      const DType dtype = DType::opaque(width);
+      const Shape shape{dice.between(64 / width, 1024 / width), dice.between(2, 100)};
+      const std::int64_t step = width * dice.between(1, 2);
+      cpu::Tuning tuning = random_tuning(dice, GetParam());
+      tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_bytes = 0;
+      tuning.strips.least_row = tuning.strips.least_column = tuning.strips.l2_ways = 0;
+      tuning.strips.l2_crowding_pitch = dice.pick({0, 0, 1024});
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, TensorView::from_byte_strides(nullptr, dtype, shape, {width, 1024}),
+                                         TensorView::from_byte_strides(nullptr, dtype, shape, {shape[1] * step, step}),
+                                         tuning, {&coverage}))
+          << "seed " << seed;
+    }
+    coverage.expect_each(5);
+  }
+}
+
 TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
   tuning.strips.panel = INT32_MAX;
+  tuning.strips.l2_crowding_pitch = 4096;
   int by_strips = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     Dice dice(seed);
     const auto type = [&] { return dice.pick({DType::uint8, DType::int16, DType::float32, DType::float64}); };
-    const Shape shape{dice.between(500, 13'000), dice.pick<std::int64_t>({8192, 50'001}), dice.pick({1, 1, 5, 63})};
+    const Shape shape{dice.pick<std::int64_t>({dice.between(500, 13'000), 8192}),
+                      dice.pick<std::int64_t>({8192, 50'001}), dice.pick({1, 1, 5, 63})};
     const TensorView src(nullptr, type(), Layout::contiguous({shape[1], shape[0], shape[2]}).swap_axes(0, 1));
-    const Job job(src, {nullptr, type(), Layout::contiguous(shape)}, {}, tuning);
+    const Layout dst = Layout::contiguous({shape[0], shape[1], shape[2] + dice.pick({0, 0, 1})}).slice(2, 0, shape[2]);
+    const Job job(src, {nullptr, type(), dst}, {}, tuning);
     by_strips += job.schedule.strips ? 1 : 0;
     ASSERT_LE(cpu::scratch_bytes(job.problem, job.schedule), cpu::kMostScratchBytes) << "seed " << seed;
   }

@@ -1,0 +1,41 @@
+// Writes the staged columns of a strip to a stepped destination, a cell at a time, so that no gap is touched.
+#pragma once
+
+#include "cpu/kernels/bytes.hpp"
+#include "cpu/kernels/move.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+/// Prefetches as much from `later` on as it writes from `to` on.
+template <int Width>
+void scatter_cells(Loop cells, const std::byte* from, std::byte* to, const std::byte* later) noexcept {
+  constexpr int kGroup = Width == 1 ? 16 : 8;
+  const std::int64_t last = (cells.count - 1) * cells.to;
+  std::int64_t at = 0;
+  std::int64_t prefetched = 0;
+  for (; at + (kGroup - 1) * cells.to <= last; from += kGroup * Width) {
+    for (; prefetched < at; prefetched += kLine) __builtin_prefetch(later + prefetched, 1);
+#pragma GCC unroll 16
+    for (int i = 0; i < kGroup; ++i, at += cells.to) {
+      __builtin_memcpy(to + at, from + i * Width, Width);
+      asm("" : "+r"(at));  // Or the compiler keeps every multiple of the step, on the stack.
+    }
+  }
+  for (; at <= last; at += cells.to, from += Width) __builtin_memcpy(to + at, from, Width);
+  for (; prefetched < last; prefetched += kLine) __builtin_prefetch(later + prefetched, 1);
+  __builtin_prefetch(later + last, 1);
+}
+
+[[gnu::noinline]] inline void scatter_column(const StripProgram& program, std::int64_t column, const std::byte* from,
+                                             std::byte* to) noexcept {
+  const Loop cells = program.cells;
+  const std::byte* const later =
+      program.to + program.to_columns[bytes::lesser(column + program.columns_ahead, program.last_column)];
+  if (cells.from == 1) return scatter_cells<1>(cells, from, to, later);
+  if (cells.from == 2) return scatter_cells<2>(cells, from, to, later);
+  if (cells.from == 4) return scatter_cells<4>(cells, from, to, later);
+  if (cells.from == 8) return scatter_cells<8>(cells, from, to, later);
+  scatter_cells<16>(cells, from, to, later);
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET

@@ -1,0 +1,28 @@
+// Staging a tile for a stepped destination, so that it can be rearranged a vector at a time.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/move_programs.hpp"
+#include "cpu/tuning.hpp"
+#include "plan/axes.hpp"
+#include "plan/problem.hpp"
+
+namespace restride::cpu {
+
+/// Whether two quick moves beat one gather: when the destination has no room for a vector, and the gather would either
+/// read rows that evict each other from L1 or spend its time on starting short loops.
+[[nodiscard]] inline bool is_worth_scattering(const plan::Axes& tile, const plan::Problem& problem) noexcept {
+  const std::int64_t width = problem.dst_width();
+  const std::int64_t row = row_length(tile, plan::kDst, width);
+  if (tile.size() < 2 || row * width >= kLaneBytes || !problem.conversion.is_identity()) return false;
+
+  const bool shares_rows = tile[0].stride[plan::kSrc] == width && tile[0].stride[plan::kDst] == width;
+  const Loop gather = make_loops(std::span(tile).subspan(shares_rows ? 1 : 0))[0];
+  if (gather.count > kShortLoop && gather.from != 0 && gather.from % kCrowdingPitch == 0) return true;
+  const std::span<const plan::Axis> between_rows = std::span(tile).subspan(count_contiguous(tile, plan::kDst, width));
+  return gather.count <= 2 * kShortLoop && !between_rows.empty() &&
+         row_length(between_rows, plan::kDst, between_rows[0].stride[plan::kDst]) >= 4 * gather.count;
+}
+
+}  // namespace restride::cpu
