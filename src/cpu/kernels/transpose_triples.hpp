@@ -10,7 +10,8 @@ namespace restride::cpu::RESTRIDE_TARGET {
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
 /// Moves four triples from each of 4 * `Lanes` rows. They start `skipped` bytes into the lane at `from`.
-template <int Lanes>
+/// With `kSpills`, whole lanes are stored, and the four bytes after the block's own are left for the next to correct.
+template <int Lanes, bool kSpills = false>
 [[gnu::always_inline]] inline void transpose_triple_block(const std::byte* from, const std::int64_t* from_rows,
                                                           std::uint8_t skipped, std::byte* to,
                                                           const std::int64_t* to_rows) noexcept {
@@ -32,7 +33,9 @@ template <int Lanes>
   for (int i = 0; i < 4; ++i) {
     const auto packed = Words(bytes::look_up(Bytes(rows[i]), pack));
     std::byte* const row = to + to_rows[i];
-    if constexpr (Lanes == 2) {
+    if constexpr (kSpills) {
+      for (int lane = 0; lane < Lanes; ++lane) bytes::store(row + 12 * lane, bytes::lane_of(Bytes(packed), lane));
+    } else if constexpr (Lanes == 2) {
       const Words joined = __builtin_shufflevector(packed, packed, 0, 1, 2, 4, 5, 6, 5, 6);
       bytes::store(row, __builtin_shufflevector(joined, joined, 0, 1, 2, 3));
       bytes::store(row + kLaneBytes, __builtin_shufflevector(joined, joined, 4, 5));
@@ -61,7 +64,19 @@ void transpose_triple_matrices(const Transposition& program, const std::byte* fr
         const std::int64_t first = bytes::lesser(y, height - kDown);
         const std::int64_t* const from_rows = program.from_rows + first;
         std::int64_t x = left;
-        for (; x < right && 3 * x + kLaneBytes <= 3 * breadth; x += 4) {
+        const std::int64_t whole_lanes_end = bytes::lesser(right, breadth - 5);
+        if constexpr (Lanes == kLanes) {
+          if (3 * (height - first - kDown) >= 4) {
+            // A local copy is out of the stores' reach.
+            std::int64_t rows[kDown];  // NOLINT(modernize-avoid-c-arrays)
+            for (int i = 0; i < kDown; ++i) rows[i] = from_rows[i];
+            for (; x < whole_lanes_end; x += 4) {
+              transpose_triple_block<Lanes, true>(in + 3 * x, rows, 0, out + 3 * first, to_rows + x);
+              progress.add(4 * 3 * kDown);
+            }
+          }
+        }
+        for (; x < whole_lanes_end; x += 4) {
           transpose_triple_block<Lanes>(in + 3 * x, from_rows, 0, out + 3 * first, to_rows + x);
           progress.add(4 * 3 * kDown);
         }
