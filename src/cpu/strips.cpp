@@ -40,21 +40,22 @@ bool crowds_l2(const Strips& strips, const StripGoals& goals) noexcept {
   return goals.l2_crowding_pitch != 0 && src_pitch(strips) % goals.l2_crowding_pitch == 0;
 }
 
-std::int64_t wanted_height(const Strips& strips, const StripGoals& goals) noexcept {
+/// The rows of a strip whose columns are `dst_run` bytes long, unless they are stepped.
+std::int64_t rows_for(const Strips& strips, const StripGoals& goals, std::int64_t dst_run) noexcept {
   const std::int64_t step = strips.matrices.dst_step;
   if (strips.is_stepped()) return std::min(ceil_div(goals.stepped_dst_run, step), kMostSteppedRows);
-  return ceil_div(crowds_l2(strips, goals) ? std::min(goals.dst_run, 2 * kLineBytes) : goals.dst_run, step);
+  return std::min(ceil_div(dst_run, step), kMostStreamedRows);
 }
 
 bool is_worth_buffering(const Strips& strips, const StripGoals& goals) noexcept {
   if (strips.dst_width < strips.src_width && strips.dst_width <= kWidestConvertedFirst) return true;
-  // Most of such a panel would be evicted before its turn came.
-  return crowds_l2(strips, goals) && wanted_height(strips, goals) > 2 * goals.l2_ways;
+  return crowds_l2(strips, goals) && rows_for(strips, goals, kCrowdedRun) > kMostCrowding * goals.l2_ways;
 }
 
 void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t whole_lines = steps_per_whole_lines(strips.matrices.dst_step);
-  strips.height = strips.padded(round_up(wanted_height(strips, goals), whole_lines));
+  const std::int64_t dst_run = crowds_l2(strips, goals) && !strips.converts_first ? kCrowdedRun : goals.dst_run;
+  strips.height = strips.padded(round_up(rows_for(strips, goals, dst_run), whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);

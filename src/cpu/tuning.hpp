@@ -67,7 +67,13 @@ inline constexpr std::int64_t kSliversPerStrip = 4;
 /// Narrowing to cells of this many bytes saves enough shuffles and room in L2 to repay a buffer for each panel.
 inline constexpr std::int64_t kWidestConvertedFirst = 2;
 
-/// A strip for a stepped destination has no more rows than this, or a line of each would crowd L1.
+/// A strip whose rows all lie in one set of L2 writes runs of only this many bytes. If it still has more rows than the
+/// second number to each way of that set, it is copied to a buffer as it arrives.
+inline constexpr std::int64_t kCrowdedRun = 128;
+inline constexpr std::int64_t kMostCrowding = 4;
+
+/// More rows make a strip's runs longer in the destination, but shorter in the source, and crowd L1.
+inline constexpr std::int64_t kMostStreamedRows = 128;
 inline constexpr std::int64_t kMostSteppedRows = 256;
 
 /// How far ahead of its stores a stepped destination is prefetched: enough to cover memory's delay, and little of L1.
