@@ -80,6 +80,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
     method = Method::strips;
     units = strips->count;
   } else {
+    pump_step = streams ? tuning.streamed_pump_step : tuning.plain_pump_step;
     cut_tiles(problem, streams ? goals_for_streaming(problem, tuning) : goals);
   }
   workers = static_cast<int>(std::min<std::int64_t>(workers, units));

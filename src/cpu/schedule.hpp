@@ -45,6 +45,7 @@ struct Schedule {
   /// For `Method::tiles`. See `is_worth_packing` and `is_worth_scattering`.
   bool packs = false;
   bool scatters = false;
+  std::int64_t pump_step = 1;
   plan::Tiling tiling;
   ScratchSizes scratch;
   /// For `Method::strips`.

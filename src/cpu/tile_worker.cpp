@@ -30,6 +30,7 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
   if (sizes.finished != 0) buffers_.finished = arena_.take<std::byte>(sizes.finished) + kLineBytes;
   if (!schedule.prefetches) return;
 
+  pump_.step = schedule.pump_step;
   const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
   src_lines_.emplace(panel, kSrc, problem.src_width(), arena_);
   if (!schedule.streams) {

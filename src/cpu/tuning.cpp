@@ -81,6 +81,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.stream_bytes = std::min(2 * caches.near_l3, kMostCachedBytes);
   const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = panel};
+  tuning.streamed_pump_step = 768;
   tuning.stepped.panel = panel;
   tuning.strips.dst_run = 256;
   tuning.strips.panel = tuning.strips.stepped_panel = 2 * panel;
@@ -101,6 +102,8 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .stream_row_bytes = 512,
       // More threads than this fill the bus, and then it counts that streaming never reads the destination.
       .most_threads_storing_plainly = streams_slowly() ? 4 : 0,
+      .plain_pump_step = 384,
+      .streamed_pump_step = 384,
       .cached =
           {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 16},
       .streamed =

@@ -123,6 +123,10 @@ struct Tuning {
   std::int64_t stream_row_bytes = 0;
   /// Up to this many threads write long runs faster with plain stores, however large the copy.
   int most_threads_storing_plainly = 0;
+  /// The bytes of work between turns of the pump, for each kind of store. Fewer overlap better with memory; more spend
+  /// less on the calls.
+  std::int64_t plain_pump_step = 1;
+  std::int64_t streamed_pump_step = 1;
 
   /// Tiles for plain stores.
   plan::TileGoals cached;

@@ -12,28 +12,25 @@ namespace restride::cpu::RESTRIDE_TARGET {
 
 inline constexpr int kLanes = kVectorBytes / kLaneBytes;
 
-/// The bytes of work between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
-inline constexpr std::int64_t kPumpStep = 384;
-
 class Progress {
  public:
-  explicit Progress(Pump* pump) noexcept : pump_(pump) {}
+  explicit Progress(Pump* pump) noexcept : pump_(pump), step_(pump != nullptr ? pump->step : 0) {}
 
   /// How many items of `bytes` each to do between reports.
   [[nodiscard]] std::int64_t batch(std::int64_t bytes) const noexcept {
     if (pump_ == nullptr) return INT64_MAX;
-    return bytes >= kPumpStep ? 1
-                              : static_cast<std::uint32_t>(kPumpStep + bytes - 1) / static_cast<std::uint32_t>(bytes);
+    return bytes >= step_ ? 1 : static_cast<std::uint32_t>(step_ + bytes - 1) / static_cast<std::uint32_t>(bytes);
   }
 
   [[gnu::always_inline]] void add(std::int64_t bytes) noexcept {
-    if (pump_ == nullptr || (unreported_ += bytes) < kPumpStep) return;
+    if (pump_ == nullptr || (unreported_ += bytes) < step_) return;
     kPumpKernels.advance(*pump_, unreported_);
     unreported_ = 0;
   }
 
  private:
   Pump* pump_;
+  std::int64_t step_;
   std::int64_t unreported_ = 0;
 };
 

@@ -75,6 +75,8 @@ struct Drain {
 };
 
 struct Pump {
+  /// The bytes of work between its turns.
+  std::int64_t step = 1;
   /// The kernels' work on this tile so far, in bytes.
   std::int64_t progress = 0;
   Prefetch src;

@@ -105,7 +105,7 @@ void transpose_three_matrices(const ThinTransposition& program, const std::byte*
   };
 
   Progress progress(pump);
-  const std::int64_t batch = pump != nullptr ? kPumpStep / 3 : last;
+  const std::int64_t batch = pump != nullptr ? progress.batch(3) : last;
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
     // The first and last blocks overlap their neighbours, so that the stores between them are aligned.
     const auto to_aligned =

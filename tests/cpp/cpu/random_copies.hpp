@@ -129,6 +129,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
     *goals = {dice.between(1, 200), dice.between(1, 200), dice.between(0, 2000), dice.between(0, 1000),
               dice.between(0, 20'000)};
   }
+  tuning.plain_pump_step = tuning.streamed_pump_step = dice.between(1, 1000);
   tuning.strips = {.src_run = dice.between(1, 500),
                    .dst_run = dice.between(1, 300),
                    .panel = dice.between(1, 20'000),
