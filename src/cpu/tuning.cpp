@@ -78,7 +78,7 @@ bool streams_slowly() noexcept {
 /// that lies in one set of L2.
 void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unprefetched_bytes = std::min(caches.near_l3, kMostCachedBytes) * 3 / 4;
-  tuning.stream_bytes = std::min(2 * caches.near_l3, kMostCachedBytes);
+  tuning.stream_bytes = std::min(caches.near_l3 * 5 / 4, kMostCachedBytes);
   const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 768;
