@@ -72,7 +72,10 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
         strips = cut_strips(problem, tuning.strips);
       const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
       streams = strips ? !strips->is_stepped() : !may_store_plainly && row_bytes >= tuning.stream_row_bytes;
-      if (!streams && row_bytes < kLaneBytes) goals = tuning.stepped;
+      // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
+      if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
+      // Single bytes are stored so slowly that the hardware prefetcher keeps up with a few runs.
+      if (!strips && !streams && row_bytes == 1) prefetches = src.runs() + dst.runs() > 2 * kFewRuns;
     }
   }
 

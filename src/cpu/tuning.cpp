@@ -82,7 +82,6 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 768;
-  tuning.stepped.panel = panel;
   tuning.strips.dst_run = 256;
   tuning.strips.panel = tuning.strips.stepped_panel = 2 * panel;
   tuning.strips.least_row = 256;
@@ -108,8 +107,6 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
           {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 16},
       .streamed =
           {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 4, .panel_run = 4 * kKiB, .panel = caches.l2 / 8},
-      .stepped =
-          {.src_run = 256, .dst_run = 2 * kKiB, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 8},
       .strips = {.src_run = kPageBytes,
                  .dst_run = 128,
                  .panel = caches.l2 / 8,

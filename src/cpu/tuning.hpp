@@ -132,9 +132,6 @@ struct Tuning {
   plan::TileGoals cached;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
-  /// Tiles for a stepped destination that outgrows the caches. Most of the traffic is its own, so it gets the long
-  /// runs.
-  plan::TileGoals stepped;
   StripGoals strips;
 };
 

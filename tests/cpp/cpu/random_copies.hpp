@@ -125,7 +125,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.stream_row_bytes = dice.pick({0, 64});
   tuning.most_threads_storing_plainly = 0;
   if (dice.one_in(3)) return tuning;
-  for (plan::TileGoals* goals : {&tuning.cached, &tuning.streamed, &tuning.stepped}) {
+  for (plan::TileGoals* goals : {&tuning.cached, &tuning.streamed}) {
     *goals = {dice.between(1, 200), dice.between(1, 200), dice.between(0, 2000), dice.between(0, 1000),
               dice.between(0, 20'000)};
   }
