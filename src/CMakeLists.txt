@@ -45,6 +45,8 @@ endfunction()
 restride_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   restride_add_kernels(avx2 -mavx2 -mf16c)
+  list(FILTER kernel_sources EXCLUDE REGEX "/convert.cpp$")  # It shares those of AVX2.
+  restride_add_kernels(avx512 -mavx512vbmi -mavx512bw -mavx512vl -mf16c)
 endif()
 
 # The CUDA back end but for its calls of the runtime. It is plain C++, which the tests also link to an emulator.

@@ -12,11 +12,15 @@
 namespace restride::cpu {
 namespace {
 
-constexpr std::array kIsas{Isa::baseline, Isa::avx2};
+constexpr std::array kIsas{Isa::baseline, Isa::avx2, Isa::avx512};
 
 Isa strongest_runnable() noexcept {
 #ifdef __x86_64__
   __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512vl")) {
+    return Isa::avx512;
+  }
   // Every processor with AVX2 has F16C, which Clang before 19 cannot be asked about.
   return __builtin_cpu_supports("avx2") ? Isa::avx2 : Isa::baseline;
 #else
@@ -32,7 +36,8 @@ Isa cap_from_environment() {
   std::erase_if(cap, [](unsigned char letter) { return std::isspace(letter) != 0; });
   if (cap.empty()) return kIsas.back();
   if (cap == "baseline" || cap == "sse2" || cap == "neon") return Isa::baseline;
-  if (cap == "avx2" || cap == "avx512" || cap == "avx-512") return Isa::avx2;
+  if (cap == "avx2") return Isa::avx2;
+  if (cap == "avx512" || cap == "avx-512") return Isa::avx512;
   detail::fail(ErrorCode::invalid_argument, "RESTRIDE_ISA is '", value,
                "'; expected baseline, sse2, neon, avx2 or avx512");
 }
@@ -40,6 +45,7 @@ Isa cap_from_environment() {
 }  // namespace
 
 std::string_view name(Isa isa) noexcept {
+  if (isa == Isa::avx512) return "avx512";
   if (isa == Isa::avx2) return "avx2";
 #ifdef __aarch64__
   return "neon";

@@ -6,8 +6,9 @@
 
 namespace restride::cpu {
 
-/// `baseline` is what every processor of the architecture has: SSE2 on x86-64, NEON on AArch64.
-enum class Isa { baseline, avx2 };
+/// `baseline` is what every processor of the architecture has: SSE2 on x86-64, NEON on AArch64. `avx512`
+/// includes VBMI, which leaves out the first processors with AVX-512: wide vectors slow those down.
+enum class Isa { baseline, avx2, avx512 };
 
 [[nodiscard]] std::string_view name(Isa isa) noexcept;
 

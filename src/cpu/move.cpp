@@ -53,7 +53,6 @@ Loops keep_loops(std::span<const Axis> axes, Arena& arena) noexcept {
 Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena) noexcept
     : kernels_(&move_kernels(isa)) {
   Box box = make_box(axes, width);
-  const bool may_shuffle = kernels_->shuffle != nullptr && gaps == Gaps::readable;
   const bool may_transpose =
       box.width == 3 ? kernels_->shuffle != nullptr
                      : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
@@ -63,7 +62,7 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, arena)) {
     program_ = *thin;
-  } else if (const auto shuffles = make_shuffles(box, may_shuffle ? kernels_->lanes : 0, arena); !shuffles.empty()) {
+  } else if (const auto shuffles = make_shuffles(box, gaps == Gaps::readable, *kernels_, arena); !shuffles.empty()) {
     program_ = shuffles;
   } else {
     program_ = Gather{keep_loops(box.axes, arena), box.width};
@@ -75,7 +74,7 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
 std::int64_t Move::room_for(std::span<const Axis> axes) noexcept {
   const std::int64_t loops = Arena::room_for<Loop>(static_cast<std::int64_t>(axes.size()) + 1);
   const std::int64_t rows = Arena::room_for<std::int64_t>(std::min(count_elements(axes) + 1, kMostTransposedRows));
-  const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kLaneBytes) + loops;
+  const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kMaxShuffleTerms) + loops;
   return std::max(rows + loops, kMaxShuffles * shuffle);
 }
 

@@ -41,8 +41,11 @@ using LoopList = plan::PerAxis<Loop>;
 
 /// One shuffle does the bulk of each destination row, and the others its end.
 inline constexpr int kMaxShuffles = 6;
+/// A lane never needs more; a wide one may.
+inline constexpr int kMaxShuffleTerms = kLaneBytes;
 
 /// Empty unless the elements are narrower than a lane, and the destination's rows and the source's span are not.
-[[nodiscard]] std::span<const Shuffle> make_shuffles(const Box& box, int max_lanes, Arena& arena) noexcept;
+[[nodiscard]] std::span<const Shuffle> make_shuffles(const Box& box, bool may_read_gaps, const MoveKernels& kernels,
+                                                     Arena& arena) noexcept;
 
 }  // namespace restride::cpu

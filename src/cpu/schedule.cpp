@@ -15,6 +15,22 @@ using plan::kDst;
 using plan::kSrc;
 using plan::Problem;
 
+/// Where a tile or a panel lies in the two operands.
+struct Schedule::Runs {
+  Runs(const Problem& problem, const plan::Axes& box) noexcept
+      : src(box, kSrc, problem.src_width()), dst(box, kDst, problem.dst_width()) {}
+
+  [[nodiscard]] std::int64_t count() const noexcept { return src.runs() + dst.runs(); }
+
+  /// Short runs of the destination will do if the source's leave the hardware prefetcher free for them.
+  [[nodiscard]] bool suit_plain_stores() const noexcept {
+    return dst.run_bytes >= (src.run_bytes >= kPageBytes ? kLongRun / 2 : kLongRun);
+  }
+
+  Footprint src;
+  Footprint dst;
+};
+
 namespace {
 
 /// Each claim restarts the pipeline and breaks a run of partial lines, but smaller ones leave less to wait for at the
@@ -40,11 +56,6 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
-/// Short runs of the destination will do if the source's leave the hardware prefetcher free for them.
-bool suits_plain_stores(const Footprint& src, const Footprint& dst) noexcept {
-  return dst.run_bytes >= (src.run_bytes >= kPageBytes ? kLongRun / 2 : kLongRun);
-}
-
 }  // namespace
 
 Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
@@ -54,29 +65,11 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   const std::int64_t traffic = count_traffic(problem);
   const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);
   workers = static_cast<int>(std::min<std::int64_t>(useful_threads, threads != 0 ? threads : get_num_threads()));
-  prefetches = traffic > std::max(tuning.prefetch_bytes * workers, tuning.unprefetched_bytes);
-  const bool outgrows_caches = prefetches && traffic > tuning.stream_bytes;
   plan::TileGoals goals = goals_for_plain_stores(problem, tuning);
-  if (!outgrows_caches) goals.panel = 0;
-
-  if (prefetches) {
-    const plan::Axes panel = plan::Tiling(problem, goals).panel_axes(problem.axes);
-    const Footprint src(panel, kSrc, problem.src_width());
-    const Footprint dst(panel, kDst, problem.dst_width());
-    if (!outgrows_caches) {
-      // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
-      prefetches = std::max(src.runs(), dst.runs()) > kFewRuns || traffic / workers > tuning.stream_bytes / 2;
-    } else {
-      const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && suits_plain_stores(src, dst);
-      if (!may_store_plainly || std::min(src.run_bytes, dst.run_bytes) < kLongRun)
-        strips = cut_strips(problem, tuning.strips);
-      const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
-      streams = strips ? !strips->is_stepped() : !may_store_plainly && row_bytes >= tuning.stream_row_bytes;
-      // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
-      if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
-      // Single bytes are stored so slowly that the hardware prefetcher keeps up with a few runs.
-      if (!strips && !streams && row_bytes == 1) prefetches = src.runs() + dst.runs() > 2 * kFewRuns;
-    }
+  if (traffic > tuning.bytes_per_thread) {
+    suit_caches(problem, tuning, traffic, goals);
+  } else {
+    goals.panel = 0;
   }
 
   if (strips) {
@@ -88,6 +81,36 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   }
   workers = static_cast<int>(std::min<std::int64_t>(workers, units));
   least_claim = plan::ceil_div(units, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));
+}
+
+void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::int64_t traffic,
+                           plan::TileGoals& goals) noexcept {
+  const plan::Tiling plain(problem, goals);
+  const Runs tile(problem, plain.tile_axes(problem.axes));
+  if (traffic > std::max(tuning.prefetch_bytes * workers, tuning.unprefetched_bytes)) {
+    const bool mostly_writes = problem.dst_width() > problem.src_width() && tile.count() <= 2 * kFewRuns;
+    if (traffic > std::max(tuning.stream_bytes, mostly_writes ? tuning.stream_widened_bytes : 0))
+      return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
+    // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
+    prefetches = std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || traffic / workers > tuning.stream_bytes / 2;
+  }
+  goals.panel = 0;
+  // Nothing of such a tile waits in L1, and each costs a little to start.
+  if (!prefetches && tile.count() == 2 && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
+}
+
+void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const Runs& panel,
+                           plan::TileGoals& goals) noexcept {
+  const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && panel.suit_plain_stores();
+  if (!may_store_plainly || std::min(panel.src.run_bytes, panel.dst.run_bytes) < kLongRun) {
+    strips = cut_strips(problem, tuning.strips, isa);
+  }
+  const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
+  streams = strips ? !strips->is_stepped() : !may_store_plainly && row_bytes >= tuning.stream_row_bytes;
+  // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
+  if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
+  // Single bytes are stored so slowly that the hardware prefetcher keeps up with a few runs.
+  prefetches = strips || streams || row_bytes > 1 || panel.count() > 2 * kFewRuns;
 }
 
 void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept {

@@ -19,12 +19,10 @@ using plan::kSrc;
 
 namespace {
 
-constexpr int kMaxBytes = kMaxLanes * kLaneBytes;
-
 /// A contiguous row of the destination: `axis.extent` cells, each smaller than a vector.
 struct Row {
   /// The source offset of each byte of the first cell.
-  std::array<std::int64_t, kMaxBytes> cell{};
+  std::array<std::int64_t, kWideLaneBytes> cell{};
   std::int64_t cell_bytes = 0;
   Axis axis{};
 
@@ -52,28 +50,31 @@ std::size_t find_row(const Box& box, std::int64_t vector_bytes, Row& row) noexce
 }
 
 /// How much of each lane the bulk of a row uses: the cells that one look-up finds, if they nearly fill it, or else all.
-int choose_lane_bytes(const Row& row) noexcept {
-  for (std::int64_t cells = kLaneBytes / row.cell_bytes; cells * row.cell_bytes >= kLeastLaneUse; --cells) {
+int choose_lane_bytes(const Row& row, int window_bytes) noexcept {
+  const int least_bytes = window_bytes / kLaneBytes * kLeastLaneUse;
+  for (std::int64_t cells = window_bytes / row.cell_bytes; cells * row.cell_bytes >= least_bytes; --cells) {
     const Bounds bounds = row.bounds(cells);
-    if (bounds.end - bounds.begin <= kLaneBytes) return static_cast<int>(cells * row.cell_bytes);
+    if (bounds.end - bounds.begin <= window_bytes) return static_cast<int>(cells * row.cell_bytes);
   }
-  return kLaneBytes;
+  return window_bytes;
 }
 
-/// The shuffle, as yet without loops, for the vector that starts `start` bytes into the row.
-Shuffle make_shuffle(const Row& row, std::int64_t start, int lanes, int lane_bytes, Bounds readable,
-                     Arena& arena) noexcept {
+/// The shuffle, as yet without loops, for the vector that starts `start` bytes into the row; nothing if it takes too
+/// many terms.
+template <int kWindow>
+std::optional<Shuffle> make_shuffle(const Row& row, std::int64_t start, int lanes, int lane_bytes, Bounds readable,
+                                    Arena& arena) noexcept {
   constexpr std::int64_t kCovered = std::numeric_limits<std::int64_t>::max();
   ShuffleTerm blank{};
   std::ranges::fill(blank.picks, ShuffleTerm::kNone);
   std::ranges::fill(blank.windows, readable.begin);
 
-  auto* const terms = arena.take<ShuffleTerm>(kLaneBytes);
+  auto* const terms = arena.take<ShuffleTerm>(kMaxShuffleTerms);
   int term_count = 0;
   std::int64_t within_cell = start % row.cell_bytes;
   std::int64_t cell_offset = start / row.cell_bytes * row.axis.stride[kSrc];
   for (int lane = 0; lane < lanes; ++lane) {
-    std::array<std::int64_t, kLaneBytes> wanted{};
+    std::array<std::int64_t, kWindow> wanted{};
     wanted.fill(kCovered);
     for (std::int64_t& offset : std::span(wanted).first(static_cast<std::size_t>(lane_bytes))) {
       if (within_cell == row.cell_bytes) {
@@ -84,40 +85,38 @@ Shuffle make_shuffle(const Row& row, std::int64_t start, int lanes, int lane_byt
     }
     // Starting each window at the lowest byte still wanted takes the fewest.
     for (int term = 0; std::ranges::min(wanted) != kCovered; ++term) {
+      if (term == kMaxShuffleTerms) return std::nullopt;
       if (term == term_count) terms[term_count++] = blank;
-      const std::int64_t window = std::min(std::ranges::min(wanted), readable.end - kLaneBytes);
+      const std::int64_t window = std::min(std::ranges::min(wanted), readable.end - kWindow);
       terms[term].windows[lane] = window;
-      for (int i = 0; i < kLaneBytes; ++i) {
-        if (wanted[i] >= window + kLaneBytes) continue;
-        terms[term].picks[lane * kLaneBytes + i] = static_cast<std::uint8_t>(wanted[i] - window);
+      for (int i = 0; i < kWindow; ++i) {
+        if (wanted[i] >= window + kWindow) continue;
+        terms[term].picks[lane * kWindow + i] = static_cast<std::uint8_t>(wanted[i] - window);
         wanted[i] = kCovered;
       }
     }
   }
-  return {{}, start, lanes, lane_bytes, term_count, terms};
+  return Shuffle{{}, start, lanes, kWindow, lane_bytes, term_count, terms};
 }
 
-}  // namespace
-
-std::span<const Shuffle> make_shuffles(const Box& box, int max_lanes, Arena& arena) noexcept {
-  if (box.width >= kLaneBytes) return {};
+template <int kWindow>
+std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, Arena& arena) noexcept {
   const std::span<const Axis> axes = box.axes;
   const std::int64_t contiguous_bytes = box.width * row_length(axes, kDst, box.width);
-  const int lanes = static_cast<int>(std::min<std::int64_t>(max_lanes, contiguous_bytes / kLaneBytes));
+  const int lanes = static_cast<int>(std::min<std::int64_t>(max_lanes, contiguous_bytes / kWindow));
   if (lanes == 0) return {};
-  const std::int64_t vector_bytes = lanes * kLaneBytes;
+  const std::int64_t vector_bytes = lanes * kWindow;
 
   Row row;
   const std::span<const Axis> outer = axes.subspan(find_row(box, vector_bytes, row));
 
-  const int lane_bytes = choose_lane_bytes(row);
+  const int lane_bytes = choose_lane_bytes(row, kWindow);
   const std::int64_t step_bytes = std::int64_t{lanes} * lane_bytes;
 
   // Windows must lie among the source bytes of cells that exist. A vector's own cells are enough, unless they repeat
   // a few bytes by broadcasting.
   std::int64_t cells_read = plan::ceil_div(vector_bytes, row.cell_bytes);
-  for (Bounds bounds = row.bounds(cells_read); bounds.end - bounds.begin < kLaneBytes;
-       bounds = row.bounds(cells_read)) {
+  for (Bounds bounds = row.bounds(cells_read); bounds.end - bounds.begin < kWindow; bounds = row.bounds(cells_read)) {
     if (row.axis.stride[kSrc] == 0 || ++cells_read > row.axis.extent) return {};
   }
 
@@ -131,14 +130,31 @@ std::span<const Shuffle> make_shuffles(const Box& box, int max_lanes, Arena& are
   auto* const shuffles = arena.take<Shuffle>(count);
   Axes bulk_axes(outer.begin(), outer.end());
   bulk_axes.insert(bulk_axes.begin(), steps);
-  shuffles[0] = make_shuffle(row, 0, lanes, lane_bytes, row.bounds(cells_read), arena);
-  shuffles[0].nest = keep_loops(bulk_axes, arena);
-  for (std::int64_t i = 1; i < count; ++i) {
+  for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t start = std::max<std::int64_t>(row.bytes() - i * vector_bytes, 0);
-    shuffles[i] = make_shuffle(row, start, lanes, kLaneBytes, row.bounds(row.axis.extent), arena);
-    shuffles[i].nest = keep_loops(outer, arena);
+    const std::optional<Shuffle> shuffle =
+        i == 0 ? make_shuffle<kWindow>(row, 0, lanes, lane_bytes, row.bounds(cells_read), arena)
+               : make_shuffle<kWindow>(row, start, lanes, kWindow, row.bounds(row.axis.extent), arena);
+    if (!shuffle) return {};
+    shuffles[i] = *shuffle;
+    shuffles[i].nest = keep_loops(i == 0 ? bulk_axes : outer, arena);
   }
   return {shuffles, static_cast<std::size_t>(count)};
+}
+
+}  // namespace
+
+std::span<const Shuffle> make_shuffles(const Box& box, bool may_read_gaps, const MoveKernels& kernels,
+                                       Arena& arena) noexcept {
+  if (kernels.shuffle == nullptr || !may_read_gaps || box.width >= kLaneBytes) return {};
+  if (kernels.has_line_vectors && count_elements(box.axes) * box.width >= kSmallestWideShuffle) {
+    Arena trial = arena;
+    if (const auto wide = make_shuffles_by<kWideLaneBytes>(box, 1, trial); !wide.empty()) {
+      arena = trial;
+      return wide;
+    }
+  }
+  return make_shuffles_by<kLaneBytes>(box, kernels.lanes, arena);
 }
 
 }  // namespace restride::cpu

@@ -12,14 +12,8 @@ namespace restride::cpu {
 using plan::Axis;
 using plan::kDst;
 using plan::kLineBytes;
-using plan::Matrices;
 
 namespace {
-
-bool is_in_phase(const Matrices& matrices) noexcept {
-  const auto keeps_phase = [](const Axis& axis) { return axis.stride[kDst] % kLineBytes == 0; };
-  return std::ranges::all_of(matrices.across, keeps_phase) && std::ranges::all_of(matrices.batch, keeps_phase);
-}
 
 /// How many steps of `stride` bytes lead back from `first` to the start of a line; 0 if no whole number does.
 std::int64_t lead_onto_line(const std::byte* first, std::int64_t stride) noexcept {
@@ -55,12 +49,13 @@ StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa
       pump_kernels_(pump_kernels(isa)),
       pointers_(pointers),
       conversion_(problem, pointers, isa),
-      is_in_phase_(is_in_phase(strips.matrices)),
-      lead_(is_in_phase_ ? lead_onto_line(pointers.dst + strips.matrices.origin[kDst], strips.matrices.dst_step) : 0) {
+      lead_(strips.is_in_phase ? lead_onto_line(pointers.dst + strips.matrices.origin[kDst], strips.matrices.dst_step)
+                               : 0) {
   Arena arena(scratch, scratch_bytes(strips));
   rows_ = arena.take<std::int64_t>(2 * strips.most_height);
   prefetched_rows_ = arena.take<std::int64_t>(most_prefetched_rows(strips));
   program_.width = strips.width;
+  program_.by_squares = strips.by_squares;
   program_.transposed = program_.finished =
       arena.take<std::byte>(block_bytes(strips, strips.dst_width) + 2 * kLineBytes) + kLineBytes;
   if (!problem.conversion.is_identity() && !strips.converts_first) {
@@ -112,7 +107,7 @@ StripProgram::Fit StripWorker::fit_of(const StripPanel& panel) const noexcept {
   using enum StripProgram::Fit;
   if (strips_.is_stepped()) return stepped;
   if (program_.column_bytes % kLineBytes != 0) return ragged;
-  if (is_in_phase_ && reinterpret_cast<std::uintptr_t>(program_.to) % kLineBytes == 0) return whole_lines;
+  if (strips_.is_in_phase && reinterpret_cast<std::uintptr_t>(program_.to) % kLineBytes == 0) return whole_lines;
   // The last tail of a column may meet the first head of the next.
   return panel.follows_above && panel.top + panel.height < strips_.matrices.height ? continuations : ragged;
 }

@@ -46,8 +46,7 @@ class StripWorker {
   plan::Pointers pointers_;
   UniformConversion conversion_;
   std::optional<PanelConverter> panel_converter_;
-  /// Whether all columns start at the same place in a line; if so, by how many rows the first strip is short.
-  bool is_in_phase_;
+  /// By how many rows the first strip is short, so that the others start on lines.
   std::int64_t lead_;
 
   /// The source's offsets: for two strips, and in the order of prefetching.

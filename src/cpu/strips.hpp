@@ -24,8 +24,11 @@ struct Strips {
   std::int64_t src_width = 0;
   std::int64_t width = 0;
   std::int64_t dst_width = 0;
-  /// See `StripProgram::lines`.
+  /// Whether all columns start at the same place in a line.
+  bool is_in_phase = false;
+  /// See `StripProgram::lines` and `StripProgram::by_squares`.
   bool crowds_l1 = false;
+  bool by_squares = false;
 
   /// In rows. A matrix's first and last strips may differ, up to `most_height` once they are padded.
   std::int64_t height = 0;
@@ -51,6 +54,6 @@ struct Strips {
 
 /// Nothing unless the problem is a transposition of cells that the kernel can move, with long runs on both sides and no
 /// array of coefficients.
-[[nodiscard]] std::optional<Strips> cut_strips(const plan::Problem& problem, const StripGoals& goals) noexcept;
+[[nodiscard]] std::optional<Strips> cut_strips(const plan::Problem& problem, const StripGoals& goals, Isa isa) noexcept;
 
 }  // namespace restride::cpu

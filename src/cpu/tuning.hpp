@@ -26,6 +26,9 @@ inline constexpr std::int64_t kLeastThinChannels = 5;
 /// A shuffle that fills this many bytes of each lane by one look-up beats one that fills them all by several.
 inline constexpr std::int64_t kLeastLaneUse = 12;
 
+/// A smaller box, in bytes, does not repay the longer tables of a shuffle with wide lanes.
+inline constexpr std::int64_t kSmallestWideShuffle = 2048;
+
 /// The most rows, on both sides together, that a transposition lists. More would crowd the tile out of the cache.
 inline constexpr std::int64_t kMostTransposedRows = 4096;
 
@@ -44,6 +47,9 @@ inline constexpr std::int64_t kLongRun = 1024;
 /// From L3, the hardware prefetcher needs no help with a tile that is this few runs on each side.
 inline constexpr std::int64_t kFewRuns = 2;
 
+/// A tile that is one run on each side, and is neither prefetched nor staged, is as long as this many others.
+inline constexpr std::int64_t kSequentialTiles = 4;
+
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
 inline constexpr std::int64_t kLongestCachedSide = 128;
 
@@ -58,19 +64,17 @@ inline constexpr std::int64_t kPageBytes = 4096;
 /// Staged rows of a multiple of this many bytes are padded by a line, or a block's rows would share too few cache sets.
 inline constexpr std::int64_t kAliasingPitch = 512;
 
-/// At a multiple of this pitch, the rows of a strip fall in too few sets of L1 to stay there between blocks.
+/// At a multiple of this pitch, the rows of a strip fall in too few sets of L1 to stay there between blocks,
+/// unless they are very few.
 inline constexpr std::int64_t kCrowdingPitch = 1024;
+inline constexpr std::int64_t kMostUncrowdedRows = 16;
 
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;
 
 /// Narrowing to cells of this many bytes saves enough shuffles and room in L2 to repay a buffer for each panel.
+/// Squares take so few shuffles that it does not.
 inline constexpr std::int64_t kWidestConvertedFirst = 2;
-
-/// A strip whose rows all lie in one set of L2 writes runs of only this many bytes. If it still has more rows than the
-/// second number to each way of that set, it is copied to a buffer as it arrives.
-inline constexpr std::int64_t kCrowdedRun = 128;
-inline constexpr std::int64_t kMostCrowding = 4;
 
 /// More rows make a strip's runs longer in the destination, but shorter in the source, and crowd L1.
 inline constexpr std::int64_t kMostStreamedRows = 128;
@@ -84,6 +88,8 @@ struct StripGoals {
   /// Of a strip's row in the source, and of its column in the destination.
   std::int64_t src_run = 1;
   std::int64_t dst_run = 1;
+  /// In place of `dst_run` if columns start at different places in their lines: each run then has a seam to join.
+  std::int64_t ragged_dst_run = 1;
   /// Two panels are in L2 at once.
   std::int64_t panel = 1;
   /// What is converted first in one call, and transposed between such calls. More saves calls, and overlaps less with
@@ -96,9 +102,10 @@ struct StripGoals {
   /// In place of `dst_run` and `panel` if the destination is stepped. Its lines are read too, which takes long runs.
   std::int64_t stepped_dst_run = 1;
   std::int64_t stepped_panel = 1;
-  /// The lines in a set of L2, and the pitch whose multiples crowd a strip into one; 0 if that does little harm.
-  std::int64_t l2_ways = 0;
+  /// The pitch whose multiples crowd a strip into one set of L2, or 0 if that does little harm; and how many rows may
+  /// share a set. A strip that needs more is copied to a buffer as it arrives.
   std::int64_t l2_crowding_pitch = 0;
+  std::int64_t most_rows_per_set = 1;
 };
 
 /// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.
@@ -119,6 +126,9 @@ struct Tuning {
   std::int64_t unprefetched_bytes = 0;
   /// A copy with more traffic than this would evict its own result, so it streams that to memory.
   std::int64_t stream_bytes = 0;
+  /// But one that widens its elements along a few runs, not until this. Memory is written at half the speed that it is
+  /// read, so such a copy gains more from any part that stays in L3.
+  std::int64_t stream_widened_bytes = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
   /// Up to this many threads write long runs faster with plain stores, however large the copy.

@@ -4,7 +4,7 @@ add_custom_target(run_fuzzers)
 
 # Tracing every comparison guides a fuzzer through a parser, but makes loops over elements several times slower.
 set(edges_only -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
-foreach(library IN ITEMS restride restride_baseline restride_avx2)
+foreach(library IN ITEMS restride restride_baseline restride_avx2 restride_avx512)
   if(TARGET ${library})
     target_compile_options(${library} PRIVATE ${edges_only})
   endif()

@@ -22,6 +22,12 @@ struct VectorOf {
 template <int Size>
 using Bytes = typename VectorOf<std::uint8_t, Size>::type;
 
+using Line = Bytes<kLine>;
+inline constexpr Line kPlacesInLine{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                                    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+                                    32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47,
+                                    48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63};
+
 [[gnu::always_inline]] inline std::int64_t lesser(std::int64_t a, std::int64_t b) noexcept { return a < b ? a : b; }
 
 template <int Size>
@@ -37,7 +43,7 @@ template <class Vector>
 }
 
 [[gnu::always_inline]] inline void copy_line(const std::byte* from, std::byte* to) noexcept {
-  for (int i = 0; i < kLine; i += kVectorBytes) store(to + i, load<kVectorBytes>(from + i));
+  for (int i = 0; i < kLine; i += kWidestBytes) store(to + i, load<kWidestBytes>(from + i));
 }
 
 /// Bytes of `set` where `mask` is all ones, and of `clear` where it is zero.
@@ -75,6 +81,12 @@ template <int Lanes, class Address>
 [[gnu::always_inline]] inline Bytes<32> look_up(Bytes<32> table, Bytes<32> picks) noexcept {
   return Bytes<32>(_mm256_shuffle_epi8(__m256i(table), __m256i(picks)));
 }
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+/// This one reaches the whole line.
+[[gnu::always_inline]] inline Line look_up(Line table, Line picks) noexcept {
+  return Line(_mm512_maskz_permutexvar_epi8(~_mm512_movepi8_mask(__m512i(picks)), __m512i(picks), __m512i(table)));
+}
+#endif
 #elif defined(__aarch64__)
 #define RESTRIDE_HAS_LOOK_UP
 [[gnu::always_inline]] inline Bytes<16> look_up(Bytes<16> table, Bytes<16> picks) noexcept {
@@ -84,8 +96,10 @@ template <int Lanes, class Address>
 
 /// Stores to an aligned address without loading its line into the cache first. Arm cores do that by themselves when
 /// they see whole lines written.
-[[gnu::always_inline]] inline void stream(void* to, Bytes<kVectorBytes> vector) noexcept {
-#if defined(__AVX2__)
+[[gnu::always_inline]] inline void stream(void* to, Bytes<kWidestBytes> vector) noexcept {
+#if defined(RESTRIDE_HAS_LINE_VECTORS)
+  _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(vector));
+#elif defined(__AVX2__)
   _mm256_stream_si256(static_cast<__m256i*>(to), __m256i(vector));
 #elif defined(__x86_64__)
   _mm_stream_si128(static_cast<__m128i*>(to), __m128i(vector));

@@ -38,9 +38,9 @@ void transpose_thin(const ThinTransposition& program, const std::byte* from, std
 }  // namespace
 
 #ifdef RESTRIDE_HAS_LOOK_UP
-const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, shuffle, kLanes};
+const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, shuffle, kLanes, kWidestBytes == kLine};
 #else
-const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, nullptr, kLanes};
+const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, nullptr, kLanes, false};
 #endif
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

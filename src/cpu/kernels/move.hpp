@@ -11,8 +11,10 @@ namespace restride::cpu {
 
 /// Vectors shuffle cheaply only within lanes of this many bytes.
 inline constexpr int kLaneBytes = 16;
-/// In the widest vector of any instruction set.
+/// In a vector of any instruction set.
 inline constexpr int kMaxLanes = 2;
+/// But where `MoveKernels::has_line_vectors`, some kernels treat a whole cache line as one lane.
+inline constexpr int kWideLaneBytes = 64;
 
 struct Loop {
   std::int64_t count;
@@ -63,12 +65,12 @@ struct ThinTransposition {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
-/// Part of a vector: each lane picks bytes from its own window of `kLaneBytes`.
+/// Part of a vector: each lane picks bytes from its own window, which is as long as it is.
 struct ShuffleTerm {
   /// Picks no byte.
   static constexpr std::uint8_t kNone = 0x80;
 
-  std::uint8_t picks[kMaxLanes * kLaneBytes];
+  std::uint8_t picks[kWideLaneBytes];
   std::int64_t windows[kMaxLanes];
 };
 
@@ -77,6 +79,8 @@ struct Shuffle {
   Loops nest;
   std::int64_t to_offset = 0;
   int lanes = 0;
+  /// `kLaneBytes`, or else `kWideLaneBytes` and there is one lane.
+  int window_bytes = 0;
   /// If less than a lane, there is one term, and lanes are stored this far apart. Later stores correct the surplus.
   int lane_bytes = 0;
   int term_count = 0;
@@ -101,6 +105,9 @@ struct StripProgram {
   /// Room for a line of each row, if they would evict each other from L1; or null. Only cells that divide a
   /// lane use it.
   std::byte* lines = nullptr;
+  /// Whether a block is a line of each row, where `MoveKernels::has_line_vectors`. Then `height` is a multiple of its
+  /// columns.
+  bool by_squares = false;
 
   /// Room for a block, before and after conversion. A line on either side of `finished` must be readable.
   std::byte* transposed = nullptr;
@@ -141,12 +148,16 @@ struct MoveKernels {
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle;
   int lanes;
+  bool has_line_vectors;
 };
 
 namespace baseline {
 extern const MoveKernels kMoveKernels;
 }
 namespace avx2 {
+extern const MoveKernels kMoveKernels;
+}
+namespace avx512 {
 extern const MoveKernels kMoveKernels;
 }
 

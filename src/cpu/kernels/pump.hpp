@@ -101,5 +101,8 @@ extern const PumpKernels kPumpKernels;
 namespace avx2 {
 extern const PumpKernels kPumpKernels;
 }
+namespace avx512 {
+extern const PumpKernels kPumpKernels;
+}
 
 }  // namespace restride::cpu

@@ -7,10 +7,19 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
+/// A vector of `Size` bytes: the lanes at each `window(lane)`, or one wide lane.
+template <int Size, class Address>
+[[gnu::always_inline]] inline bytes::Bytes<Size> load_windows(const Address& window) noexcept {
+  if constexpr (Size == kWideLaneBytes) {
+    return bytes::load<Size>(window(0));
+  } else {
+    return bytes::load_lanes<Size / kLaneBytes>(window);
+  }
+}
+
 /// `Terms` is the number of terms, which then stay in registers; or 0 for any number.
-template <int Lanes, int Terms, bool kWholeLanes = true>
+template <int Size, int Terms, bool kWholeLanes = true>
 void shuffle_terms(const Shuffle& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  constexpr int kBytes = Lanes * kLaneBytes;
   const int count = Terms != 0 ? Terms : program.term_count;
   const std::int64_t lane_bytes = program.lane_bytes;
   const Loop step = program.nest.loops[0];
@@ -20,35 +29,42 @@ void shuffle_terms(const Shuffle& program, const std::byte* from, std::byte* to,
   const ShuffleTerm* const terms = Terms != 0 ? local : program.terms;
 
   Progress progress(pump);
-  for_each_stretch(program.nest, Lanes * lane_bytes, from, to + program.to_offset, progress,
+  for_each_stretch(program.nest, program.lanes * lane_bytes, from, to + program.to_offset, progress,
                    [&](const std::byte* in, std::byte* out, std::int64_t vectors) {
 #pragma GCC unroll 2
                      for (std::int64_t i = 0; i < vectors; ++i) {
-                       bytes::Bytes<kBytes> result{};
+                       bytes::Bytes<Size> result{};
 #pragma GCC unroll 4
                        for (int term = 0; term < count; ++term) {
                          const auto window = [&](int lane) { return in + i * step.from + terms[term].windows[lane]; };
-                         result |=
-                             bytes::look_up(bytes::load_lanes<Lanes>(window), bytes::load<kBytes>(terms[term].picks));
+                         result |= bytes::look_up(load_windows<Size>(window), bytes::load<Size>(terms[term].picks));
                        }
                        if constexpr (kWholeLanes) {
                          bytes::store(out + i * step.to, result);
                        } else {
-                         for (int lane = 0; lane < Lanes; ++lane)
+                         for (int lane = 0; lane < kLanes; ++lane)
                            bytes::store(out + i * step.to + lane * lane_bytes, bytes::lane_of(result, lane));
                        }
                      }
                    });
 }
 
+template <int Size>
+void shuffle_vectors(const Shuffle& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  if (program.term_count == 1) return shuffle_terms<Size, 1>(program, from, to, pump);
+  if (program.term_count == 2) return shuffle_terms<Size, 2>(program, from, to, pump);
+  if (program.term_count == 3) return shuffle_terms<Size, 3>(program, from, to, pump);
+  if (program.term_count == 4) return shuffle_terms<Size, 4>(program, from, to, pump);
+  shuffle_terms<Size, 0>(program, from, to, pump);
+}
+
 inline void shuffle(const Shuffle& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  if (program.lanes < kLanes) return shuffle_terms<1, 0>(program, from, to, pump);
-  if (program.lane_bytes < kLaneBytes) return shuffle_terms<kLanes, 1, false>(program, from, to, pump);
-  if (program.term_count == 1) return shuffle_terms<kLanes, 1>(program, from, to, pump);
-  if (program.term_count == 2) return shuffle_terms<kLanes, 2>(program, from, to, pump);
-  if (program.term_count == 3) return shuffle_terms<kLanes, 3>(program, from, to, pump);
-  if (program.term_count == 4) return shuffle_terms<kLanes, 4>(program, from, to, pump);
-  shuffle_terms<kLanes, 0>(program, from, to, pump);
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  if (program.window_bytes == kWideLaneBytes) return shuffle_vectors<kWideLaneBytes>(program, from, to, pump);
+#endif
+  if (program.lanes < kLanes) return shuffle_terms<kLaneBytes, 0>(program, from, to, pump);
+  if (program.lane_bytes < kLaneBytes) return shuffle_terms<kVectorBytes, 1, false>(program, from, to, pump);
+  shuffle_vectors<kVectorBytes>(program, from, to, pump);
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

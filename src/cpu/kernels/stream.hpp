@@ -21,8 +21,8 @@ inline std::int64_t place_in_line(const std::byte* address) noexcept {
                                                 std::int64_t end) noexcept {
 #pragma GCC unroll 1
   for (; begin + kLine <= end; begin += kLine) {
-    for (int i = 0; i < kLine; i += kVectorBytes)
-      bytes::stream(to + begin + i, bytes::load<kVectorBytes>(from + begin + i));
+    for (int i = 0; i < kLine; i += kWidestBytes)
+      bytes::stream(to + begin + i, bytes::load<kWidestBytes>(from + begin + i));
   }
 }
 
@@ -30,10 +30,10 @@ inline std::int64_t place_in_line(const std::byte* address) noexcept {
 [[gnu::always_inline]] inline void stream_joined(std::byte* seam, const std::byte* before,
                                                  const std::byte* after) noexcept {
   const std::int64_t place = place_in_line(seam);
-  for (int i = 0; i < kLine; i += kVectorBytes) {
-    const auto mask = bytes::load<kVectorBytes>(reinterpret_cast<const std::byte*>(kMasks) + kLine - place + i);
+  for (int i = 0; i < kLine; i += kWidestBytes) {
+    const auto mask = bytes::load<kWidestBytes>(reinterpret_cast<const std::byte*>(kMasks) + kLine - place + i);
     bytes::stream(seam - place + i,
-                  bytes::select(mask, bytes::load<kVectorBytes>(before + i), bytes::load<kVectorBytes>(after + i)));
+                  bytes::select(mask, bytes::load<kWidestBytes>(before + i), bytes::load<kWidestBytes>(after + i)));
   }
 }
 
@@ -112,9 +112,23 @@ inline void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
                                                        std::int64_t length) noexcept {
   const std::int64_t place = place_in_line(to);
   std::byte* const tail = tails.bytes + slot * kLine;
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  // Lines are loaded as they were stored, and then rotated. A load across two recent stores would wait for them, and
+  // they for the streaming stores before them.
+  const bytes::Line picks = bytes::kPlacesInLine - static_cast<std::uint8_t>(place);
+  bytes::Line before = bytes::load<kLine>(tail);
+#pragma GCC unroll 1
+  for (std::int64_t at = 0; at < length; at += kLine) {
+    const bytes::Line rotated = __builtin_shuffle(bytes::load<kLine>(from + at), picks);
+    bytes::stream(to - place + at, picks >= kLine ? before : rotated);
+    before = rotated;
+  }
+  bytes::store(tail, before);
+#else
   stream_joined(to, tail, from - place);
   if (length != kLine) stream_row(from - place + kLine, to - place + kLine, length - kLine);
   bytes::copy_line(from - place + length, tail);
+#endif
   tails.seams[slot] = place != 0 ? to + length : nullptr;
 }
 

@@ -20,4 +20,12 @@ inline constexpr int kVectorBytes = 32;
 inline constexpr int kVectorBytes = 16;
 #endif
 
+/// With AVX-512, the kernels that gain by it take a whole line at a time. The others keep to `kVectorBytes`.
+#ifdef __AVX512VBMI__
+#define RESTRIDE_HAS_LINE_VECTORS
+inline constexpr int kWidestBytes = kLine;
+#else
+inline constexpr int kWidestBytes = kVectorBytes;
+#endif
+
 }  // namespace restride::cpu::RESTRIDE_TARGET

@@ -1,53 +1,20 @@
 // The kernel that transposes blocks in registers.
 //
-// With n elements to a lane, zipping vector i with vector i + n/2 into vectors 2i and 2i + 1 rotates the bits of each
-// element's (vector, place) number by one. So log2(n) such rounds swap vector and place: a transposition. Lanes never
-// mix; the upper ones are loaded from later rows, so each vector ends as a piece of one row of the result.
+// A block's lanes never mix. The upper ones are loaded from later rows, so each vector ends as a piece of one row of
+// the result.
 #pragma once
-
-#include <type_traits>
-#include <utility>
 
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
+#include "cpu/kernels/transpose_square.hpp"
+#include "cpu/kernels/zip.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
 /// The fewest lines that a set of an L1 cache holds.
 inline constexpr int kCacheWays = 8;
 
-template <int Width>
-using Word = std::conditional_t<
-    Width == 1, std::uint8_t,
-    std::conditional_t<Width == 2, std::uint16_t, std::conditional_t<Width == 4, std::uint32_t, std::uint64_t>>>;
-
-/// Interleaves the lower (`Half` 0) or upper halves of each lane of `N` elements.
-template <int N, int Half, class Vector, int... Place>
-[[gnu::always_inline]] inline Vector zip(Vector a, Vector b, std::integer_sequence<int, Place...>) noexcept {
-  return __builtin_shufflevector(
-      a, b, (Place / N * N + Half * N / 2 + Place % N / 2 + Place % 2 * static_cast<int>(sizeof...(Place)))...);
-}
-
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
-
-/// Transposes the N x N elements in each lane.
-template <int N, class Vector>
-[[gnu::always_inline]] inline void transpose_lanes(Vector (&rows)[N]) noexcept {
-  if constexpr (N > 1) {
-    constexpr std::make_integer_sequence<int, N * sizeof(Vector) / kLaneBytes> kPlaces;
-#pragma GCC unroll 4
-    for (int round = 0; round < __builtin_ctz(N); ++round) {
-      Vector zipped[N];
-#pragma GCC unroll 8
-      for (int i = 0; i < N / 2; ++i) {
-        zipped[2 * i] = zip<N, 0>(rows[i], rows[i + N / 2], kPlaces);
-        zipped[2 * i + 1] = zip<N, 1>(rows[i], rows[i + N / 2], kPlaces);
-      }
-#pragma GCC unroll 16
-      for (int i = 0; i < N; ++i) rows[i] = zipped[i];
-    }
-  }
-}
 
 /// Moves a lane from each of N * `Lanes` rows, at `from(row)`, into a vector in each of the next N rows of `to`.
 template <int Width, int Lanes, class Address, class To>
@@ -67,7 +34,10 @@ template <int Width, int Lanes, class Address, class To>
 template <int Width, int Lanes, class From, class To>
 [[gnu::always_inline]] inline void transpose_lines(From from, To to, Progress& progress) noexcept {
   constexpr int kRows = kLaneBytes / Width * Lanes;
-  if constexpr (kRows <= kCacheWays) {
+  if constexpr (Lanes > kLanes) {
+    transpose_square<Width>([&](int /*row*/) { return bytes::load<kLine>(from.take()); }, to);
+    progress.add(kRows * kLine);
+  } else if constexpr (kRows <= kCacheWays) {
     const std::byte* rows[kRows];
 #pragma GCC unroll 8
     for (int row = 0; row < kRows; ++row) rows[row] = from.take();
@@ -99,29 +69,33 @@ template <int Width, int Lanes, class From, class To>
   constexpr std::int64_t kPerLine = kLine / Width;
   constexpr std::int64_t kAcross = kLaneBytes / Width;
   constexpr std::int64_t kDown = kAcross * Lanes;
+  constexpr int kEdgeLanes = Lanes < kLanes ? Lanes : kLanes;
+  constexpr std::int64_t kEdgeDown = kAcross * kEdgeLanes;
   // A local copy is out of the stores' reach.
   Progress progress = shared_progress;
   const std::int64_t first_top = to.bytes_to_line(height * Width) / Width % kDown;
   const std::int64_t first_left = from.bytes_to_line(breadth * Width) / Width;
-  const auto for_each_top = [&](std::int64_t start, const auto& visit) __attribute__((always_inline)) {
-    for (std::int64_t y = start; y < height; y += kDown) visit(y < 0 ? 0 : bytes::lesser(y, height - kDown));
-  };
+  const auto for_each_top = [&](std::int64_t start, std::int64_t down, const auto& visit)
+                                __attribute__((always_inline)) {
+                                  for (std::int64_t y = start; y < height; y += down)
+                                    visit(y < 0 ? 0 : bytes::lesser(y, height - down));
+                                };
 
   std::int64_t left = first_left;
   for (; left + kPerLine <= breadth; left += kPerLine) {
-    for_each_top(first_top > 0 ? first_top - kDown : 0, [&](std::int64_t row) __attribute__((always_inline)) {
+    for_each_top(first_top > 0 ? first_top - kDown : 0, kDown, [&](std::int64_t row) __attribute__((always_inline)) {
       transpose_lines<Width, Lanes>(from.at(row, left * Width), to.at(left, row * Width), progress);
     });
   }
   for (std::int64_t begin = 0, end = first_left, side = 0; side < 2; begin = left, end = breadth, ++side) {
     if (begin == end) continue;
-    for_each_top(0, [&](std::int64_t row) __attribute__((always_inline)) {
+    for_each_top(0, kEdgeDown, [&](std::int64_t row) __attribute__((always_inline)) {
       for (std::int64_t x = begin; x < end; x += kAcross) {
         const std::int64_t column = bytes::lesser(x, breadth - kAcross);
         To result = to.at(column, row * Width);
-        transpose_block<Width, Lanes>([&](int i) { return from.at(row + i, column * Width).take(); }, result);
+        transpose_block<Width, kEdgeLanes>([&](int i) { return from.at(row + i, column * Width).take(); }, result);
       }
-      progress.add((end - begin) * kDown * Width);
+      progress.add((end - begin) * kEdgeDown * Width);
     });
   }
   shared_progress = progress;
@@ -131,13 +105,18 @@ template <int Width>
 void transpose_width(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   const std::int64_t height = program.from_row_count;
   const std::int64_t breadth = program.to_row_count;
+  // Wider elements take so few shuffles that they gain less from squares than stores across lines would cost them.
+  const bool suits_squares = height * Width >= kLine && (Width <= 2 || program.to_pitch % kLine == 0);
   Progress progress(pump);
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
     const ListedRows<const std::byte> listed_in{in, program.from_rows};
     const ListedRows<std::byte> listed_out{out, program.to_rows};
-    if (program.from_rows == nullptr) {
-      transpose_matrix<Width, kLanes>(SpacedRows<const std::byte>{in, program.from_pitch},
-                                      SpacedRows<std::byte>{out, program.to_pitch}, height, breadth, progress);
+    const SpacedRows<const std::byte> spaced_in{in, program.from_pitch};
+    const SpacedRows<std::byte> spaced_out{out, program.to_pitch};
+    if (program.from_rows == nullptr && suits_squares) {
+      transpose_matrix<Width, kWidestBytes / kLaneBytes>(spaced_in, spaced_out, height, breadth, progress);
+    } else if (program.from_rows == nullptr) {
+      transpose_matrix<Width, kLanes>(spaced_in, spaced_out, height, breadth, progress);
     } else if (height * Width >= kVectorBytes) {
       transpose_matrix<Width, kLanes>(listed_in, listed_out, height, breadth, progress);
     } else {

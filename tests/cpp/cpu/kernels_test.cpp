@@ -64,22 +64,25 @@ TEST_P(Engine, SplitsAndMergesEveryNumberOfNarrowChannels) {
 
 // A lane that holds whole cells has a surplus, which must not reach the gap after a row.
 TEST_P(Engine, ReversesAndDropsChannels) {
-  Coverage coverage = GetParam() == cpu::Isa::avx2
+  Coverage wide{"48-byte vector", "56-byte vector", "60-byte vector", "63-byte vector"};
+  Coverage coverage = GetParam() != cpu::Isa::baseline
                           ? Coverage{"15-byte vector", "24-byte vector", "28-byte vector", "30-byte vector"}
                           : Coverage{"12-byte vector", "14-byte vector", "15-byte vector"};
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     Dice dice(seed);
     const DType dtype = DType::opaque(dice.pick({1, 1, 2, 4}));
-    const Shape shape{dice.between(1, 12), dice.between(1, 12) * dice.pick({1, 9}), dice.pick({3, 3, 5, 7})};
+    const Shape shape{dice.between(1, 12), dice.between(1, 12) * dice.pick({1, 9, 30}), dice.pick({3, 3, 5, 7})};
     Layout cells = Layout::contiguous({shape[0], shape[1], shape[2] + dice.pick({0, 0, 1})}).slice(2, 0, shape[2]);
     for (const int axis : {1, 2}) cells = dice.one_in(2) ? cells.flip(axis) : cells;
     const Layout rows = Layout::contiguous({shape[0], shape[1] + dice.pick({0, 1}), shape[2]}).slice(1, 0, shape[1]);
     cpu::Tuning tuning = random_tuning(dice, GetParam());
     tuning.most_gathered_pieces = 0;
-    ASSERT_NO_FATAL_FAILURE(check_copy(dice, {nullptr, dtype, cells}, {nullptr, dtype, rows}, tuning, {&coverage}))
+    ASSERT_NO_FATAL_FAILURE(
+        check_copy(dice, {nullptr, dtype, cells}, {nullptr, dtype, rows}, tuning, {&coverage, &wide}))
         << "seed " << seed;
   }
   if (name(GetParam()) != "baseline") coverage.expect_each(5);
+  if (GetParam() == cpu::Isa::avx512) wide.expect_each(5);
 }
 
 // A stepped destination has no room for a vector, so some tiles are staged for it.

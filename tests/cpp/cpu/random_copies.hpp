@@ -120,7 +120,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   if (!dice.one_in(10)) tuning.untiled_bytes = 0;
   tuning.bytes_per_thread = 1;
   tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
-  tuning.unprefetched_bytes = 0;
+  tuning.unprefetched_bytes = tuning.stream_widened_bytes = 0;
   tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
   tuning.stream_row_bytes = dice.pick({0, 64});
   tuning.most_threads_storing_plainly = 0;
@@ -132,14 +132,15 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.plain_pump_step = tuning.streamed_pump_step = dice.between(1, 1000);
   tuning.strips = {.src_run = dice.between(1, 500),
                    .dst_run = dice.between(1, 300),
+                   .ragged_dst_run = dice.between(1, 300),
                    .panel = dice.between(1, 20'000),
                    .piece = dice.between(1, 300),
                    .between_pieces = dice.between(1, 2000),
                    .least_row = dice.pick({0, 0, 9999}),
                    .stepped_dst_run = dice.between(1, 500),
                    .stepped_panel = dice.between(1, 20'000),
-                   .l2_ways = dice.pick({0, 8, 16}),
-                   .l2_crowding_pitch = dice.pick({0, 0, 64, 8192})};
+                   .l2_crowding_pitch = dice.pick({0, 0, 64, 8192}),
+                   .most_rows_per_set = dice.pick({1, 32, 64})};
   return tuning;
 }
 

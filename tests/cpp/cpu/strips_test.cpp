@@ -60,7 +60,8 @@ TEST_P(Engine, TransposesByStrips) {
       options.shift = coefficients[1];
     }
     cpu::Tuning tuning = random_tuning(dice, GetParam());
-    tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_bytes = 0;
+    tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_widened_bytes =
+        tuning.stream_bytes = 0;
     tuning.strips.least_row = 0;
     const Job job(src, dst, options, tuning);
     const cpu::Converter convert_one(job.problem.conversion, GetParam());
@@ -95,8 +96,10 @@ TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
       const Shape shape{dice.between(64 / width, 1024 / width), dice.between(2, 100)};
       const std::int64_t step = width * dice.between(1, 2);
       cpu::Tuning tuning = random_tuning(dice, GetParam());
-      tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_bytes = 0;
-      tuning.strips.least_row = tuning.strips.least_column = tuning.strips.l2_ways = 0;
+      tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_widened_bytes =
+          tuning.stream_bytes = 0;
+      tuning.strips.least_row = tuning.strips.least_column = 0;
+      tuning.strips.most_rows_per_set = 1;
       tuning.strips.l2_crowding_pitch = dice.pick({0, 0, 1024});
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, TensorView::from_byte_strides(nullptr, dtype, shape, {width, 1024}),
                                          TensorView::from_byte_strides(nullptr, dtype, shape, {shape[1] * step, step}),

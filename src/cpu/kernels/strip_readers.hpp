@@ -1,0 +1,102 @@
+// The ways of transposing a block of a strip into its staging buffer.
+//
+// Each reader's `read` transposes the `kColumns` before `right`, on the way to `end`. One that has `kPrefetches` also
+// does the block's share of `ahead`.
+#pragma once
+
+#include "cpu/kernels/prefetch.hpp"
+#include "cpu/kernels/stream.hpp"
+#include "cpu/kernels/transpose.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+template <int Width>
+struct LaneReader {
+  static constexpr std::int64_t kColumns = kLaneBytes / Width;
+
+  /// `row(i)` is where the lane of row number `i` lies.
+  [[gnu::always_inline]] static void transpose(const StripProgram& program, const auto& row) noexcept {
+#pragma GCC unroll 1
+    for (std::int64_t top = 0; top < program.height; top += kColumns * kLanes) {
+      SpacedRows<std::byte> staged{program.transposed + top * Width, program.height * Width};
+      transpose_block<Width, kLanes>([&](int i) { return row(top + i); }, staged);
+    }
+  }
+
+  [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t /*end*/,
+                                   Prefetch& /*ahead*/) noexcept {
+    const std::byte* const from = program.from + right * Width - kLaneBytes;
+    transpose(program, [&](std::int64_t row) { return from + program.from_rows[row]; });
+  }
+};
+
+/// Sets aside a line of each row, so that it is read only once.
+template <int Width>
+struct LineReader {
+  static constexpr std::int64_t kColumns = kLaneBytes / Width;
+  std::int64_t lines_end = 0;
+
+  [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t end,
+                                   Prefetch& /*ahead*/) noexcept {
+    if (right > lines_end) {
+      // To the end of the source's own line, as near as whole blocks come, but not from before the row.
+      const std::int64_t to_line =
+          -place_in_line(program.from + program.from_rows[0] + right * Width) & (kLine - kLaneBytes);
+      lines_end = bytes::lesser(right + to_line / Width, end);
+      if (lines_end < kLine / Width) lines_end = kLine / Width;
+      const std::byte* const from = program.from + lines_end * Width - kLine;
+#pragma GCC unroll 2
+      for (std::int64_t row = 0; row < program.height; ++row) {
+        bytes::copy_line(from + program.from_rows[row], program.lines + row * kLine);
+      }
+    }
+    const std::byte* const from = program.lines + kLine - kLaneBytes - (lines_end - right) * Width;
+    LaneReader<Width>::transpose(program, [&](std::int64_t row) { return from + row * kLine; });
+  }
+};
+
+/// For cells of `Piece` to 2 * `Piece` bytes: two moves that overlap.
+template <int Piece>
+struct CellReader {
+  static constexpr std::int64_t kColumns = 1;
+
+  [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t /*end*/,
+                                   Prefetch& /*ahead*/) noexcept {
+    const std::int64_t last = program.width - Piece;
+    const std::byte* const from = program.from + (right - 1) * program.width;
+    std::byte* to = program.transposed;
+#pragma GCC unroll 4
+    for (std::int64_t row = 0; row < program.height; ++row, to += program.width) {
+      const std::byte* const cell = from + program.from_rows[row];
+      __builtin_memcpy(to, cell, Piece);
+      __builtin_memcpy(to + last, cell + last, Piece);
+    }
+  }
+};
+
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+template <int Width>
+struct SquareReader {
+  static constexpr std::int64_t kColumns = kLine / Width;
+  /// Some processors drop the prefetches of a long burst, and reading takes most of a block's time.
+  static constexpr bool kPrefetches = true;
+
+  [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t /*end*/,
+                                   Prefetch& ahead) noexcept {
+    constexpr int kRowsPerTurn = kColumns < kPrefetchStreams ? kColumns : kPrefetchStreams;
+    const std::byte* const from = program.from + right * Width - kLine;
+#pragma GCC unroll 1
+    for (std::int64_t top = 0; top < program.height; top += kColumns) {
+      const auto get = [&](int row) __attribute__((always_inline)) {
+        const std::byte* const line = from + program.from_rows[top + row];
+        __builtin_prefetch(line + 2 * kLine - 1);  // The next block's, from L2.
+        if (row % kRowsPerTurn == 0) prefetch(ahead, kRowsPerTurn * kLine * ahead.rate);
+        return bytes::load<kLine>(line);
+      };
+      transpose_square<Width>(get, SpacedRows<std::byte>{program.transposed + top * Width, program.height * Width});
+    }
+  }
+};
+#endif
+
+}  // namespace restride::cpu::RESTRIDE_TARGET

@@ -1,0 +1,53 @@
+// Transposes a square whose rows are a cache line each, where a vector holds one. Each line is read once and written
+// once, so no pitch can make the rows evict each other.
+#pragma once
+
+#include "cpu/kernels/zip.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
+
+inline constexpr int kLanesInLine = kLine / kLaneBytes;
+
+/// Transposes the 4 x 4 lanes.
+template <class Line>
+[[gnu::always_inline]] inline void transpose_across_lanes(Line (&rows)[kLanesInLine]) noexcept {
+  using Words = bytes::VectorOf<std::uint64_t, kLine>::type;
+#pragma GCC unroll 2
+  for (int round = 0; round < 2; ++round) {
+    const Words before[] = {Words(rows[0]), Words(rows[1]), Words(rows[2]), Words(rows[3])};
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; ++i) {
+      rows[i] = bytes::Line(__builtin_shufflevector(before[2 * i], before[2 * i + 1], 0, 1, 4, 5, 8, 9, 12, 13));
+      rows[i + 2] = bytes::Line(__builtin_shufflevector(before[2 * i], before[2 * i + 1], 2, 3, 6, 7, 10, 11, 14, 15));
+    }
+  }
+}
+
+/// Moves `get(row)`, which it calls for each row in turn, into a line of each row of `to`.
+template <int Width, class Get, class To>
+[[gnu::always_inline]] inline void transpose_square(const Get& get, To to) noexcept {
+  constexpr int kN = kLaneBytes / Width;
+  using Vector = typename bytes::VectorOf<Word<Width>, kLine>::type;
+  Vector bands[kLanesInLine][kN];
+#pragma GCC unroll 4
+  for (int band = 0; band < kLanesInLine; ++band) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kN; ++i) bands[band][i] = Vector(get(band * kN + i));
+    transpose_lanes(bands[band]);
+  }
+  To quarters[] = {to, to.at(kN, 0), to.at(2 * kN, 0), to.at(3 * kN, 0)};
+#pragma GCC unroll 16
+  for (int i = 0; i < kN; ++i) {
+    bytes::Line columns[] = {bytes::Line(bands[0][i]), bytes::Line(bands[1][i]), bytes::Line(bands[2][i]),
+                             bytes::Line(bands[3][i])};
+    transpose_across_lanes(columns);
+#pragma GCC unroll 4
+    for (int lane = 0; lane < kLanesInLine; ++lane) bytes::store(quarters[lane].take(), columns[lane]);
+  }
+}
+
+// NOLINTEND(modernize-avoid-c-arrays)
+
+}  // namespace restride::cpu::RESTRIDE_TARGET
