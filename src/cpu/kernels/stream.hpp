@@ -119,7 +119,7 @@ inline void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
   bytes::Line before = bytes::load<kLine>(tail);
 #pragma GCC unroll 1
   for (std::int64_t at = 0; at < length; at += kLine) {
-    const bytes::Line rotated = __builtin_shuffle(bytes::load<kLine>(from + at), picks);
+    const bytes::Line rotated = bytes::look_up(bytes::load<kLine>(from + at), picks % kLine);
     bytes::stream(to - place + at, picks >= kLine ? before : rotated);
     before = rotated;
   }
