@@ -23,7 +23,8 @@ void run_untiled(const Problem& problem, const Schedule& schedule, const Pointer
   std::byte* const dst = pointers.dst + problem.origin[plan::kDst];
   if (schedule.method == Method::gather) return gather_now(problem.axes, problem.src_width(), schedule.isa, src, dst);
   Arena arena(scratch, Move::room_for(problem.axes));
-  Move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena)(src, dst, nullptr);
+  Move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena, Uses::one)(src, dst,
+                                                                                                      nullptr);
 }
 
 /// Each thread keeps its scratch between copies, where it stays paged in and often in the cache.

@@ -50,19 +50,21 @@ Loops keep_loops(std::span<const Axis> axes, Arena& arena) noexcept {
   return {loops.data(), static_cast<int>(loops.size())};
 }
 
-Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena) noexcept
+Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses) noexcept
     : kernels_(&move_kernels(isa)) {
   Box box = make_box(axes, width);
   const bool may_transpose =
       box.width == 3 ? kernels_->shuffle != nullptr
                      : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
+  const ShuffleForms forms{.lanes = kernels_->shuffle != nullptr && gaps == Gaps::readable ? kernels_->lanes : 0,
+                           .wide = kernels_->has_line_vectors && uses == Uses::many};
   if (const auto three = kernels_->shuffle != nullptr ? make_three_channels(box, arena) : std::nullopt) {
     program_ = *three;
   } else if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, arena)) {
     program_ = *thin;
-  } else if (const auto shuffles = make_shuffles(box, gaps == Gaps::readable, *kernels_, arena); !shuffles.empty()) {
+  } else if (const auto shuffles = make_shuffles(box, forms, arena); !shuffles.empty()) {
     program_ = shuffles;
   } else {
     program_ = Gather{keep_loops(box.axes, arena), box.width};

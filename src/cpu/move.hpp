@@ -23,12 +23,16 @@ enum class Gaps { readable, forbidden };
   return problem.spans_meet(pointers) ? Gaps::forbidden : Gaps::readable;
 }
 
+/// How often a move's tables are used. Longer ones repay only many uses.
+enum class Uses { one, many };
+
 /// Copies from operand `kSrc` of some axes to their operand `kDst`, which it does not overlap.
 class Move {
  public:
   Move() = default;
   /// The move's tables live in `arena`.
-  Move(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena) noexcept;
+  Move(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena,
+       Uses uses = Uses::many) noexcept;
 
   /// The most of an arena that a move over these axes, or over shorter ones, takes.
   [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> axes) noexcept;

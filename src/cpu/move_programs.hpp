@@ -41,11 +41,16 @@ using LoopList = plan::PerAxis<Loop>;
 
 /// One shuffle does the bulk of each destination row, and the others its end.
 inline constexpr int kMaxShuffles = 6;
-/// A lane never needs more; a wide one may.
+/// One for each byte of a lane.
 inline constexpr int kMaxShuffleTerms = kLaneBytes;
 
+/// What a shuffle may use: up to so many lanes, or else one wide lane. With no lanes it may use neither.
+struct ShuffleForms {
+  int lanes;
+  bool wide;
+};
+
 /// Empty unless the elements are narrower than a lane, and the destination's rows and the source's span are not.
-[[nodiscard]] std::span<const Shuffle> make_shuffles(const Box& box, bool may_read_gaps, const MoveKernels& kernels,
-                                                     Arena& arena) noexcept;
+[[nodiscard]] std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena& arena) noexcept;
 
 }  // namespace restride::cpu

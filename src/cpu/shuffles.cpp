@@ -59,11 +59,11 @@ int choose_lane_bytes(const Row& row, int window_bytes) noexcept {
   return window_bytes;
 }
 
-/// The shuffle, as yet without loops, for the vector that starts `start` bytes into the row; nothing if it takes too
-/// many terms.
+/// The shuffle, as yet without loops, for the vector that starts `start` bytes into the row; nothing if it takes more
+/// than `most_terms`.
 template <int kWindow>
-std::optional<Shuffle> make_shuffle(const Row& row, std::int64_t start, int lanes, int lane_bytes, Bounds readable,
-                                    Arena& arena) noexcept {
+std::optional<Shuffle> make_shuffle(const Row& row, std::int64_t start, int lanes, int lane_bytes, int most_terms,
+                                    Bounds readable, Arena& arena) noexcept {
   constexpr std::int64_t kCovered = std::numeric_limits<std::int64_t>::max();
   ShuffleTerm blank{};
   std::ranges::fill(blank.picks, ShuffleTerm::kNone);
@@ -85,7 +85,7 @@ std::optional<Shuffle> make_shuffle(const Row& row, std::int64_t start, int lane
     }
     // Starting each window at the lowest byte still wanted takes the fewest.
     for (int term = 0; std::ranges::min(wanted) != kCovered; ++term) {
-      if (term == kMaxShuffleTerms) return std::nullopt;
+      if (term == most_terms) return std::nullopt;
       if (term == term_count) terms[term_count++] = blank;
       const std::int64_t window = std::min(std::ranges::min(wanted), readable.end - kWindow);
       terms[term].windows[lane] = window;
@@ -100,7 +100,7 @@ std::optional<Shuffle> make_shuffle(const Row& row, std::int64_t start, int lane
 }
 
 template <int kWindow>
-std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, Arena& arena) noexcept {
+std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int most_terms, Arena& arena) noexcept {
   const std::span<const Axis> axes = box.axes;
   const std::int64_t contiguous_bytes = box.width * row_length(axes, kDst, box.width);
   const int lanes = static_cast<int>(std::min<std::int64_t>(max_lanes, contiguous_bytes / kWindow));
@@ -133,8 +133,9 @@ std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, Arena& 
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t start = std::max<std::int64_t>(row.bytes() - i * vector_bytes, 0);
     const std::optional<Shuffle> shuffle =
-        i == 0 ? make_shuffle<kWindow>(row, 0, lanes, lane_bytes, row.bounds(cells_read), arena)
-               : make_shuffle<kWindow>(row, start, lanes, kWindow, row.bounds(row.axis.extent), arena);
+        i == 0
+            ? make_shuffle<kWindow>(row, 0, lanes, lane_bytes, most_terms, row.bounds(cells_read), arena)
+            : make_shuffle<kWindow>(row, start, lanes, kWindow, kMaxShuffleTerms, row.bounds(row.axis.extent), arena);
     if (!shuffle) return {};
     shuffles[i] = *shuffle;
     shuffles[i].nest = keep_loops(i == 0 ? bulk_axes : outer, arena);
@@ -144,17 +145,17 @@ std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, Arena& 
 
 }  // namespace
 
-std::span<const Shuffle> make_shuffles(const Box& box, bool may_read_gaps, const MoveKernels& kernels,
-                                       Arena& arena) noexcept {
-  if (kernels.shuffle == nullptr || !may_read_gaps || box.width >= kLaneBytes) return {};
-  if (kernels.has_line_vectors && count_elements(box.axes) * box.width >= kSmallestWideShuffle) {
+std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena& arena) noexcept {
+  if (forms.lanes == 0 || box.width >= kLaneBytes) return {};
+  if (forms.wide && count_elements(box.axes) * box.width >= kSmallestWideShuffle) {
+    const int most_terms = box.width == 1 ? kMaxShuffleTerms : kMostWideTerms;
     Arena trial = arena;
-    if (const auto wide = make_shuffles_by<kWideLaneBytes>(box, 1, trial); !wide.empty()) {
+    if (const auto wide = make_shuffles_by<kWideLaneBytes>(box, 1, most_terms, trial); !wide.empty()) {
       arena = trial;
       return wide;
     }
   }
-  return make_shuffles_by<kLaneBytes>(box, kernels.lanes, arena);
+  return make_shuffles_by<kLaneBytes>(box, forms.lanes, kMaxShuffleTerms, arena);
 }
 
 }  // namespace restride::cpu

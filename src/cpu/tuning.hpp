@@ -29,6 +29,10 @@ inline constexpr std::int64_t kLeastLaneUse = 12;
 /// A smaller box, in bytes, does not repay the longer tables of a shuffle with wide lanes.
 inline constexpr std::int64_t kSmallestWideShuffle = 2048;
 
+/// Each look-up of a wide lane loads two lines. Only single bytes are found densely enough to repay more than this
+/// many.
+inline constexpr int kMostWideTerms = 4;
+
 /// The most rows, on both sides together, that a transposition lists. More would crowd the tile out of the cache.
 inline constexpr std::int64_t kMostTransposedRows = 4096;
 

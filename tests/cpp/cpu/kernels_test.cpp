@@ -85,6 +85,23 @@ TEST_P(Engine, ReversesAndDropsChannels) {
   if (GetParam() == cpu::Isa::avx512) wide.expect_each(5);
 }
 
+// Wide lanes lose where their tables are used once, or where each finds few elements.
+TEST_P(Engine, ShufflesWideLanesOnlyWhereTheyPay) {
+  const auto is_wide = [&](DType dtype, std::int64_t step, std::int64_t result_bytes) {
+    const std::int64_t count = result_bytes / dtype.size();
+    const TensorView src = TensorView::from_byte_strides(nullptr, dtype, {count}, {step * dtype.size()});
+    const TensorView dst(nullptr, dtype, Layout::contiguous({count}));
+    cpu::Tuning tuning = cpu::default_tuning();
+    tuning.isa = GetParam();
+    return report(Job(src, dst, {}, tuning), src, dst, {}).find("64-byte vector") != std::string::npos;
+  };
+  const bool has_wide_lanes = GetParam() == cpu::Isa::avx512;
+  EXPECT_EQ(is_wide(DType::float32, 2, 1 << 20), has_wide_lanes);
+  EXPECT_EQ(is_wide(DType::uint8, 6, 1 << 20), has_wide_lanes);
+  EXPECT_FALSE(is_wide(DType::float32, 2, 4096));
+  EXPECT_FALSE(is_wide(DType::float32, 8, 1 << 20));
+}
+
 // A stepped destination has no room for a vector, so some tiles are staged for it.
 TEST_P(Engine, ScattersWhatItHasTransposed) {
   Coverage coverage{"in registers, then gather"};
