@@ -60,7 +60,10 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
     // Each row costs as much again as a line or two, to join it to the last.
     if (source.runs() * narrowing <= kFewPanelRuns) goals.dst_run *= 2;
   } else if (source.runs() > most_runs) {
-    goals.dst_run = kLineBytes;
+    // Fewer runs are no gain if they cut whole lines into ragged rows.
+    TileGoals narrower = goals;
+    narrower.dst_run = kLineBytes;
+    if (!has_ragged_rows(problem, tile_of(problem, narrower))) return narrower;
   }
   return goals;
 }

@@ -81,7 +81,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.stream_widened_bytes = caches.near_l3 * 2;
   tuning.stream_bytes = std::min(caches.near_l3 * 5 / 4, kMostCachedBytes);
   const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
-  tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = panel};
+  tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 8 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 768;
   tuning.strips.dst_run = tuning.strips.ragged_dst_run = 256;
   tuning.strips.panel = tuning.strips.stepped_panel = 2 * panel;
@@ -94,7 +94,8 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
 void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed.tile = caches.l1 / 4;
   tuning.streamed_pump_step = 2 * kKiB;
-  tuning.strips.dst_run = tuning.strips.least_row = tuning.strips.least_column = 128;
+  tuning.strips.dst_run = 128;
+  tuning.strips.least_row = 256;
   tuning.strips.panel = caches.l2 / 8;
 }
 
