@@ -40,7 +40,7 @@ bench: package .venv/bench.installed
 	$(BIN)/python bench/scoreboard $(BENCH)
 
 bench-tiny: package
-	cmake --preset release --log-level=WARNING
+	cmake --preset release --log-level=WARNING -DRESTRIDE_CUDA=OFF
 	cmake --build --preset release
 	$(CXX) -std=c++20 -O2 -Iinclude bench/tiny_copies.cpp build/release/src/librestride.a -pthread -o build/tiny_copies
 	build/tiny_copies
