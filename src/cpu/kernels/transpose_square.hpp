@@ -19,8 +19,8 @@ template <class Line>
     const Words before[] = {Words(rows[0]), Words(rows[1]), Words(rows[2]), Words(rows[3])};
 #pragma GCC unroll 2
     for (int i = 0; i < 2; ++i) {
-      rows[i] = bytes::Line(__builtin_shufflevector(before[2 * i], before[2 * i + 1], 0, 1, 4, 5, 8, 9, 12, 13));
-      rows[i + 2] = bytes::Line(__builtin_shufflevector(before[2 * i], before[2 * i + 1], 2, 3, 6, 7, 10, 11, 14, 15));
+      rows[i] = Line(__builtin_shufflevector(before[2 * i], before[2 * i + 1], 0, 1, 4, 5, 8, 9, 12, 13));
+      rows[i + 2] = Line(__builtin_shufflevector(before[2 * i], before[2 * i + 1], 2, 3, 6, 7, 10, 11, 14, 15));
     }
   }
 }

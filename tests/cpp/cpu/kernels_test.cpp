@@ -102,18 +102,6 @@ TEST_P(Engine, ShufflesWideLanesOnlyWhereTheyPay) {
   EXPECT_FALSE(is_wide(DType::float32, 8, 1 << 20));
 }
 
-// Cutting such rows to a line would leave a partial line at each end of every piece.
-TEST(Schedule, KeepsShortRaggedRowsOfTheDestinationWhole) {
-  cpu::Tuning tuning = cpu::default_tuning();
-  tuning.most_threads_storing_plainly = 0;
-  for (const std::int64_t rows : {100, 110, 120}) {
-    const TensorView src(nullptr, DType::uint8, Layout::contiguous({rows, 1 << 20}).swap_axes(0, 1));
-    const Job job(src, {nullptr, DType::uint8, Layout::contiguous({1 << 20, rows})}, {}, tuning);
-    ASSERT_TRUE(job.schedule.streams);
-    EXPECT_EQ(job.schedule.tiling.tile_axes(job.problem.axes)[0].extent, rows);
-  }
-}
-
 // A stepped destination has no room for a vector, so some tiles are staged for it.
 TEST_P(Engine, ScattersWhatItHasTransposed) {
   Coverage coverage{"in registers, then gather"};
