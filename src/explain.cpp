@@ -70,11 +70,11 @@ std::string describe_view(const Problem& problem) {
 }
 
 std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& strips) {
-  const std::string transpose = concat("transpose strips of ", strips.width, "-byte elements");
-  const std::string store = strips.is_stepped() ? ", then scatter" : "";
   const bool converts = !problem.conversion.is_identity();
-  if (strips.converts_first) return concat(converts ? "convert" : "copy", " rows, then ", transpose, store);
-  return concat(transpose, converts ? ", then convert rows" : "", store);
+  return concat(converts && strips.is_banded ? "convert rows, then " : "", "transpose ",
+                strips.is_banded ? "bands" : "strips", " of ", strips.width, "-byte elements",
+                converts && !strips.is_banded ? ", then convert rows" : "",
+                strips.is_stepped() ? ", then scatter" : "");
 }
 
 std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
@@ -91,10 +91,9 @@ std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
 
 std::string describe_tile(const Job& job) {
   if (const auto& strips = job.schedule.strips) {
-    return concat("strips of ", strips->height, " x ", strips->panel_breadth, " from matrices of ",
-                  strips->matrices.height, " x ", strips->matrices.breadth, "; runs of ",
-                  strips->panel_breadth * strips->src_width, " bytes read and ",
-                  strips->height * strips->matrices.dst_step, " written");
+    return concat("strips of ", strips->height, " x ", strips->breadth, " from matrices of ", strips->matrices.height,
+                  " x ", strips->matrices.breadth, "; runs of ", strips->breadth * strips->src_width,
+                  " bytes read and ", strips->height * strips->matrices.dst_step, " written");
   }
   if (job.schedule.method != cpu::Method::tiles) return "none: the result fits in L1";
   const plan::Tiling& tiling = job.schedule.tiling;

@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "cpu/band_worker.hpp"
 #include "cpu/buffer.hpp"
 #include "cpu/claims.hpp"
 #include "cpu/move.hpp"
@@ -37,7 +38,10 @@ std::byte* thread_scratch(std::int64_t bytes) {
 /// Calls `use` with the kind of worker that a divided schedule needs.
 void with_worker(const Problem& problem, const Schedule& schedule, const Pointers& pointers, void* scratch,
                  const auto& use) noexcept {
-  if (schedule.strips) {
+  if (schedule.strips && schedule.strips->is_banded) {
+    BandWorker worker(problem, *schedule.strips, schedule.isa, pointers, scratch);
+    use(worker);
+  } else if (schedule.strips) {
     StripWorker worker(problem, *schedule.strips, schedule.isa, pointers, scratch);
     use(worker);
   } else {
@@ -81,7 +85,9 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
 }
 
 std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noexcept {
-  if (schedule.strips) return StripWorker::scratch_bytes(*schedule.strips);
+  if (const auto& strips = schedule.strips) {
+    return strips->is_banded ? BandWorker::scratch_bytes(*strips) : StripWorker::scratch_bytes(*strips);
+  }
   if (schedule.method == Method::tiles) return schedule.scratch.total;
   return schedule.method == Method::move ? Move::room_for(problem.axes) : 0;
 }

@@ -1,43 +1,36 @@
-// The order in which the panels of strips are visited, and where each one lies.
+// The order in which strips are visited, and where each one lies.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 
 #include "cpu/strips.hpp"
 #include "plan/odometer.hpp"
 
 namespace restride::cpu {
 
-struct StripPanel {
-  /// From each operand's first element to the matrix's.
-  std::int64_t src_origin = 0;
+struct Strip {
+  /// From the destination's first element to the matrix's.
   std::int64_t dst_origin = 0;
   std::int64_t top = 0;
+  /// 0 past the end of the walk.
   std::int64_t height = 0;
   /// Whether the walk has come straight from the strip above.
   bool follows_above = false;
-  /// The columns to write.
-  std::int64_t left = 0;
-  std::int64_t right = 0;
-  /// The first that the panel reads, and that its strip does. All panels read as many, so the last overlaps its
+  /// The first column that it reads, and the first that it writes. All strips read as many, so the last overlaps its
   /// neighbour.
   std::int64_t first_read = 0;
-  std::int64_t strip_first_read = 0;
-  /// The source's offset for each of `Strips::most_height` rows. Those past the strip's own repeat its last.
-  const std::int64_t* rows = nullptr;
+  std::int64_t left = 0;
 };
 
 /// Goes down each matrix, so that a strip goes on writing where the last one stopped.
 class StripWalk {
  public:
-  /// Visits strips `first` to `end`. A matrix's first strip is `lead` rows short. `tables` has room for the rows of two
-  /// strips, so a panel stays valid while the next is found.
-  StripWalk(const Strips& strips, std::int64_t lead, std::int64_t first, std::int64_t end,
-            std::int64_t* tables) noexcept
+  /// Visits strips `first` to `end`. A matrix's first strip is `lead` rows short.
+  StripWalk(const Strips& strips, std::int64_t lead, std::int64_t first, std::int64_t end) noexcept
       : strips_(strips),
         lead_(lead),
-        tables_(tables),
         first_(first),
         next_(first),
         end_(end),
@@ -45,20 +38,32 @@ class StripWalk {
         dst_matrix_(strips.matrices.batch, plan::kDst, first / strips.down / strips.across),
         rows_(strips.matrices.down, plan::kSrc, top_of(first % strips.down)) {}
 
-  [[nodiscard]] const StripPanel& panel() const noexcept { return panel_; }
+  /// Lists where the next strip's rows start in the source, repeating the last as far as the strip is padded.
+  Strip next(std::int64_t* rows) noexcept {
+    if (next_ == end_) return {};
+    const plan::Matrices& matrices = strips_.matrices;
+    const std::int64_t down = next_ % strips_.down;
+    const std::int64_t across = next_ / strips_.down % strips_.across;
+    const Strip strip{.dst_origin = matrices.origin[plan::kDst] + dst_matrix_.offset(),
+                      .top = top_of(down),
+                      .height = top_of(down + 1) - top_of(down),
+                      .follows_above = next_ != first_ && down != 0,
+                      .first_read = std::min(across * strips_.breadth, matrices.breadth - strips_.breadth),
+                      .left = across * strips_.breadth};
 
-  /// Steps to the first panel, then to each of the others. Returns false after the last.
-  bool next() noexcept {
-    if (panel_.right < strip_right_) {
-      panel_.left = panel_.right;
-    } else if (next_ < end_) {
-      enter_strip();
-    } else {
-      return false;
+    const std::span listed(rows, rows + strip.height);
+    rows_.list(listed);
+    const std::int64_t corner =
+        matrices.origin[plan::kSrc] + src_matrix_.offset() + strip.first_read * strips_.src_width;
+    for (std::int64_t& row : listed) row += corner;
+    std::fill(rows + strip.height, rows + strips_.padded(strip.height), listed.back());
+
+    ++next_;
+    if (down + 1 == strips_.down && across + 1 == strips_.across) {
+      src_matrix_.next();
+      dst_matrix_.next();
     }
-    panel_.right = std::min(panel_.left + strips_.panel_breadth, strip_right_);
-    panel_.first_read = panel_.right - strips_.panel_breadth;
-    return true;
+    return strip;
   }
 
  private:
@@ -67,33 +72,8 @@ class StripWalk {
     return strip == strips_.down ? strips_.matrices.height : strip * strips_.height - lead_;
   }
 
-  void enter_strip() noexcept {
-    const plan::Matrices& matrices = strips_.matrices;
-    const std::int64_t down = next_ % strips_.down;
-    const std::int64_t across = next_ / strips_.down % strips_.across;
-    panel_.src_origin = matrices.origin[plan::kSrc] + src_matrix_.offset();
-    panel_.dst_origin = matrices.origin[plan::kDst] + dst_matrix_.offset();
-    panel_.top = top_of(down);
-    panel_.height = top_of(down + 1) - panel_.top;
-    panel_.follows_above = next_ != first_ && down != 0;
-    panel_.left = across * strips_.breadth;
-    panel_.strip_first_read = std::min(panel_.left, matrices.breadth - strips_.panel_breadth);
-    strip_right_ = std::min(panel_.left + strips_.breadth, matrices.breadth);
-
-    std::int64_t* const table = tables_ + next_ % 2 * strips_.most_height;
-    rows_.list({table, table + panel_.height});
-    std::fill(table + panel_.height, table + strips_.most_height, table[panel_.height - 1]);
-    panel_.rows = table;
-
-    ++next_;
-    if (down + 1 < strips_.down || across + 1 < strips_.across) return;
-    src_matrix_.next();
-    dst_matrix_.next();
-  }
-
   const Strips& strips_;
   std::int64_t lead_;
-  std::int64_t* tables_;
   /// Numbers of strips.
   std::int64_t first_;
   std::int64_t next_;
@@ -101,8 +81,6 @@ class StripWalk {
   plan::Odometer src_matrix_;
   plan::Odometer dst_matrix_;
   plan::Odometer rows_;
-  StripPanel panel_;
-  std::int64_t strip_right_ = 0;
 };
 
 }  // namespace restride::cpu

@@ -13,14 +13,12 @@
 
 namespace restride::cpu {
 
-/// A strip is one panel, or several side by side. A panel is what is prefetched, and a block what is transposed, at
-/// once.
 struct Strips {
   plan::Matrices matrices;
-  /// Whether panels are converted or copied into a buffer, and transposed from there. Otherwise blocks are converted,
-  /// if need be.
-  bool converts_first = false;
-  /// The bytes in a cell: in the source, while it is transposed, and in the destination.
+  /// Whether a strip is read a few rows at a time into bands: see `BandFill`. Otherwise it is prefetched whole, and
+  /// transposed from where it lies: see `StripProgram`.
+  bool is_banded = false;
+  /// The bytes in a cell: in the source, while it is transposed, and in the destination. Bands are converted first.
   std::int64_t src_width = 0;
   std::int64_t width = 0;
   std::int64_t dst_width = 0;
@@ -30,16 +28,18 @@ struct Strips {
   bool crowds_l1 = false;
   bool by_squares = false;
 
+  /// The kernels take a multiple of this many rows.
+  std::int64_t row_grain = 1;
   /// In rows. A matrix's first and last strips may differ, up to `most_height` once they are padded.
   std::int64_t height = 0;
   std::int64_t most_height = 0;
-  /// In columns. The last strip and the last panel may have fewer.
+  /// In columns. A block is transposed at once.
   std::int64_t breadth = 0;
-  std::int64_t panel_breadth = 0;
   std::int64_t block_breadth = 0;
-  /// See `StripGoals::piece`.
-  std::int64_t piece_breadth = 0;
-  std::int64_t between_pieces = 0;
+  /// See `BandFill` and `BandDrain`. The prefetches may be more than a row ahead.
+  std::int64_t piece = 0;
+  std::int64_t pieces_ahead = 0;
+  std::int64_t turn = 0;
 
   /// Numbers of strips: down a matrix, across it, and in all. They are counted in that order.
   std::int64_t down = 0;

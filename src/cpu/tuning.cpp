@@ -74,29 +74,27 @@ bool streams_slowly() noexcept {
 #endif
 }
 
-/// A near L3 catches what spills from L2, so panels can be larger, and their runs longer. It does not catch a strip
-/// that lies in one set of L2.
+/// A near L3 catches what spills from L2, so panels can be larger, and their runs longer.
 void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unprefetched_bytes = std::min(caches.near_l3, kMostCachedBytes) * 3 / 4;
   tuning.stream_widened_bytes = caches.near_l3 * 2;
   tuning.stream_bytes = std::min(caches.near_l3 * 5 / 4, kMostCachedBytes);
   const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
-  tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 8 * kKiB, .panel = panel};
+  tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 32 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 768;
-  tuning.strips.dst_run = tuning.strips.ragged_dst_run = 256;
-  tuning.strips.panel = tuning.strips.stepped_panel = 2 * panel;
+  tuning.strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
+  tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
+  tuning.strips.stepped.bytes = 2 * panel;
   tuning.strips.least_row = 256;
-  tuning.strips.l2_crowding_pitch = caches.l2 / caches.l2_ways;
-  tuning.strips.most_rows_per_set = 4 * caches.l2_ways;
 }
 
 /// Kernels that take a line at a time are done with a step sooner, and a strip's rows cost them less.
 void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed.tile = caches.l1 / 4;
   tuning.streamed_pump_step = 2 * kKiB;
-  tuning.strips.dst_run = 128;
+  tuning.strips.prefetched.dst_run = 128;
   tuning.strips.least_row = 256;
-  tuning.strips.panel = caches.l2 / 8;
+  tuning.strips.prefetched.bytes = caches.l2 / 8;
 }
 
 Tuning tune(Isa isa, const Caches& caches) noexcept {
@@ -119,15 +117,16 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .streamed =
           {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 4, .panel_run = 4 * kKiB, .panel = caches.l2 / 8},
       .strips = {.src_run = kPageBytes,
-                 .dst_run = 128,
-                 .ragged_dst_run = 128,
-                 .panel = caches.l2 / 8,
-                 .piece = 2 * kKiB,
-                 .between_pieces = 8 * kKiB,
+                 .prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8},
+                 .banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8},
+                 .stepped = {.dst_run = 2 * kKiB, .ragged_dst_run = 2 * kKiB, .rows = 256, .bytes = caches.l2 / 4},
                  .least_row = 512,
                  .least_column = 384,
-                 .stepped_dst_run = 2 * kKiB,
-                 .stepped_panel = caches.l2 / 4},
+                 .least_banded_pitch = kPageBytes,
+                 .l2_crowding_pitch = caches.l2 / caches.l2_ways,
+                 .piece = 512,
+                 .turn = 512,
+                 .lead = 4 * kKiB},
   };
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
   if (isa == Isa::avx512) adapt_to_line_vectors(tuning, caches);

@@ -68,48 +68,57 @@ inline constexpr std::int64_t kPageBytes = 4096;
 /// Staged rows of a multiple of this many bytes are padded by a line, or a block's rows would share too few cache sets.
 inline constexpr std::int64_t kAliasingPitch = 512;
 
-/// At a multiple of this pitch, the rows of a strip fall in too few sets of L1 to stay there between blocks,
-/// unless they are very few.
+/// At a multiple of this pitch, the lines of a column fall in too few sets of L1 to stay there for the next.
+/// A strip may have a few rows regardless.
 inline constexpr std::int64_t kCrowdingPitch = 1024;
 inline constexpr std::int64_t kMostUncrowdedRows = 16;
 
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;
 
-/// Narrowing to cells of this many bytes saves enough shuffles and room in L2 to repay a buffer for each panel.
-/// Squares take so few shuffles that it does not.
-inline constexpr std::int64_t kWidestConvertedFirst = 2;
+/// Narrowing to cells of this many bytes saves enough shuffles to repay bands, however near the rows are.
+inline constexpr std::int64_t kWidestAlwaysBanded = 2;
 
-/// More rows make a strip's runs longer in the destination, but shorter in the source, and crowd L1.
-inline constexpr std::int64_t kMostStreamedRows = 128;
-inline constexpr std::int64_t kMostSteppedRows = 256;
+/// Two buffers for strips of this size stay within `kMostScratchBytes`, even where they take in a sliver each way.
+inline constexpr std::int64_t kMostStripBytes = 512 << 10;
 
 /// How far ahead of its stores a stepped destination is prefetched: enough to cover memory's delay, and little of L1.
 inline constexpr std::int64_t kSteppedPrefetchBytes = 2048;
 
-/// Sizes in bytes. Each is met roughly.
-struct StripGoals {
-  /// Of a strip's row in the source, and of its column in the destination.
-  std::int64_t src_run = 1;
+/// In bytes, but for `rows`. Each is met roughly.
+struct StripSize {
+  /// Of a column in the destination; and the same if columns start at different places in their lines, so that each has
+  /// a seam to join.
   std::int64_t dst_run = 1;
-  /// In place of `dst_run` if columns start at different places in their lines: each run then has a seam to join.
   std::int64_t ragged_dst_run = 1;
-  /// Two panels are in L2 at once.
-  std::int64_t panel = 1;
-  /// What is converted first in one call, and transposed between such calls. More saves calls, and overlaps less with
-  /// memory.
-  std::int64_t piece = 1;
-  std::int64_t between_pieces = 1;
+  /// The most. More make runs longer in the destination, but shorter in the source, and crowd L1.
+  std::int64_t rows = 1;
+  /// The most, while it is transposed. Two strips are in the cache at once.
+  std::int64_t bytes = 1;
+};
+
+/// Sizes in bytes.
+struct StripGoals {
+  /// Of a strip's row in the source.
+  std::int64_t src_run = 1;
+  StripSize prefetched;
+  StripSize banded;
+  /// For either kind if the destination is stepped. Its lines are read too, which takes long runs.
+  StripSize stepped;
   /// Matrices with shorter rows or columns are better taken whole, as tiles.
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;
-  /// In place of `dst_run` and `panel` if the destination is stepped. Its lines are read too, which takes long runs.
-  std::int64_t stepped_dst_run = 1;
-  std::int64_t stepped_panel = 1;
-  /// The pitch whose multiples crowd a strip into one set of L2, or 0 if that does little harm; and how many rows may
-  /// share a set. A strip that needs more is copied to a buffer as it arrives.
-  std::int64_t l2_crowding_pitch = 0;
-  std::int64_t most_rows_per_set = 1;
+
+  /// Nearer rows share pages, where the hardware prefetcher cannot follow them side by side.
+  std::int64_t least_banded_pitch = 0;
+  /// At multiples of this pitch, a prefetched strip lies in too few sets of L2.
+  std::int64_t l2_crowding_pitch = 1;
+  /// For bands: what is converted in one call, and the least that is written in a turn. More saves calls, and overlaps
+  /// less with memory.
+  std::int64_t piece = 1;
+  std::int64_t turn = 1;
+  /// How far their prefetches are ahead, over all the rows that are read side by side.
+  std::int64_t lead = 0;
 };
 
 /// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.

@@ -1,4 +1,4 @@
-// Converts runs of a problem whose scale and shift, if it has them, are single numbers.
+// Converts runs of cells, for a problem whose scale and shift, if it has them, are single numbers.
 #pragma once
 
 #include <array>
@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "cpu/converter.hpp"
+#include "cpu/kernels/strip_programs.hpp"
 #include "plan/problem.hpp"
 
 namespace restride::cpu {
@@ -13,8 +14,9 @@ namespace restride::cpu {
 /// Belongs to the thread that made it.
 class UniformConversion {
  public:
-  UniformConversion(const plan::Problem& problem, const plan::Pointers& pointers, Isa isa) noexcept
-      : converter_(problem.conversion, isa) {
+  /// A cell has `cell` elements.
+  UniformConversion(const plan::Problem& problem, const plan::Pointers& pointers, std::int64_t cell, Isa isa) noexcept
+      : converter_(problem.conversion, isa), cell_(cell) {
     const auto read = [&](const std::byte* number, DType type, Number& computed) {
       Converter({.from = type, .to = problem.conversion.compute}, isa)(number, computed.data(), 1);
     };
@@ -22,15 +24,19 @@ class UniformConversion {
     if (problem.conversion.shifted) read(pointers.shift, problem.shift_type, shift_);
   }
 
-  void operator()(const std::byte* from, std::byte* to, std::int64_t count) const noexcept {
-    converter_(mode_, from, to, count, affine_);
-  }
+  [[nodiscard]] CellConverter for_kernels() const noexcept { return {&convert, this}; }
 
  private:
+  static void convert(const void* context, const std::byte* from, std::byte* to, std::int64_t cells) noexcept {
+    const auto& self = *static_cast<const UniformConversion*>(context);
+    self.converter_(self.mode_, from, to, cells * self.cell_, self.affine_);
+  }
+
   using Number = std::array<std::byte, sizeof(double)>;
 
   StandardFloatMode mode_;
   Converter converter_;
+  std::int64_t cell_;
   Number scale_{};
   Number shift_{};
   Affine affine_{{scale_.data(), true}, {shift_.data(), true}};

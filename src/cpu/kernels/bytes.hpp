@@ -55,8 +55,15 @@ template <class Vector>
 /// Fills each 16-byte lane from `address(lane)`.
 template <int Lanes, class Address>
 [[gnu::always_inline]] inline Bytes<16 * Lanes> load_lanes(const Address& address) noexcept {
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  if constexpr (Lanes == 4) {
+    const auto lane = [&](int i) { return __m128i(load<16>(address(i))); };
+    const __m512i half = _mm512_inserti32x4(_mm512_zextsi128_si512(lane(0)), lane(1), 1);
+    return Line(_mm512_inserti32x4(_mm512_inserti32x4(half, lane(2), 2), lane(3), 3));
+  } else
+#endif
 #ifdef __AVX2__
-  if constexpr (Lanes == 2) {
+      if constexpr (Lanes == 2) {
     return Bytes<32>(_mm256_inserti128_si256(_mm256_castsi128_si256(__m128i(load<16>(address(0)))),
                                              __m128i(load<16>(address(1))), 1));
   } else

@@ -1,6 +1,7 @@
 // One object holds an instruction set's move kernels, as its intrinsics take longer to parse than they do to compile.
 #include "cpu/kernels/move.hpp"
 
+#include "cpu/kernels/band_fill.hpp"
 #include "cpu/kernels/gather.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/kernels/strip.hpp"
@@ -38,9 +39,10 @@ void transpose_thin(const ThinTransposition& program, const std::byte* from, std
 }  // namespace
 
 #ifdef RESTRIDE_HAS_LOOK_UP
-const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, shuffle, kLanes, kWidestBytes == kLine};
+const MoveKernels kMoveKernels{gather,         transpose, transpose_thin, stream_strip,
+                               fill_and_drain, shuffle,   kLanes,         kWidestBytes == kLine};
 #else
-const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, nullptr, kLanes, false};
+const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, fill_and_drain, nullptr, kLanes, false};
 #endif
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

@@ -89,52 +89,9 @@ struct Shuffle {
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
-/// Transposes the columns of a strip, and streams each to its place in the destination. A block is as many columns as
-/// fill a lane exactly, or else one.
-struct StripProgram {
-  /// How the columns lie in the destination's lines: see `stream_row`, `stream_continuation`, `mend_ends` and
-  /// `scatter_column`.
-  enum class Fit { whole_lines, continuations, ragged, stepped };
-
-  /// Of a cell: up to 64, but not 3.
-  std::int64_t width = 0;
-  const std::byte* from = nullptr;
-  const std::int64_t* from_rows = nullptr;
-  /// A multiple of `kMaxLanes` times the columns in a block.
-  std::int64_t height = 0;
-  /// Room for a line of each row, if they would evict each other from L1; or null. Only cells that divide a
-  /// lane use it.
-  std::byte* lines = nullptr;
-  /// Whether a block is a line of each row, where `MoveKernels::has_line_vectors`. Then `height` is a multiple of its
-  /// columns.
-  bool by_squares = false;
-
-  /// Room for a block, before and after conversion. A line on either side of `finished` must be readable.
-  std::byte* transposed = nullptr;
-  std::byte* finished = nullptr;
-  std::int64_t column_pitch = 0;
-  /// Fills the one from the other; null if they are the same.
-  void (*convert)(const void* context) noexcept = nullptr;
-  const void* context = nullptr;
-
-  std::byte* to = nullptr;
-  const std::int64_t* to_columns = nullptr;
-  std::int64_t column_bytes = 0;
-  Fit fit = Fit::ragged;
-  /// The columns have one each, from `first_slot` on.
-  CarrySlots slots;
-  std::int64_t first_slot = 0;
-
-  /// For `Fit::stepped`: down a column, whose cells have 1, 2, 4, 8 or 16 bytes and are at most a line apart.
-  Loop cells{};
-  /// Meanwhile the lines of a later column are prefetched: this many on, but not past the last.
-  std::int64_t columns_ahead = 0;
-  std::int64_t last_column = 0;
-};
-
-/// Does columns `begin` to `end`, and may read from a line before `end`. Reports the bytes that it moves to `ahead`.
-using StripKernel = void (*)(const StripProgram& program, std::int64_t begin, std::int64_t end,
-                             Prefetch& ahead) noexcept;
+struct StripProgram;
+struct BandFill;
+struct BandDrain;
 
 /// `pump` may be null.
 template <class Program>
@@ -144,7 +101,10 @@ struct MoveKernels {
   MoveKernel<Gather> gather;
   MoveKernel<Transposition> transpose;
   MoveKernel<ThinTransposition> transpose_thin;
-  StripKernel stream_strip;
+  /// Reports the bytes that it moves to `ahead`.
+  void (*stream_strip)(const StripProgram& program, Prefetch& ahead) noexcept;
+  /// Does all that is left of both.
+  void (*fill_and_drain)(const BandFill& fill, BandDrain& drain) noexcept;
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle;
   int lanes;

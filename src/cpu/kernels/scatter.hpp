@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/kernels/bytes.hpp"
-#include "cpu/kernels/move.hpp"
+#include "cpu/kernels/strip_programs.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
@@ -26,11 +26,11 @@ void scatter_cells(Loop cells, const std::byte* from, std::byte* to, const std::
   __builtin_prefetch(later + last, 1);
 }
 
-[[gnu::noinline]] inline void scatter_column(const StripProgram& program, std::int64_t column, const std::byte* from,
+[[gnu::noinline]] inline void scatter_column(const StripColumns& columns, std::int64_t column, const std::byte* from,
                                              std::byte* to) noexcept {
-  const Loop cells = program.cells;
+  const Loop cells = columns.cells;
   const std::byte* const later =
-      program.to + program.to_columns[bytes::lesser(column + program.columns_ahead, program.last_column)];
+      columns.base + columns.offsets[bytes::lesser(column + columns.prefetch_ahead, columns.end - 1)];
   if (cells.from == 1) return scatter_cells<1>(cells, from, to, later);
   if (cells.from == 2) return scatter_cells<2>(cells, from, to, later);
   if (cells.from == 4) return scatter_cells<4>(cells, from, to, later);

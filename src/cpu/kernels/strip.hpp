@@ -4,8 +4,7 @@
 #pragma once
 
 #include "cpu/kernels/prefetch.hpp"
-#include "cpu/kernels/scatter.hpp"
-#include "cpu/kernels/stream.hpp"
+#include "cpu/kernels/strip_columns.hpp"
 #include "cpu/kernels/strip_readers.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -18,8 +17,7 @@ inline std::int64_t columns_past_line(const StripProgram& program, std::int64_t 
 }
 
 template <class Reader>
-void stream_strip_by(const StripProgram& shared_program, std::int64_t begin, std::int64_t end,
-                     Prefetch& shared_ahead) noexcept {
+void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead) noexcept {
   constexpr std::int64_t kColumns = Reader::kColumns;
   constexpr bool kReaderPrefetches = requires { Reader::kPrefetches; };
   // A block of more columns is too much traffic for one burst.
@@ -28,7 +26,8 @@ void stream_strip_by(const StripProgram& shared_program, std::int64_t begin, std
   const StripProgram program = shared_program;
   Prefetch ahead = shared_ahead;
   const std::int64_t owed_per_column = program.height * program.width * ahead.rate;
-  const std::int64_t length = program.column_bytes;
+  const std::int64_t begin = program.columns.begin;
+  const std::int64_t end = program.columns.end;
   Reader reader;
   const std::int64_t lead = program.by_squares ? columns_past_line(program, begin, end) : 0;
   for (std::int64_t column = begin, next = begin - lead + kColumns; column < end; next += kColumns) {
@@ -36,32 +35,34 @@ void stream_strip_by(const StripProgram& shared_program, std::int64_t begin, std
     const std::int64_t right_read = right < kColumns ? kColumns : right;
     reader.read(program, right_read, end, ahead);
     if constexpr (kPrefetchesByBlock) prefetch(ahead, kColumns * owed_per_column);
-    if (program.convert != nullptr) program.convert(program.context);
+    if (const CellConverter converter = program.converter; converter.convert != nullptr) {
+      converter.convert(converter.context, program.transposed, program.finished, kColumns * program.height);
+    }
 
     const auto write_block = [&](const auto& write) __attribute__((always_inline)) {
       const std::byte* staged = program.finished + (column + kColumns - right_read) * program.column_pitch;
 #pragma GCC unroll 1
       for (; column < right; ++column, staged += program.column_pitch) {
-        write(staged, program.to + program.to_columns[column]);
+        write(staged);
         if constexpr (!kReaderPrefetches && !kPrefetchesByBlock) prefetch(ahead, owed_per_column);
       }
     };
-    if (program.fit == StripProgram::Fit::whole_lines) {
-      write_block([&](const std::byte* from, std::byte* to) { stream_row(from, to, length); });
-    } else if (program.fit == StripProgram::Fit::continuations) {
-      write_block([&](const std::byte* from, std::byte* to) {
-        stream_continuation(program.slots.tails, program.first_slot + column, from, to, length);
-      });
-    } else if (program.fit == StripProgram::Fit::stepped) {
-      write_block([&](const std::byte* from, std::byte* to) { scatter_column(shared_program, column, from, to); });
+    // The local copy stays in registers only if no call is given its address.
+    using enum StripColumns::Fit;
+    if (program.columns.fit == whole_lines) {
+      write_block([&](const std::byte* staged) { write_column<whole_lines>(program.columns, column, staged); });
+    } else if (program.columns.fit == continuations) {
+      write_block([&](const std::byte* staged) { write_column<continuations>(program.columns, column, staged); });
+    } else if (program.columns.fit == stepped) {
+      write_block([&](const std::byte* staged) { write_column<stepped>(shared_program.columns, column, staged); });
     } else {
-      write_block([&](const std::byte* from, std::byte* to) {
-        stream_lines(from, to, mend_ends(shared_program.slots, program.first_slot + column, from, to, length), length);
-      });
+      write_block([&](const std::byte* staged) { write_column<ragged>(shared_program.columns, column, staged); });
     }
   }
   shared_ahead = ahead;
 }
+
+using StripKernel = void (*)(const StripProgram& program, Prefetch& ahead) noexcept;
 
 inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
   const std::int64_t width = program.width;
@@ -84,8 +85,8 @@ inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
   return width <= 32 ? stream_strip_by<CellReader<16>> : stream_strip_by<CellReader<32>>;
 }
 
-inline void stream_strip(const StripProgram& program, std::int64_t begin, std::int64_t end, Prefetch& ahead) noexcept {
-  choose_strip_kernel(program)(program, begin, end, ahead);
+inline void stream_strip(const StripProgram& program, Prefetch& ahead) noexcept {
+  choose_strip_kernel(program)(program, ahead);
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

@@ -6,6 +6,7 @@
 
 #include "cpu/kernels/prefetch.hpp"
 #include "cpu/kernels/stream.hpp"
+#include "cpu/kernels/strip_programs.hpp"
 #include "cpu/kernels/transpose.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -55,22 +56,32 @@ struct LineReader {
   }
 };
 
-/// For cells of `Piece` to 2 * `Piece` bytes: two moves that overlap.
+/// For cells of `Piece` to 2 * `Piece` bytes.
 template <int Piece>
 struct CellReader {
-  static constexpr std::int64_t kColumns = 1;
+  static constexpr std::int64_t kColumns = kLine / (2 * Piece);
 
   [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t /*end*/,
                                    Prefetch& /*ahead*/) noexcept {
-    const std::int64_t last = program.width - Piece;
-    const std::byte* const from = program.from + (right - 1) * program.width;
-    std::byte* to = program.transposed;
-#pragma GCC unroll 4
-    for (std::int64_t row = 0; row < program.height; ++row, to += program.width) {
-      const std::byte* const cell = from + program.from_rows[row];
-      __builtin_memcpy(to, cell, Piece);
-      __builtin_memcpy(to + last, cell + last, Piece);
-    }
+    const std::int64_t width = program.width;
+    const std::byte* const from = program.from + (right - kColumns) * width;
+    // The first `spilling` cells take one move, whose surplus the next row corrects. The others take two that overlap.
+    const auto move_row = [&](std::int64_t row, int spilling) __attribute__((always_inline)) {
+      const std::byte* cell = from + program.from_rows[row];
+      std::byte* to = program.transposed + row * width;
+#pragma GCC unroll 8
+      for (int i = 0; i < kColumns; ++i, cell += width, to += program.height * width) {
+        if (i < spilling) {
+          __builtin_memcpy(to, cell, 2 * Piece);
+        } else {
+          __builtin_memcpy(to, cell, Piece);
+          __builtin_memcpy(to + width - Piece, cell + width - Piece, Piece);
+        }
+      }
+    };
+#pragma GCC unroll 2
+    for (std::int64_t row = 0; row < program.height - 1; ++row) move_row(row, kColumns - 1);
+    move_row(program.height - 1, 0);
   }
 };
 

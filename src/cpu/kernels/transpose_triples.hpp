@@ -9,12 +9,11 @@ namespace restride::cpu::RESTRIDE_TARGET {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
-/// Moves four triples from each of 4 * `Lanes` rows. They start `skipped` bytes into the lane at `from`.
-/// With `kSpills`, whole lanes are stored, and the four bytes after the block's own are left for the next to correct.
-template <int Lanes, bool kSpills = false>
-[[gnu::always_inline]] inline void transpose_triple_block(const std::byte* from, const std::int64_t* from_rows,
-                                                          std::uint8_t skipped, std::byte* to,
-                                                          const std::int64_t* to_rows) noexcept {
+/// Transposes 4 x 4 triples in each lane. Those of a row start `skipped` bytes past `address(row, lane)`, and those of
+/// a column are left at the start of its lane.
+template <int Lanes>
+[[gnu::always_inline]] inline void transpose_triple_lanes(const auto& address, auto skipped,
+                                                          bytes::Bytes<Lanes * kLaneBytes> (&columns)[4]) noexcept {
   using Bytes = bytes::Bytes<Lanes * kLaneBytes>;
   using Words = typename bytes::VectorOf<std::uint32_t, Lanes * kLaneBytes>::type;
   static constexpr std::uint8_t kPad[] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
@@ -25,13 +24,26 @@ template <int Lanes, bool kSpills = false>
   Words rows[4];
 #pragma GCC unroll 4
   for (int i = 0; i < 4; ++i) {
-    rows[i] =
-        Words(bytes::look_up(bytes::load_lanes<Lanes>([&](int lane) { return from + from_rows[lane * 4 + i]; }), pad));
+    rows[i] = Words(bytes::look_up(bytes::load_lanes<Lanes>([&](int lane) { return address(i, lane); }), pad));
   }
   transpose_lanes(rows);
 #pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) columns[i] = bytes::look_up(Bytes(rows[i]), pack);
+}
+
+/// Moves four triples from each of 4 * `Lanes` rows. They start `skipped` bytes into the lane at `from`.
+/// With `kSpills`, whole lanes are stored, and the four bytes after the block's own are left for the next to correct.
+template <int Lanes, bool kSpills = false>
+[[gnu::always_inline]] inline void transpose_triple_block(const std::byte* from, const std::int64_t* from_rows,
+                                                          std::uint8_t skipped, std::byte* to,
+                                                          const std::int64_t* to_rows) noexcept {
+  using Bytes = bytes::Bytes<Lanes * kLaneBytes>;
+  using Words = typename bytes::VectorOf<std::uint32_t, Lanes * kLaneBytes>::type;
+  Bytes columns[4];
+  transpose_triple_lanes<Lanes>([&](int row, int lane) { return from + from_rows[lane * 4 + row]; }, skipped, columns);
+#pragma GCC unroll 4
   for (int i = 0; i < 4; ++i) {
-    const auto packed = Words(bytes::look_up(Bytes(rows[i]), pack));
+    const auto packed = Words(columns[i]);
     std::byte* const row = to + to_rows[i];
     if constexpr (kSpills) {
       for (int lane = 0; lane < Lanes; ++lane) bytes::store(row + 12 * lane, bytes::lane_of(Bytes(packed), lane));

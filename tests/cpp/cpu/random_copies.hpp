@@ -130,17 +130,19 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
               dice.between(0, 20'000)};
   }
   tuning.plain_pump_step = tuning.streamed_pump_step = dice.between(1, 1000);
+  const auto size = [&] {
+    return cpu::StripSize{dice.between(1, 400), dice.between(1, 400), dice.between(1, 200), dice.between(1, 20'000)};
+  };
   tuning.strips = {.src_run = dice.between(1, 500),
-                   .dst_run = dice.between(1, 300),
-                   .ragged_dst_run = dice.between(1, 300),
-                   .panel = dice.between(1, 20'000),
-                   .piece = dice.between(1, 300),
-                   .between_pieces = dice.between(1, 2000),
+                   .prefetched = size(),
+                   .banded = size(),
+                   .stepped = size(),
                    .least_row = dice.pick({0, 0, 9999}),
-                   .stepped_dst_run = dice.between(1, 500),
-                   .stepped_panel = dice.between(1, 20'000),
-                   .l2_crowding_pitch = dice.pick({0, 0, 64, 8192}),
-                   .most_rows_per_set = dice.pick({1, 32, 64})};
+                   .least_banded_pitch = dice.pick({0, 99'999}),
+                   .l2_crowding_pitch = dice.pick({1, 65'536}),
+                   .piece = dice.between(1, 300),
+                   .turn = dice.between(1, 2000),
+                   .lead = dice.between(0, 5000)};
   return tuning;
 }
 

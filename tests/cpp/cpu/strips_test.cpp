@@ -4,6 +4,7 @@
 #include "cpu/converter.hpp"
 #include "cpu/copy_checks.hpp"
 #include "cpu/engine.hpp"
+#include "cpu/kernel_tables.hpp"
 
 namespace restride::testing {
 namespace {
@@ -22,16 +23,25 @@ TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std:
   return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
 }
 
+cpu::Tuning tuning_for_strips(Dice& dice, cpu::Isa isa) {
+  cpu::Tuning tuning = random_tuning(dice, isa);
+  tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_widened_bytes =
+      tuning.stream_bytes = 0;
+  tuning.strips.least_row = 0;
+  return tuning;
+}
+
 // Random layouts seldom have long runs on both sides. Here axis 0 is a cell, 1 runs along the source and 2 along the
 // destination; the others lengthen either run, or neither.
 TEST_P(Engine, TransposesByStrips) {
-  Coverage coverage{"strips of 1-byte",       "strips of 2-byte",          "strips of 4-byte",
-                    "strips of 6-byte",       "strips of 8-byte",          "strips of 12-byte",
-                    "strips of 16-byte",      "strips of 24-byte",         "strips of 48-byte",
-                    "then transpose strips",  "elements, then convert",    "copy rows, then",
-                    "elements, then scatter", "convert rows, then scatter"};
+  Coverage coverage{"strips of 1-byte",       "strips of 2-byte",       "strips of 4-byte",
+                    "strips of 6-byte",       "strips of 8-byte",       "strips of 12-byte",
+                    "strips of 16-byte",      "strips of 24-byte",      "strips of 48-byte",
+                    "bands of 1-byte",        "bands of 2-byte",        "bands of 4-byte",
+                    "bands of 8-byte",        "bands of 16-byte",       "then transpose bands",
+                    "elements, then convert", "elements, then scatter", "convert rows, then scatter"};
   const std::initializer_list<DType> types{DType::uint8, DType::int16, DType::float32, DType::float64};
-  for (std::uint64_t seed = 0; seed < 1400; ++seed) {
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
     Dice dice(seed);
     const DType from = dice.pick(types);
     const DType to = dice.one_in(2) ? from : dice.pick(types);
@@ -59,10 +69,7 @@ TEST_P(Engine, TransposesByStrips) {
       options.scale = coefficients[0];
       options.shift = coefficients[1];
     }
-    cpu::Tuning tuning = random_tuning(dice, GetParam());
-    tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_widened_bytes =
-        tuning.stream_bytes = 0;
-    tuning.strips.least_row = 0;
+    const cpu::Tuning tuning = tuning_for_strips(dice, GetParam());
     const Job job(src, dst, options, tuning);
     const cpu::Converter convert_one(job.problem.conversion, GetParam());
     // Random floats would include NaNs, whose payloads may differ.
@@ -89,18 +96,13 @@ TEST_P(Engine, TransposesByStrips) {
 // At these pitches a line of each row is set aside, and a strip's last line is not one of the source's own.
 TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
   for (const std::int64_t width : {1, 2, 4, 8, 16}) {
-    Coverage coverage{"kernel       transpose strips", "copy rows, then", "then scatter", "streaming,"};
+    Coverage coverage{"transpose strips", "transpose bands", "then scatter", "streaming,"};
     for (std::uint64_t seed = 0; seed < 100; ++seed) {
       Dice dice(seed);
       const DType dtype = DType::opaque(width);
       const Shape shape{dice.between(64 / width, 1024 / width), dice.between(2, 100)};
       const std::int64_t step = width * dice.between(1, 2);
-      cpu::Tuning tuning = random_tuning(dice, GetParam());
-      tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_widened_bytes =
-          tuning.stream_bytes = 0;
-      tuning.strips.least_row = tuning.strips.least_column = 0;
-      tuning.strips.most_rows_per_set = 1;
-      tuning.strips.l2_crowding_pitch = dice.pick({0, 0, 1024});
+      const cpu::Tuning tuning = tuning_for_strips(dice, GetParam());
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, TensorView::from_byte_strides(nullptr, dtype, shape, {width, 1024}),
                                          TensorView::from_byte_strides(nullptr, dtype, shape, {shape[1] * step, step}),
                                          tuning, {&coverage}))
@@ -110,17 +112,36 @@ TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
   }
 }
 
+// Pixels are padded to four bytes in registers, but nothing past the last one may be read.
+TEST_P(Engine, RotatesPixelsByBands) {
+  if (cpu::move_kernels(GetParam()).shuffle == nullptr) GTEST_SKIP() << "bands of triples need byte look-ups";
+  Coverage coverage{"bands of 3-byte"};
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    const Shape shape{3, dice.between(22, 150), dice.one_in(2) ? dice.between(2, 200) : 64 * dice.between(1, 3), 1, 1};
+    cpu::Tuning tuning = tuning_for_strips(dice, GetParam());
+    tuning.strips.least_banded_pitch = 0;
+    const TensorView src = view_in_order(dice, DType::uint8, shape, {0, 1, 2}, 0);
+    const TensorView dst = view_in_order(dice, DType::uint8, shape, {0, 2, 1}, 0);
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  coverage.expect_each(150);
+}
+
 TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
-  tuning.strips.panel = INT32_MAX;
+  // The largest that any processor gets.
+  tuning.strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = INT32_MAX};
+  tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = INT32_MAX};
+  tuning.strips.stepped.bytes = INT32_MAX;
   tuning.strips.l2_crowding_pitch = 4096;
   int by_strips = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     Dice dice(seed);
     const auto type = [&] { return dice.pick({DType::uint8, DType::int16, DType::float32, DType::float64}); };
     const Shape shape{dice.pick<std::int64_t>({dice.between(500, 13'000), 8192}),
-                      dice.pick<std::int64_t>({8192, 50'001}), dice.pick({1, 1, 5, 63})};
+                      dice.pick<std::int64_t>({8192, 50'001}), dice.pick({1, 1, 3, 5, 63})};
     const TensorView src(nullptr, type(), Layout::contiguous({shape[1], shape[0], shape[2]}).swap_axes(0, 1));
     const Layout dst = Layout::contiguous({shape[0], shape[1], shape[2] + dice.pick({0, 0, 1})}).slice(2, 0, shape[2]);
     const Job job(src, {nullptr, type(), dst}, {}, tuning);

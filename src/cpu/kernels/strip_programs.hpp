@@ -1,0 +1,66 @@
+// What the kernels of a strip run. Offsets and steps are in bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/kernels/move.hpp"
+#include "cpu/kernels/pump.hpp"
+
+namespace restride::cpu {
+
+/// Where the columns of a strip belong in the destination.
+struct StripColumns {
+  /// How they lie in its lines: see `stream_row`, `stream_continuation`, `mend_ends` and `scatter_column`.
+  enum class Fit { whole_lines, continuations, ragged, stepped };
+
+  std::byte* base = nullptr;
+  const std::int64_t* offsets = nullptr;
+  /// The numbers of those to write.
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  /// Of each, without any gaps.
+  std::int64_t bytes = 0;
+  Fit fit = Fit::ragged;
+  /// One for each.
+  CarrySlots slots;
+
+  /// For `Fit::stepped`: down a column, whose cells have 1, 2, 4, 8 or 16 bytes and are at most a line apart.
+  Loop cells{};
+  /// Meanwhile the lines of a later column are prefetched: this many on, but not past the last.
+  std::int64_t prefetch_ahead = 0;
+};
+
+/// Converts a run of cells.
+struct CellConverter {
+  /// Null if there is nothing to convert.
+  void (*convert)(const void* context, const std::byte* from, std::byte* to, std::int64_t cells) noexcept = nullptr;
+  const void* context = nullptr;
+};
+
+/// Transposes a strip that is in the cache, and writes it out a block at a time. A block is as many columns as fill a
+/// lane exactly; or else as would fill a line, if their width were rounded up to a power of two.
+struct StripProgram {
+  /// Of a cell in the source: up to 64, but not 3.
+  std::int64_t width = 0;
+  const std::byte* from = nullptr;
+  const std::int64_t* from_rows = nullptr;
+  /// If cells divide a lane, a multiple of `kMaxLanes` times the columns in a block.
+  std::int64_t height = 0;
+  /// Room for a line of each row, if they would evict each other from L1; or null. Only cells that divide a
+  /// lane use it.
+  std::byte* lines = nullptr;
+  /// Whether a block is a line of each row, where `MoveKernels::has_line_vectors`. Then `height` is a multiple of its
+  /// columns.
+  bool by_squares = false;
+
+  /// Room for a block, before and after any conversion. A line on either side of `finished` must be readable.
+  std::byte* transposed = nullptr;
+  std::byte* finished = nullptr;
+  std::int64_t column_pitch = 0;
+  CellConverter converter;
+
+  StripColumns columns;
+};
+
+}  // namespace restride::cpu

@@ -1,0 +1,45 @@
+// A worker's side of the destination: where each strip's columns go, and the partial lines that wait between strips.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/arena.hpp"
+#include "cpu/kernels/strip_programs.hpp"
+#include "cpu/strip_walk.hpp"
+#include "cpu/strips.hpp"
+
+namespace restride::cpu {
+
+class StripTarget {
+ public:
+  StripTarget(const Strips& strips, Isa isa, std::byte* dst, Arena& arena) noexcept;
+
+  /// The most of an arena that one takes.
+  [[nodiscard]] static std::int64_t room_for(const Strips& strips) noexcept;
+
+  /// A matrix's first strip is made short, if the others then start on lines.
+  [[nodiscard]] StripWalk walk(std::int64_t first_strip, std::int64_t end_strip) const noexcept {
+    return {strips_, lead_, first_strip, end_strip};
+  }
+
+  /// The result holds until the next call.
+  [[nodiscard]] StripColumns columns_of(const Strip& strip) noexcept;
+
+  /// Writes the partial lines, and orders the streaming stores before any later store.
+  void flush() noexcept;
+
+ private:
+  [[nodiscard]] StripColumns::Fit fit_of(const Strip& strip, const std::byte* base) const noexcept;
+
+  const Strips& strips_;
+  const PumpKernels& pump_kernels_;
+  std::byte* dst_;
+  std::int64_t lead_;
+  CarrySlots slots_;
+  /// From column number `first_listed_` on.
+  std::int64_t* offsets_;
+  std::int64_t first_listed_ = -1;
+};
+
+}  // namespace restride::cpu
