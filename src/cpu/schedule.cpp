@@ -22,6 +22,18 @@ struct Schedule::Runs {
 
   [[nodiscard]] std::int64_t count() const noexcept { return src.runs() + dst.runs(); }
 
+  /// Whether the hardware prefetcher can follow them all: one, and the planes of up to four channels.
+  [[nodiscard]] bool are_few() const noexcept { return count() <= 5; }
+
+  /// The traffic up to which a near L3 serves such tiles best with neither prefetches nor streaming stores.
+  [[nodiscard]] std::int64_t most_unaided(const Problem& problem, const Tuning& tuning) const noexcept {
+    const std::int64_t l3 = tuning.near_l3_bytes;
+    if (!are_few()) return std::min(l3 * 3 / 4, tuning.stream_bytes);
+    // A shuffle's stores overlap, and hold up the streaming stores among them.
+    const bool shuffles = count() == 2 && row_length(problem.axes, kSrc, problem.src_width()) < kLaneBytes;
+    return shuffles ? 2 * l3 : l3 * 5 / 4;
+  }
+
   /// Short runs of the destination will do if the source's leave the hardware prefetcher free for them.
   [[nodiscard]] bool suit_plain_stores() const noexcept {
     return dst.run_bytes >= (src.run_bytes >= kPageBytes ? kLongRun / 2 : kLongRun);
@@ -87,9 +99,10 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
                            plan::TileGoals& goals) noexcept {
   const plan::Tiling plain(problem, goals);
   const Runs tile(problem, plain.tile_axes(problem.axes));
-  if (traffic > std::max(tuning.prefetch_bytes * workers, tuning.unprefetched_bytes)) {
-    const bool mostly_writes = problem.dst_width() > problem.src_width() && tile.count() <= 2 * kFewRuns;
-    if (traffic > std::max(tuning.stream_bytes, mostly_writes ? tuning.stream_widened_bytes : 0))
+  if (traffic > std::max(tuning.prefetch_bytes * workers, tile.most_unaided(problem, tuning))) {
+    // Memory is written at half the speed that it is read, so a copy that widens gains most from what stays in L3.
+    const bool mostly_writes = problem.dst_width() > problem.src_width() && tile.are_few();
+    if (traffic > std::max(tuning.stream_bytes, mostly_writes ? 2 * tuning.near_l3_bytes : 0))
       return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
     // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
     prefetches = std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || traffic / workers > tuning.stream_bytes / 2;

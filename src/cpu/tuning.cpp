@@ -24,7 +24,7 @@ struct Caches {
   std::int64_t l2 = 512 * kKiB;
   std::int64_t l2_ways = 16;
   std::int64_t l3 = 16 * kMiB;
-  /// The part of L3 that a few cores have to themselves, and that quickly returns what their L2 evicts; or 0.
+  /// See `Tuning::near_l3_bytes`.
   std::int64_t near_l3 = 0;
 };
 
@@ -76,8 +76,6 @@ bool streams_slowly() noexcept {
 
 /// A near L3 catches what spills from L2, so panels can be larger, and their runs longer.
 void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
-  tuning.unprefetched_bytes = std::min(caches.near_l3, kMostCachedBytes) * 3 / 4;
-  tuning.stream_widened_bytes = caches.near_l3 * 2;
   tuning.stream_bytes = std::min(caches.near_l3 * 5 / 4, kMostCachedBytes);
   const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 32 * kKiB, .panel = panel};
@@ -86,6 +84,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   tuning.strips.stepped.bytes = 2 * panel;
   tuning.strips.least_row = 256;
+  tuning.strips.least_column = 128;
 }
 
 /// Kernels that take a line at a time are done with a step sooner, and a strip's rows cost them less.
@@ -102,6 +101,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .isa = isa,
       .l1_bytes = caches.l1,
       .l2_bytes = caches.l2,
+      .near_l3_bytes = caches.near_l3,
       .untiled_bytes = caches.l1,
       .most_gathered_pieces = 512,
       .bytes_per_thread = 128 * kKiB,

@@ -126,6 +126,9 @@ struct Tuning {
   Isa isa = Isa::baseline;
   std::int64_t l1_bytes = 0;
   std::int64_t l2_bytes = 0;
+  /// An L3 that a few cores have to themselves, and that quickly returns what their L2 evicts; or 0. It puts off both
+  /// prefetching and streaming.
+  std::int64_t near_l3_bytes = 0;
 
   /// A copy that converts nothing and writes no more than this gains less from tiles than they take to plan.
   std::int64_t untiled_bytes = 0;
@@ -135,13 +138,8 @@ struct Tuning {
   std::int64_t bytes_per_thread = 0;
   /// A thread with more traffic than this outruns its own cache, and prefetches.
   std::int64_t prefetch_bytes = 0;
-  /// But not if the whole copy has no more than this, which a near L3 serves faster without.
-  std::int64_t unprefetched_bytes = 0;
   /// A copy with more traffic than this would evict its own result, so it streams that to memory.
   std::int64_t stream_bytes = 0;
-  /// But one that widens its elements along a few runs, not until this. Memory is written at half the speed that it is
-  /// read, so such a copy gains more from any part that stays in L3.
-  std::int64_t stream_widened_bytes = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
   /// Up to this many threads write long runs faster with plain stores, however large the copy.

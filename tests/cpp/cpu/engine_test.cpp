@@ -239,6 +239,27 @@ TEST(Schedule, KeepsShortRaggedRowsOfTheDestinationWhole) {
   }
 }
 
+TEST(Schedule, LeavesMoreToANearL3WhereRunsAreFew) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.stream_bytes = 16 << 20;
+  const auto aid = [&](std::int64_t l3_mib, const Layout& src, DType to) -> std::string {
+    tuning.near_l3_bytes = l3_mib << 20;
+    const Job job({nullptr, DType::uint8, src}, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 1}, tuning);
+    return job.schedule.streams ? "streams" : job.schedule.prefetches ? "prefetches" : "none";
+  };
+  const auto pixels = [](std::int64_t rows) { return Layout::contiguous({rows, 1 << 14, 3}); };
+
+  const Layout planes = pixels(256).permute({2, 0, 1});  // 24 MiB of traffic
+  EXPECT_EQ(aid(0, planes, DType::uint8), "streams");
+  EXPECT_EQ(aid(32, planes, DType::uint8), "none");
+  EXPECT_EQ(aid(32, Layout::contiguous({4096, 3072}).swap_axes(0, 1), DType::uint8), "streams");
+  EXPECT_EQ(aid(32, planes, DType::float32), "prefetches");
+  EXPECT_EQ(aid(32, pixels(512).permute({2, 0, 1}), DType::uint8), "streams");
+  EXPECT_EQ(aid(32, pixels(512).flip(2), DType::uint8), "none");
+  EXPECT_EQ(aid(32, pixels(1024).flip(2), DType::uint8), "streams");
+}
+
 TEST(TinyCopy, MatchesAnIndexLoopOrLeavesAllToThePlanner) {
   std::map<bool, int> seen;
   for (std::uint64_t seed = 0; seed < 2000; ++seed) {

@@ -120,7 +120,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   if (!dice.one_in(10)) tuning.untiled_bytes = 0;
   tuning.bytes_per_thread = 1;
   tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
-  tuning.unprefetched_bytes = tuning.stream_widened_bytes = 0;
+  tuning.near_l3_bytes = 0;
   tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
   tuning.stream_row_bytes = dice.pick({0, 64});
   tuning.most_threads_storing_plainly = 0;

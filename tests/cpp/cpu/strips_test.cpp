@@ -25,7 +25,7 @@ TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std:
 
 cpu::Tuning tuning_for_strips(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = random_tuning(dice, isa);
-  tuning.untiled_bytes = tuning.prefetch_bytes = tuning.unprefetched_bytes = tuning.stream_widened_bytes =
+  tuning.untiled_bytes = tuning.prefetch_bytes = tuning.near_l3_bytes =
       tuning.stream_bytes = 0;
   tuning.strips.least_row = 0;
   return tuning;
