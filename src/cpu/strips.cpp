@@ -1,12 +1,14 @@
 #include "cpu/strips.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/band_programs.hpp"
 #include "plan/footprint.hpp"
+#include "plan/odometer.hpp"
 
 namespace restride::cpu {
 
@@ -32,13 +34,24 @@ bool is_in_phase(const Matrices& matrices) noexcept {
 
 std::int64_t src_pitch(const Strips& strips) noexcept { return std::abs(strips.matrices.down[0].stride[plan::kSrc]); }
 
+/// Whether so many rows start in one set of L1 that they evict each other.
+bool crowd_l1(const Matrices& matrices, std::int64_t rows) noexcept {
+  std::array<int, kPageBytes / kLineBytes> in_set{};
+  plan::Odometer row(matrices.down, plan::kSrc, 0);
+  for (; rows > 0; --rows, row.next()) {
+    if (++in_set[static_cast<std::uint64_t>(row.offset()) / kLineBytes % in_set.size()] == kCrowdingRows) return true;
+  }
+  return false;
+}
+
 bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveKernels& kernels) noexcept {
   const std::int64_t width = strips.dst_width;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
   if (width < strips.src_width && width <= kWidestAlwaysBanded) return true;
-  // Bands would hold widened cells, and a stepped destination leaves their reads no time to themselves.
-  if (width > strips.src_width || strips.is_stepped()) return src_pitch(strips) % goals.l2_crowding_pitch == 0;
-  return src_pitch(strips) >= goals.least_banded_pitch;
+  if (src_pitch(strips) % goals.l2_crowding_pitch == 0) return true;
+  // A prefetched strip of wide cells has few rows anyway, and one that widens or scatters spends its time on writing.
+  return src_pitch(strips) >= goals.least_banded_pitch && width <= std::min(strips.src_width, kWidestBanded) &&
+         !strips.is_stepped();
 }
 
 void choose_kernel(Strips& strips, const StripGoals& goals, const MoveKernels& kernels) noexcept {
@@ -84,8 +97,7 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
   strips.most_height = strips.padded(strips.height + sliver + whole_lines);
-  strips.crowds_l1 =
-      !strips.by_squares && src_pitch(strips) % kCrowdingPitch == 0 && strips.height > kMostUncrowdedRows;
+  strips.crowds_l1 = !strips.by_squares && crowd_l1(strips.matrices, std::min(strips.height, strips.matrices.height));
 }
 
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {

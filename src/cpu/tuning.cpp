@@ -84,7 +84,6 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   tuning.strips.stepped.bytes = 2 * panel;
   tuning.strips.least_row = 256;
-  tuning.strips.least_column = 128;
 }
 
 /// Kernels that take a line at a time are done with a step sooner, and a strip's rows cost them less.

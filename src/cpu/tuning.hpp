@@ -69,15 +69,19 @@ inline constexpr std::int64_t kPageBytes = 4096;
 inline constexpr std::int64_t kAliasingPitch = 512;
 
 /// At a multiple of this pitch, the lines of a column fall in too few sets of L1 to stay there for the next.
-/// A strip may have a few rows regardless.
 inline constexpr std::int64_t kCrowdingPitch = 1024;
-inline constexpr std::int64_t kMostUncrowdedRows = 16;
+
+/// This many rows of a strip in one set of L1 leave no room for anything else.
+inline constexpr int kCrowdingRows = 8;
 
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;
 
 /// Narrowing to cells of this many bytes saves enough shuffles to repay bands, however near the rows are.
 inline constexpr std::int64_t kWidestAlwaysBanded = 2;
+
+/// Wider cells take bands only at a pitch that crowds L2.
+inline constexpr std::int64_t kWidestBanded = 4;
 
 /// Two buffers for strips of this size stay within `kMostScratchBytes`, even where they take in a sliver each way.
 inline constexpr std::int64_t kMostStripBytes = 512 << 10;
