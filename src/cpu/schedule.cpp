@@ -22,8 +22,7 @@ struct Schedule::Runs {
 
   [[nodiscard]] std::int64_t count() const noexcept { return src.runs() + dst.runs(); }
 
-  /// Whether the hardware prefetcher can follow them all: one, and the planes of up to four channels.
-  [[nodiscard]] bool are_few() const noexcept { return count() <= 5; }
+  [[nodiscard]] bool are_few() const noexcept { return count() <= kFewPlanes + 1; }
 
   /// The traffic up to which a near L3 serves such tiles best with neither prefetches nor streaming stores.
   [[nodiscard]] std::int64_t most_unaided(const Problem& problem, const Tuning& tuning) const noexcept {
@@ -31,7 +30,8 @@ struct Schedule::Runs {
     if (!are_few()) return std::min(l3 * 3 / 4, tuning.stream_bytes);
     // A shuffle's stores overlap, and hold up the streaming stores among them.
     const bool shuffles = count() == 2 && row_length(problem.axes, kSrc, problem.src_width()) < kLaneBytes;
-    return shuffles ? 2 * l3 : l3 * 5 / 4;
+    // Memory is written at half the speed that it is read, so a copy that widens gains most from what stays in L3.
+    return shuffles || problem.dst_width() > problem.src_width() ? 2 * l3 : l3 * 5 / 4;
   }
 
   /// Short runs of the destination will do if the source's leave the hardware prefetcher free for them.
@@ -100,16 +100,15 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const plan::Tiling plain(problem, goals);
   const Runs tile(problem, plain.tile_axes(problem.axes));
   if (traffic > std::max(tuning.prefetch_bytes * workers, tile.most_unaided(problem, tuning))) {
-    // Memory is written at half the speed that it is read, so a copy that widens gains most from what stays in L3.
-    const bool mostly_writes = problem.dst_width() > problem.src_width() && tile.are_few();
-    if (traffic > std::max(tuning.stream_bytes, mostly_writes ? 2 * tuning.near_l3_bytes : 0))
+    if (traffic > tuning.stream_bytes)
       return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
     // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
     prefetches = std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || traffic / workers > tuning.stream_bytes / 2;
   }
   goals.panel = 0;
-  // Nothing of such a tile waits in L1, and each costs a little to start.
-  if (!prefetches && tile.count() == 2 && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
+  // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
+  if (!prefetches && tile.are_few() && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
+  converts_side_by_side = !prefetches && traffic > tuning.stream_bytes;
 }
 
 void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const Runs& panel,

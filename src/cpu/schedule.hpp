@@ -45,6 +45,9 @@ struct Schedule {
   /// For `Method::tiles`. See `is_worth_packing` and `is_worth_scattering`.
   bool packs = false;
   bool scatters = false;
+  /// Whether a tile of a few planes converts a little of each in turn. From memory, and with no pump, the hardware
+  /// prefetcher then fetches them sooner.
+  bool converts_side_by_side = false;
   std::int64_t pump_step = 1;
   plan::Tiling tiling;
   ScratchSizes scratch;

@@ -31,7 +31,8 @@ std::size_t choose_row(std::span<const Axis> tile, const plan::Problem& problem)
 
 }  // namespace
 
-TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, Arena& arena) noexcept
+TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, bool side_by_side,
+                               Arena& arena) noexcept
     : pump_kernels_(&pump_kernels(isa)),
       converter_(problem.conversion, isa),
       src_width_(problem.src_width()),
@@ -42,11 +43,16 @@ TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, Is
   if (conversion.shifted) shift_ = {tile, row_rank, kShift, problem.shift_type, conversion.compute, isa, arena};
   row_length_ = count_elements(std::span(tile).first(row_rank));
   between_rows_ = arena.keep<Axis>(std::span(tile).subspan(row_rank));
+  if (!side_by_side || between_rows_.empty() || count_elements(between_rows_) > kFewPlanes) return;
+  auto* const planes = arena.take<plan::Offsets>(kFewPlanes);
+  auto* end = planes;
+  for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) { *end++ = row; });
+  planes_ = {planes, end};
 }
 
 std::int64_t TileConversion::room_for(std::span<const Axis> tile, const plan::Problem& problem) noexcept {
   const convert::Conversion& conversion = problem.conversion;
-  return Arena::room_for<Axis>(static_cast<std::int64_t>(tile.size())) +
+  return Arena::room_for<Axis>(static_cast<std::int64_t>(tile.size())) + Arena::room_for<plan::Offsets>(kFewPlanes) +
          (conversion.scaled ? CoefficientTile::room_for(tile, kScale, conversion.compute) : 0) +
          (conversion.shifted ? CoefficientTile::room_for(tile, kShift, conversion.compute) : 0);
 }
@@ -54,6 +60,7 @@ std::int64_t TileConversion::room_for(std::span<const Axis> tile, const plan::Pr
 void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept {
   scale_.load(tile.scale);
   shift_.load(tile.shift);
+  if (!planes_.empty()) return convert_side_by_side(tile);
   const std::int64_t width = std::max(src_width_, dst_width_);
   const std::int64_t step = pump != nullptr ? kConversionStep / width : row_length_;
   const StandardFloatMode mode;
@@ -68,6 +75,20 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
       unreported = 0;
     }
   });
+}
+
+void TileConversion::convert_side_by_side(const plan::Pointers& tile) const noexcept {
+  const StandardFloatMode mode;
+  const std::int64_t step = kSideBySideStep / std::max(src_width_, dst_width_);
+  for (std::int64_t done = 0; done < row_length_; done += step) {
+    const std::int64_t count = std::min(step, row_length_ - done);
+    const std::byte* const from = tile.src + done * src_width_;
+    std::byte* const to = tile.dst + done * dst_width_;
+    for (const plan::Offsets& plane : planes_) {
+      converter_(mode, from + plane[kSrc], to + plane[kDst], count,
+                 {scale_.at(plane[kScale], done), shift_.at(plane[kShift], done)});
+    }
+  }
 }
 
 }  // namespace restride::cpu

@@ -17,7 +17,8 @@ namespace restride::cpu {
 class TileConversion {
  public:
   /// `tile` has the strides of whichever memory the conversion reads and writes, and the coefficients' own.
-  TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, Arena& arena) noexcept;
+  /// See `Schedule::converts_side_by_side`.
+  TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, bool side_by_side, Arena& arena) noexcept;
 
   /// The most of an arena that one takes, for these axes or shorter ones.
   [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> tile, const plan::Problem& problem) noexcept;
@@ -26,12 +27,16 @@ class TileConversion {
   void operator()(const plan::Pointers& tile, Pump* pump) noexcept;
 
  private:
+  void convert_side_by_side(const plan::Pointers& tile) const noexcept;
+
   const PumpKernels* pump_kernels_;
   Converter converter_;
   std::int64_t src_width_;
   std::int64_t dst_width_;
   std::int64_t row_length_ = 1;
   std::span<const plan::Axis> between_rows_;
+  /// The rows, if they are converted side by side.
+  std::span<const plan::Offsets> planes_;
   CoefficientTile scale_;
   CoefficientTile shift_;
 };

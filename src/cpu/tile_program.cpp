@@ -63,7 +63,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
       rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena);
       rest = unconverted.replace(rest, kSrc);
     }
-    convert_.emplace(rest, problem, schedule.isa, arena);
+    convert_.emplace(rest, problem, schedule.isa, schedule.converts_side_by_side, arena);
   }
   if (scatters) scatter_.emplace(finished.replace(tile, kSrc), dst_width, Gaps::readable, schedule.isa, arena);
   const auto step = [&](bool present, std::int64_t width) { return present ? elements_ * width : 0; };

@@ -42,6 +42,12 @@ inline constexpr std::int64_t kShortConversion = 32;
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 2048;
 
+/// The hardware prefetcher can follow this many planes, and the run of their cells.
+inline constexpr std::int64_t kFewPlanes = 4;
+
+/// The bytes of each of those planes that are converted in turn.
+inline constexpr std::int64_t kSideBySideStep = 1024;
+
 /// Longer rows are streamed in pieces. Shorter pieces overlap better with the kernels; longer ones cost less to start.
 inline constexpr std::int64_t kLongestDrainPiece = 512;
 
@@ -51,7 +57,7 @@ inline constexpr std::int64_t kLongRun = 1024;
 /// From L3, the hardware prefetcher needs no help with a tile that is this few runs on each side.
 inline constexpr std::int64_t kFewRuns = 2;
 
-/// A tile that is one run on each side, and is neither prefetched nor staged, is as long as this many others.
+/// A tile of a few runs that is neither prefetched nor staged is as long as this many others.
 inline constexpr std::int64_t kSequentialTiles = 4;
 
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.

@@ -117,10 +117,23 @@ template <class From, class Float, bool kScaled, bool kShifted>
 void arithmetic(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine) noexcept {
   with_reader<Float, kScaled>(affine.scale, [&](auto scale) {
     with_reader<Float, kShifted>(affine.shift, [&](auto shift) {
-      cover<kVectorBytes / sizeof(From)>(count, [=](std::int64_t i) {
-        const auto value = convert::cast<Float, Mode::plain>(load<From>(src, i));
-        store(dst, i, convert::scale_and_shift<kScaled, kShifted>(value, scale(i), shift(i)));
-      });
+      const auto finish = [=](std::int64_t i, Float value) {
+        return convert::scale_and_shift<kScaled, kShifted>(value, scale(i), shift(i));
+      };
+      const auto one = [=](std::int64_t i) {
+        store(dst, i, finish(i, convert::cast<Float, Mode::plain>(load<From>(src, i))));
+      };
+      using Block = blocks::Cast<From, Float, Mode::plain>;
+      if constexpr (requires { Block::kCount; }) {
+        cover<Block::kCount>(count, one, [=](std::int64_t first) {
+          Float values[Block::kCount];
+          Block::run(src + first * sizeof(From), reinterpret_cast<std::byte*>(values));
+          for (int i = 0; i < Block::kCount; ++i) values[i] = finish(first + i, values[i]);
+          for (int i = 0; i < Block::kCount; ++i) store(dst, first + i, values[i]);
+        });
+      } else {
+        cover<kVectorBytes / sizeof(From)>(count, one);
+      }
     });
   });
 }

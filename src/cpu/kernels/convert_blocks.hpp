@@ -1,5 +1,5 @@
-// The much-used casts that need instructions which compilers do not derive from the rules: float16 conversion and
-// saturating packs. They give the rules' bits, NaN payloads aside.
+// The much-used casts that need instructions which compilers do not derive from the rules: float16 conversion,
+// saturating packs and widening loads. They give the rules' bits, NaN payloads aside.
 #pragma once
 
 #include <cstddef>
@@ -65,6 +65,34 @@ __m256 clamp_if_saturating(__m256 floats) {
   constexpr auto kLimit = __builtin_bit_cast(float, Format<To>::kLargestAsFloat);
   return _mm256_min_ps(_mm256_set1_ps(kLimit), _mm256_max_ps(_mm256_set1_ps(-kLimit), floats));
 }
+
+/// Eight numbers as int32. Compilers load a whole vector, and then take twice the shuffles to widen it.
+template <NarrowInteger From>
+__m256i load_widened(const std::byte* src, int vector) {
+  if constexpr (sizeof(From) == 1) {
+    const __m128i narrow = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(src + 8 * vector));
+    return std::is_signed_v<From> ? _mm256_cvtepi8_epi32(narrow) : _mm256_cvtepu8_epi32(narrow);
+  } else {
+    const __m128i narrow = load_half_vector(src + 16 * vector);
+    return std::is_signed_v<From> ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
+  }
+}
+
+template <NarrowInteger From>
+struct Cast<From, float, Mode::plain> {
+  static constexpr int kCount = 32;
+  static void run(const std::byte* src, std::byte* dst) {
+    for (int i = 0; i < 4; ++i) store_floats(dst, i, _mm256_cvtepi32_ps(load_widened<From>(src, i)));
+  }
+};
+
+template <>
+struct Cast<BFloat16, float, Mode::plain> {
+  static constexpr int kCount = 16;
+  static void run(const std::byte* src, std::byte* dst) {
+    for (int i = 0; i < 2; ++i) store_vector(dst + 32 * i, _mm256_slli_epi32(load_widened<std::uint16_t>(src, i), 16));
+  }
+};
 
 template <>
 struct Cast<Float16, float, Mode::plain> {

@@ -254,7 +254,7 @@ TEST(Schedule, LeavesMoreToANearL3WhereRunsAreFew) {
   EXPECT_EQ(aid(0, planes, DType::uint8), "streams");
   EXPECT_EQ(aid(32, planes, DType::uint8), "none");
   EXPECT_EQ(aid(32, Layout::contiguous({4096, 3072}).swap_axes(0, 1), DType::uint8), "streams");
-  EXPECT_EQ(aid(32, planes, DType::float32), "prefetches");
+  EXPECT_EQ(aid(32, planes, DType::float32), "none");
   EXPECT_EQ(aid(32, pixels(512).permute({2, 0, 1}), DType::uint8), "streams");
   EXPECT_EQ(aid(32, pixels(512).flip(2), DType::uint8), "none");
   EXPECT_EQ(aid(32, pixels(1024).flip(2), DType::uint8), "streams");
