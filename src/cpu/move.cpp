@@ -1,11 +1,13 @@
 #include "cpu/move.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
+#include "plan/footprint.hpp"
 #include "restride/error.hpp"
 
 namespace restride::cpu {
@@ -30,6 +32,12 @@ Box make_box(std::span<const Axis> axes, std::int64_t width) noexcept {
   simplify(box.axes, box.origin);
   if (widen(box.axes, box.width).size() < box.axes.size()) box.axes.erase(box.axes.begin());
   return box;
+}
+
+/// Planes that are whole pages apart would compete for the buffers that gather streamed lines.
+bool suits_streaming(const ThreeChannels& three) noexcept {
+  return three.change != ThreeChannels::Change::split ||
+         (three.plane_pitch % plan::kLineBytes == 0 && three.plane_pitch % kPageBytes != 0);
 }
 
 }  // namespace
@@ -58,7 +66,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
                      : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
   const ShuffleForms forms{.lanes = kernels_->shuffle != nullptr && gaps == Gaps::readable ? kernels_->lanes : 0,
                            .wide = kernels_->has_line_vectors && uses == Uses::many};
-  if (const auto three = kernels_->shuffle != nullptr ? make_three_channels(box, arena) : std::nullopt) {
+  if (auto three = kernels_->move_three != nullptr ? find_three_channels(box) : std::nullopt) {
+    three->nest = keep_loops(box.axes, arena);
     program_ = *three;
   } else if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     program_ = *transposition;
@@ -71,6 +80,16 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   }
   from_origin_ = box.origin[kSrc];
   to_origin_ = box.origin[kDst];
+}
+
+bool Move::can_stream(std::span<const Axis> axes, std::int64_t width, std::int64_t least_row, Isa isa) noexcept {
+  Box box = make_box(axes, width);
+  const auto three = move_kernels(isa).move_three != nullptr ? find_three_channels(box) : std::nullopt;
+  return three && three->cells * three->width >= least_row && suits_streaming(*three);
+}
+
+void Move::stream_if_possible() noexcept {
+  if (auto* const three = std::get_if<ThreeChannels>(&program_)) three->streams = suits_streaming(*three);
 }
 
 std::int64_t Move::room_for(std::span<const Axis> axes) noexcept {
@@ -87,6 +106,8 @@ void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const no
     kernels_->transpose(*transposition, from, to, pump);
   } else if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
     kernels_->transpose_thin(*thin, from, to, pump);
+  } else if (const auto* three = std::get_if<ThreeChannels>(&program_)) {
+    kernels_->move_three(*three, from, to, pump);
   } else if (const auto* gather = std::get_if<Gather>(&program_)) {
     kernels_->gather(*gather, from, to, pump);
   } else {
@@ -103,6 +124,10 @@ std::string Move::describe() const {
   }
   if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
     return detail::concat(thin->splits ? "split " : "merge ", thin->channels.count, " channels in registers");
+  }
+  if (const auto* three = std::get_if<ThreeChannels>(&program_)) {
+    constexpr std::array kVerbs{"split", "merge", "reverse"};
+    return detail::concat(kVerbs[static_cast<std::size_t>(three->change)], " 3 channels in registers");
   }
   if (const auto* gather = std::get_if<Gather>(&program_)) {
     return detail::concat("gather pieces of ", gather->width, gather->width == 1 ? " byte" : " bytes");

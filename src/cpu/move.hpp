@@ -37,6 +37,12 @@ class Move {
   /// The most of an arena that a move over these axes, or over shorter ones, takes.
   [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> axes) noexcept;
 
+  /// Whether the kernel for these axes can stream its own stores, along planes of at least `least_row` bytes.
+  [[nodiscard]] static bool can_stream(std::span<const plan::Axis> axes, std::int64_t width, std::int64_t least_row,
+                                       Isa isa) noexcept;
+  /// Each call then ends by ordering its streaming stores before any later store.
+  void stream_if_possible() noexcept;
+
   /// Reports about one byte of work to `pump`, if there is one, per byte moved.
   void operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept;
 
@@ -46,7 +52,7 @@ class Move {
   const MoveKernels* kernels_ = nullptr;
   std::int64_t from_origin_ = 0;
   std::int64_t to_origin_ = 0;
-  std::variant<Gather, Transposition, ThinTransposition, std::span<const Shuffle>> program_;
+  std::variant<Gather, Transposition, ThinTransposition, ThreeChannels, std::span<const Shuffle>> program_;
 };
 
 /// Moves along simplified axes at once and with no tables, for copies too small to repay them.

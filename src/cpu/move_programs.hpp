@@ -30,9 +30,9 @@ using LoopList = plan::PerAxis<Loop>;
 /// It may move `box.origin`, having flipped some axes; then the rest of `box` no longer holds.
 [[nodiscard]] std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept;
 
-/// Nothing unless one side has cells of three channels with no gaps, and the other has them as long planes. It may move
-/// `box.origin`, as above.
-[[nodiscard]] std::optional<ThinTransposition> make_three_channels(Box& box, Arena& arena) noexcept;
+/// Nothing unless one side has cells of three channels with no gaps, and the other has them as long planes or reversed.
+/// Otherwise `box` is left with the origin and the axes for its loops.
+[[nodiscard]] std::optional<ThreeChannels> find_three_channels(Box& box) noexcept;
 
 /// Nothing unless one side has cells of too many narrow channels to shuffle, and the other has them as long planes.
 /// It may move `box.origin`, as above.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/move.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/scattering.hpp"
 #include "cpu/tile_goals.hpp"
@@ -114,6 +115,13 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
 void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const Runs& panel,
                            plan::TileGoals& goals) noexcept {
   const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && panel.suit_plain_stores();
+  if (!may_store_plainly && problem.conversion.is_identity() &&
+      Move::can_stream(problem.axes, problem.src_width(), tuning.stream_plane_bytes, isa)) {
+    streams_from_registers = true;
+    goals.tile *= kSelfStreamedTiles;
+    goals.panel = 0;
+    return;
+  }
   if (!may_store_plainly || std::min(panel.src.run_bytes, panel.dst.run_bytes) < kLongRun) {
     strips = cut_strips(problem, tuning.strips, isa);
   }

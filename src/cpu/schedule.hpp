@@ -37,6 +37,8 @@ struct Schedule {
   bool prefetches = false;
   /// Whether the result is staged and written with streaming stores.
   bool streams = false;
+  /// Whether the kernel of a tile does its own prefetches and streaming stores instead.
+  bool streams_from_registers = false;
   int workers = 1;
   /// Panels of tiles, or strips: how many there are, and the fewest that a worker claims at once.
   std::int64_t units = 1;

@@ -26,6 +26,8 @@ class TileConversion {
   /// Reports a byte of work to `pump`, if there is one, per byte of the wider side.
   void operator()(const plan::Pointers& tile, Pump* pump) noexcept;
 
+  [[nodiscard]] bool is_side_by_side() const noexcept { return !planes_.empty(); }
+
  private:
   void convert_side_by_side(const plan::Pointers& tile) const noexcept;
 

@@ -57,6 +57,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   }
   if (!converts) {
     rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena);
+    if (schedule.streams_from_registers) rearrange_->stream_if_possible();
   } else {
     if (!has_long_rows(rest, kSrc, src_width)) {
       const Staging unconverted(tile, row_rank, src_width);
@@ -103,7 +104,7 @@ std::string TileProgram::describe() const {
   const auto add = [&](const std::string& step) { steps += steps.empty() ? step : ", then " + step; };
   if (pack_) add("pack the source");
   if (rearrange_) add(rearrange_->describe());
-  if (convert_) add("convert rows");
+  if (convert_) add(convert_->is_side_by_side() ? "convert planes side by side" : "convert rows");
   if (scatter_) add(scatter_->describe());
   return steps;
 }

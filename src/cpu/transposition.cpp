@@ -38,13 +38,16 @@ std::optional<Cells> find_cells(const Box& box) noexcept {
   return Cells{splits, loop(splits ? dst : src), loop(splits ? src : dst), rest, origin};
 }
 
-/// Nothing unless the planes fill a vector, even without their `last_cells`.
-std::optional<ThinTransposition> make_program(Box& box, const Cells& found, std::int64_t last_cells,
-                                              Arena& arena) noexcept {
-  if ((found.cells.count - last_cells) * box.width < kMaxLanes * kLaneBytes) return std::nullopt;
-  box.origin = found.origin;
-  return ThinTransposition{
-      keep_loops(found.rest, arena), found.splits, box.width, found.cells, last_cells, found.channels};
+/// Whether each cell is the source's own, but for the order of its three channels.
+bool reverses_three(const Box& box) noexcept {
+  const auto steps = [&](std::size_t axis, std::int64_t from, std::int64_t to) {
+    return box.axes[axis].stride[kSrc] == from * box.width && box.axes[axis].stride[kDst] == to * box.width;
+  };
+  return box.axes.size() >= 2 && box.axes[0].extent == 3 && steps(0, -1, 1) && steps(1, 3, 3);
+}
+
+bool fills_vector(const Box& box, std::int64_t elements) noexcept {
+  return elements * box.width >= kMaxLanes * kLaneBytes;
 }
 
 }  // namespace
@@ -85,11 +88,27 @@ std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept
   return program;
 }
 
-std::optional<ThinTransposition> make_three_channels(Box& box, Arena& arena) noexcept {
-  const std::optional<Cells> cells = find_cells(box);
-  const bool suits = cells && cells->channels.count == 3 && box.width <= 8 &&
-                     std::has_single_bit(static_cast<std::uint64_t>(box.width)) && cells->pitch() == 3 * box.width;
-  return suits ? make_program(box, *cells, 0, arena) : std::nullopt;
+std::optional<ThreeChannels> find_three_channels(Box& box) noexcept {
+  using enum ThreeChannels::Change;
+  if (box.width > 8 || !std::has_single_bit(static_cast<std::uint64_t>(box.width))) return std::nullopt;
+  if (reverses_three(box) && fills_vector(box, box.axes[1].extent)) {
+    box.origin[kSrc] -= 2 * box.width;
+    const std::int64_t cells = box.axes[1].extent;
+    box.axes = Axes(box.axes.begin() + 2, box.axes.end());
+    return ThreeChannels{{}, reverse, box.width, cells};
+  }
+  const std::optional<Cells> found = find_cells(box);
+  if (!found || found->channels.count != 3 || found->pitch() != 3 * box.width ||
+      !fills_vector(box, found->cells.count)) {
+    return std::nullopt;
+  }
+  box.origin = found->origin;
+  box.axes = found->rest;
+  return ThreeChannels{{},
+                       found->splits ? split : merge,
+                       box.width,
+                       found->cells.count,
+                       found->splits ? found->channels.to : found->channels.from};
 }
 
 std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, Arena& arena) noexcept {
@@ -99,7 +118,11 @@ std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read
   const std::int64_t pitch = cells->pitch();
   if (cell_bytes >= kLaneBytes || cells->channels.count < kLeastThinChannels) return std::nullopt;
   if (pitch != cell_bytes && !(cells->splits && may_read_gaps && pitch > cell_bytes)) return std::nullopt;
-  return make_program(box, *cells, plan::ceil_div(kLaneBytes - cell_bytes, pitch), arena);
+  const std::int64_t last_cells = plan::ceil_div(kLaneBytes - cell_bytes, pitch);
+  if (!fills_vector(box, cells->cells.count - last_cells)) return std::nullopt;
+  box.origin = cells->origin;
+  return ThinTransposition{
+      keep_loops(cells->rest, arena), cells->splits, box.width, cells->cells, last_cells, cells->channels};
 }
 
 }  // namespace restride::cpu

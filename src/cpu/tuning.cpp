@@ -107,6 +107,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .prefetch_bytes = caches.l2,
       .stream_bytes = std::min(caches.l3 / 2, kMostCachedBytes),
       .stream_row_bytes = 512,
+      .stream_plane_bytes = 2 * kPageBytes,
       // More threads than this fill the bus, and then it counts that streaming never reads the destination.
       .most_threads_storing_plainly = streams_slowly() ? 4 : 0,
       .plain_pump_step = 384,

@@ -59,6 +59,8 @@ inline constexpr std::int64_t kFewRuns = 2;
 
 /// A tile of a few runs that is neither prefetched nor staged is as long as this many others.
 inline constexpr std::int64_t kSequentialTiles = 4;
+/// And as this many if its kernel streams, and waits for that at the end.
+inline constexpr std::int64_t kSelfStreamedTiles = 16;
 
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
 inline constexpr std::int64_t kLongestCachedSide = 128;
@@ -152,6 +154,8 @@ struct Tuning {
   std::int64_t stream_bytes = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
+  /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.
+  std::int64_t stream_plane_bytes = 0;
   /// Up to this many threads write long runs faster with plain stores, however large the copy.
   int most_threads_storing_plainly = 0;
   /// The bytes of work between turns of the pump, for each kind of store. Fewer overlap better with memory; more spend

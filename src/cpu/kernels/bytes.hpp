@@ -103,10 +103,8 @@ template <int Lanes, class Address>
 
 /// Stores to an aligned address without loading its line into the cache first. Arm cores do that by themselves when
 /// they see whole lines written.
-[[gnu::always_inline]] inline void stream(void* to, Bytes<kWidestBytes> vector) noexcept {
-#if defined(RESTRIDE_HAS_LINE_VECTORS)
-  _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(vector));
-#elif defined(__AVX2__)
+[[gnu::always_inline]] inline void stream(void* to, Bytes<kVectorBytes> vector) noexcept {
+#if defined(__AVX2__)
   _mm256_stream_si256(static_cast<__m256i*>(to), __m256i(vector));
 #elif defined(__x86_64__)
   _mm_stream_si128(static_cast<__m128i*>(to), __m128i(vector));
@@ -114,6 +112,11 @@ template <int Lanes, class Address>
   store(to, vector);
 #endif
 }
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+[[gnu::always_inline]] inline void stream(void* to, Line vector) noexcept {
+  _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(vector));
+}
+#endif
 
 [[gnu::always_inline]] inline void fence_streams() noexcept {
 #ifdef __x86_64__

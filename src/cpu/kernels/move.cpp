@@ -5,9 +5,9 @@
 #include "cpu/kernels/gather.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/kernels/strip.hpp"
+#include "cpu/kernels/three_channels.hpp"
 #include "cpu/kernels/transpose.hpp"
 #include "cpu/kernels/transpose_thin.hpp"
-#include "cpu/kernels/transpose_three.hpp"
 #include "cpu/kernels/transpose_triples.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -26,23 +26,17 @@ void transpose(const Transposition& program, const std::byte* from, std::byte* t
 }
 
 void transpose_thin(const ThinTransposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-#ifdef RESTRIDE_HAS_LOOK_UP
-  if (program.channels.count == 3) {
-    if (program.width == 1) return transpose_three<1>(program, from, to, pump);
-    if (program.width == 2) return transpose_three<2>(program, from, to, pump);
-    return (program.width == 4 ? transpose_three<4> : transpose_three<8>)(program, from, to, pump);
-  }
-#endif
   (program.width == 1 ? transpose_thin_width<1> : transpose_thin_width<2>)(program, from, to, pump);
 }
 
 }  // namespace
 
 #ifdef RESTRIDE_HAS_LOOK_UP
-const MoveKernels kMoveKernels{gather,         transpose, transpose_thin, stream_strip,
-                               fill_and_drain, shuffle,   kLanes,         kWidestBytes == kLine};
+const MoveKernels kMoveKernels{gather,  transpose,  transpose_thin, stream_strip,         fill_and_drain,
+                               shuffle, move_three, kLanes,         kWidestBytes == kLine};
 #else
-const MoveKernels kMoveKernels{gather, transpose, transpose_thin, stream_strip, fill_and_drain, nullptr, kLanes, false};
+const MoveKernels kMoveKernels{gather,  transpose, transpose_thin, stream_strip, fill_and_drain,
+                               nullptr, nullptr,   kLanes,         false};
 #endif
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

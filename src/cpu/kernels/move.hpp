@@ -49,13 +49,28 @@ struct Transposition {
   std::int64_t to_pitch = 0;
 };
 
-/// At each position, splits cells of a few channels into a plane per channel, or merges them from those. Cells of three
-/// channels need a `shuffle` kernel, and have no gaps between them. Others are shorter than a lane, and have gaps only
-/// if they are read; those are read too.
+/// At each position, rearranges a row of cells of three channels, which have no gaps between them.
+struct ThreeChannels {
+  /// Into a plane per channel, from those, or into cells whose channels go the other way.
+  enum class Change { split, merge, reverse };
+
+  Loops nest;
+  Change change = Change::split;
+  /// 1, 2, 4 or 8.
+  std::int64_t width = 0;
+  /// At least a vector's worth of elements.
+  std::int64_t cells = 0;
+  std::int64_t plane_pitch = 0;
+  /// Whether long rows are written with streaming stores. The planes of a split must then be whole lines apart.
+  bool streams = false;
+};
+
+/// At each position, splits cells of a few channels into a plane per channel, or merges them from those. Cells are
+/// shorter than a lane, and have gaps only if they are read; those are read too.
 struct ThinTransposition {
   Loops nest;
   bool splits = false;
-  /// 1 or 2; for three channels, also 4 or 8.
+  /// 1 or 2.
   std::int64_t width = 0;
   /// At least a vector's worth of elements, and then `last_cells` more, from which a lane would pass the end.
   Loop cells{};
@@ -107,6 +122,7 @@ struct MoveKernels {
   void (*fill_and_drain)(const BandFill& fill, BandDrain& drain) noexcept;
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle;
+  MoveKernel<ThreeChannels> move_three;
   int lanes;
   bool has_line_vectors;
 };

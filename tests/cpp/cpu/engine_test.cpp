@@ -73,8 +73,12 @@ TEST_P(Engine, MatchesAnIndexLoop) {
 TEST_P(Engine, ConvertsAsIfElementByElement) {
   const std::initializer_list<DType> types{DType::uint8,   DType::int16,    DType::int32,   DType::int64,
                                            DType::float16, DType::bfloat16, DType::float32, DType::float64};
-  Coverage coverage{"kernel       convert rows", ", then convert rows", "convert rows, then", "streaming,",
-                    "scale, plus"};
+  Coverage coverage{"kernel       convert rows",
+                    ", then convert rows",
+                    "convert rows, then",
+                    "streaming,",
+                    "scale, plus",
+                    "side by side"};
   for (std::uint64_t seed = 0; seed < 1500; ++seed) {
     Dice dice(seed);
     const Shape shape = random_shape(dice, 4000);
@@ -246,7 +250,9 @@ TEST(Schedule, LeavesMoreToANearL3WhereRunsAreFew) {
   const auto aid = [&](std::int64_t l3_mib, const Layout& src, DType to) -> std::string {
     tuning.near_l3_bytes = l3_mib << 20;
     const Job job({nullptr, DType::uint8, src}, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 1}, tuning);
-    return job.schedule.streams ? "streams" : job.schedule.prefetches ? "prefetches" : "none";
+    return job.schedule.streams || job.schedule.streams_from_registers ? "streams"
+           : job.schedule.prefetches                                   ? "prefetches"
+                                                                       : "none";
   };
   const auto pixels = [](std::int64_t rows) { return Layout::contiguous({rows, 1 << 14, 3}); };
 

@@ -62,6 +62,26 @@ TEST_P(Engine, SplitsAndMergesEveryNumberOfNarrowChannels) {
   if (name(GetParam()) != "baseline") three.expect_each(20);
 }
 
+// The middle of a long row is streamed, once its stores are aligned. The ends overlap that.
+TEST_P(Engine, StreamsThreeChannelsFromRegisters) {
+  Coverage coverage{"split 3 ", "merge 3 ", "reverse 3 ", "streaming, from registers"};
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 2, 4, 8}));
+    const Shape shape{dice.between(1, 3), dice.between(32, 1500) / dtype.size(), 3};
+    const std::int64_t pitch = plan::round_up(shape[1] + dice.between(0, 1), dice.pick({1, 64, 64}));
+    const Layout cells = Layout::contiguous({shape[0], pitch, 3}).slice(1, 0, shape[1]);
+    const Layout planes = Layout::contiguous({shape[0], 3, pitch}).slice(2, 0, shape[1]).swap_axes(1, 2);
+    TensorView src(nullptr, dtype, dice.pick({planes, planes.flip(2), cells.flip(2)}));
+    TensorView dst(nullptr, dtype, cells);
+    if (dice.one_in(2)) std::swap(src, dst);
+    cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
+    tuning.stream_plane_bytes = 0;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  if (name(GetParam()) != "baseline") coverage.expect_each(30);
+}
+
 // A lane that holds whole cells has a surplus, which must not reach the gap after a row.
 TEST_P(Engine, ReversesAndDropsChannels) {
   Coverage wide{"48-byte vector", "56-byte vector", "60-byte vector", "63-byte vector"};

@@ -120,9 +120,10 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   if (!dice.one_in(10)) tuning.untiled_bytes = 0;
   tuning.bytes_per_thread = 1;
   tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
-  tuning.near_l3_bytes = 0;
+  tuning.near_l3_bytes = dice.pick({0, 0, 0, 1 << 20});
   tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
   tuning.stream_row_bytes = dice.pick({0, 64});
+  tuning.stream_plane_bytes = dice.pick({0, 9999});
   tuning.most_threads_storing_plainly = 0;
   if (dice.one_in(3)) return tuning;
   for (plan::TileGoals* goals : {&tuning.cached, &tuning.streamed}) {
@@ -143,6 +144,14 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .piece = dice.between(1, 300),
                    .turn = dice.between(1, 2000),
                    .lead = dice.between(0, 5000)};
+  return tuning;
+}
+
+/// One under which any copy is taken to outgrow the caches.
+inline cpu::Tuning tuning_for_memory(Dice& dice, cpu::Isa isa) {
+  cpu::Tuning tuning = random_tuning(dice, isa);
+  tuning.untiled_bytes = tuning.prefetch_bytes = tuning.near_l3_bytes = tuning.stream_bytes = 0;
+  tuning.strips.least_row = 0;
   return tuning;
 }
 

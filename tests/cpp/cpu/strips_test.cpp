@@ -23,14 +23,6 @@ TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std:
   return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
 }
 
-cpu::Tuning tuning_for_strips(Dice& dice, cpu::Isa isa) {
-  cpu::Tuning tuning = random_tuning(dice, isa);
-  tuning.untiled_bytes = tuning.prefetch_bytes = tuning.near_l3_bytes =
-      tuning.stream_bytes = 0;
-  tuning.strips.least_row = 0;
-  return tuning;
-}
-
 // Random layouts seldom have long runs on both sides. Here axis 0 is a cell, 1 runs along the source and 2 along the
 // destination; the others lengthen either run, or neither.
 TEST_P(Engine, TransposesByStrips) {
@@ -69,7 +61,7 @@ TEST_P(Engine, TransposesByStrips) {
       options.scale = coefficients[0];
       options.shift = coefficients[1];
     }
-    const cpu::Tuning tuning = tuning_for_strips(dice, GetParam());
+    const cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
     const Job job(src, dst, options, tuning);
     const cpu::Converter convert_one(job.problem.conversion, GetParam());
     // Random floats would include NaNs, whose payloads may differ.
@@ -102,7 +94,7 @@ TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
       const DType dtype = DType::opaque(width);
       const Shape shape{dice.between(64 / width, 1024 / width), dice.between(2, 100)};
       const std::int64_t step = width * dice.between(1, 2);
-      const cpu::Tuning tuning = tuning_for_strips(dice, GetParam());
+      const cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, TensorView::from_byte_strides(nullptr, dtype, shape, {width, 1024}),
                                          TensorView::from_byte_strides(nullptr, dtype, shape, {shape[1] * step, step}),
                                          tuning, {&coverage}))
@@ -119,7 +111,7 @@ TEST_P(Engine, RotatesPixelsByBands) {
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     Dice dice(seed);
     const Shape shape{3, dice.between(22, 150), dice.one_in(2) ? dice.between(2, 200) : 64 * dice.between(1, 3), 1, 1};
-    cpu::Tuning tuning = tuning_for_strips(dice, GetParam());
+    cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
     tuning.strips.least_banded_pitch = 0;
     const TensorView src = view_in_order(dice, DType::uint8, shape, {0, 1, 2}, 0);
     const TensorView dst = view_in_order(dice, DType::uint8, shape, {0, 2, 1}, 0);
