@@ -106,6 +106,9 @@ std::string describe_tile(const Job& job) {
 
 std::string describe_stores(const cpu::Schedule& schedule) {
   if (schedule.streams_from_registers) return "streaming, from registers";
+  if (schedule.strips && schedule.strips->is_banded) {
+    return concat(schedule.streams ? "streaming" : "cached", ", from bands; rows are prefetched a little ahead");
+  }
   if (schedule.streams) return "streaming, from a staging buffer; the next panel is prefetched";
   return schedule.prefetches ? "cached; the next panel is prefetched" : "cached";
 }

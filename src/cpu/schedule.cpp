@@ -30,7 +30,8 @@ struct Schedule::Runs {
     const std::int64_t l3 = tuning.near_l3_bytes;
     if (!are_few()) return std::min(l3 * 3 / 4, tuning.stream_bytes);
     // A shuffle's stores overlap, and hold up the streaming stores among them.
-    const bool shuffles = count() == 2 && row_length(problem.axes, kSrc, problem.src_width()) < kLaneBytes;
+    const bool shuffles =
+        count() == 2 && row_length(problem.axes, kSrc, problem.src_width()) * problem.src_width() < kLaneBytes;
     // Memory is written at half the speed that it is read, so a copy that widens gains most from what stays in L3.
     return shuffles || problem.dst_width() > problem.src_width() ? 2 * l3 : l3 * 5 / 4;
   }

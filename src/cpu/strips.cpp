@@ -48,7 +48,7 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   const std::int64_t width = strips.dst_width;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
   if (width < strips.src_width && width <= kWidestAlwaysBanded) return true;
-  if (src_pitch(strips) % goals.l2_crowding_pitch == 0) return true;
+  if (src_pitch(strips) != 0 && src_pitch(strips) % goals.l2_crowding_pitch == 0) return true;
   // A prefetched strip of wide cells has few rows anyway, and one that widens or scatters spends its time on writing.
   return src_pitch(strips) >= goals.least_banded_pitch && width <= std::min(strips.src_width, kWidestBanded) &&
          !strips.is_stepped();
@@ -97,14 +97,15 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
   strips.most_height = strips.padded(strips.height + sliver + whole_lines);
-  strips.crowds_l1 = !strips.by_squares && crowd_l1(strips.matrices, std::min(strips.height, strips.matrices.height));
+  strips.crowds_l1 = !strips.by_squares && src_pitch(strips) != 0 &&
+                     crowd_l1(strips.matrices, std::min(strips.height, strips.matrices.height));
 }
 
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
-  const std::int64_t bytes = std::min(goal_size(strips, goals).bytes, kMostStripBytes);
-  const std::int64_t wanted =
-      std::min(ceil_div(goals.src_run, strips.src_width), ceil_div(bytes, strips.height * strips.width));
+  const std::int64_t wanted = std::min({ceil_div(goals.src_run, strips.src_width),
+                                        ceil_div(goal_size(strips, goals).bytes, strips.height * strips.width),
+                                        ceil_div(kMostStripBytes, strips.most_height * strips.width)});
   const std::int64_t parts = std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1);
   strips.breadth =
       std::min(round_up(ceil_div(matrices.breadth, parts), steps_per_whole_lines(strips.width)), matrices.breadth);

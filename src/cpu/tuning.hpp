@@ -91,8 +91,8 @@ inline constexpr std::int64_t kWidestAlwaysBanded = 2;
 /// Wider cells take bands only at a pitch that crowds L2.
 inline constexpr std::int64_t kWidestBanded = 4;
 
-/// Two buffers for strips of this size stay within `kMostScratchBytes`, even where they take in a sliver each way.
-inline constexpr std::int64_t kMostStripBytes = 512 << 10;
+/// Two buffers for the tallest of such strips stay within `kMostScratchBytes`, even if it is made half as broad again.
+inline constexpr std::int64_t kMostStripBytes = 768 << 10;
 
 /// How far ahead of its stores a stepped destination is prefetched: enough to cover memory's delay, and little of L1.
 inline constexpr std::int64_t kSteppedPrefetchBytes = 2048;

@@ -31,7 +31,7 @@ struct BandShape {
 /// A drain reads this many at a time.
 inline constexpr int kBandsPerLine = kWideLaneBytes / kLaneBytes;
 
-/// A column is gathered this many turns before it is written. A load that spans two recent stores would wait for them,
+/// This many columns are gathered before the first is written. A load that spans two recent stores would wait for them,
 /// and they for the streaming stores before them.
 inline constexpr int kStagedColumns = 4;
 

@@ -141,6 +141,19 @@ TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
     ASSERT_LE(cpu::scratch_bytes(job.problem, job.schedule), cpu::kMostScratchBytes) << "seed " << seed;
   }
   EXPECT_GE(by_strips, 300);
+
+  // Odd steps make the last strip tallest, and a matrix that is not quite worth two strips makes it broadest.
+  for (const DType to : {DType::uint8, DType::int16, DType::float32}) {
+    for (const std::int64_t step : {5, 31, 62, 63}) {
+      for (std::int64_t breadth = 1023; breadth < 6200; breadth += 128) {
+        const Shape shape{breadth, 20'000};
+        const Job job(TensorView::from_byte_strides(nullptr, DType::uint8, shape, {1, 1 << 17}),
+                      TensorView::from_byte_strides(nullptr, to, shape, {shape[1] * step, step}), {}, tuning);
+        ASSERT_EQ(job.schedule.method, cpu::Method::strips);
+        ASSERT_LE(cpu::scratch_bytes(job.problem, job.schedule), cpu::kMostScratchBytes) << step << ' ' << breadth;
+      }
+    }
+  }
 }
 
 }  // namespace
