@@ -103,9 +103,11 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
 
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
-  const std::int64_t wanted = std::min({ceil_div(goals.src_run, strips.src_width),
-                                        ceil_div(goal_size(strips, goals).bytes, strips.height * strips.width),
-                                        ceil_div(kMostStripBytes, strips.most_height * strips.width)});
+  // Triples take a load and a store for every 12 bytes to gather, and suffer most when their bands spill from L2.
+  const std::int64_t bytes = ceil_div(goal_size(strips, goals).bytes, strips.width == 3 ? 2 : 1);
+  const std::int64_t wanted =
+      std::min({ceil_div(goals.src_run, strips.src_width), ceil_div(bytes, strips.height * strips.width),
+                ceil_div(kMostStripBytes, strips.most_height * strips.width)});
   const std::int64_t parts = std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1);
   strips.breadth =
       std::min(round_up(ceil_div(matrices.breadth, parts), steps_per_whole_lines(strips.width)), matrices.breadth);
@@ -114,7 +116,8 @@ void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
 
 void choose_pace(Strips& strips, const StripGoals& goals, bool converts) noexcept {
   strips.piece = round_up(converts ? ceil_div(goals.piece, strips.src_width) : 1, strips.block_breadth);
-  strips.pieces_ahead = ceil_div(goals.lead, strips.row_grain * strips.piece * strips.src_width);
+  // A converted piece is read all at once, so its prefetches need that much more of a start.
+  strips.pieces_ahead = ceil_div(goals.lead, strips.row_grain * strips.piece * strips.src_width) + (converts ? 1 : 0);
   strips.turn = ceil_div(goals.turn, strips.height * strips.dst_width);
 }
 

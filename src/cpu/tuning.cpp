@@ -90,6 +90,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
 void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed.tile = caches.l1 / 4;
   tuning.streamed_pump_step = 2 * kKiB;
+  tuning.strips.lead = 4 * kKiB;
   tuning.strips.prefetched.dst_run = 128;
   tuning.strips.least_row = 256;
   tuning.strips.prefetched.bytes = caches.l2 / 8;
@@ -126,7 +127,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                  .l2_crowding_pitch = caches.l2 / caches.l2_ways,
                  .piece = 512,
                  .turn = 512,
-                 .lead = 4 * kKiB},
+                 .lead = 2 * kKiB},
   };
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
   if (isa == Isa::avx512) adapt_to_line_vectors(tuning, caches);

@@ -52,7 +52,6 @@ template <int Width>
 template <int Width>
 [[gnu::always_inline]] inline std::byte* fill_blocks(const auto& row, std::byte* to, std::int64_t pitch) noexcept {
   constexpr BandShape kShape = band_shape(Width);
-#pragma GCC unroll 8
   for (int band = 0; band < kShape.group / kShape.rows; ++band) {
     fill_block<Width>([&](int i) { return row(band * kShape.rows + i); }, to + band * pitch);
   }
