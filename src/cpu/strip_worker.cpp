@@ -55,32 +55,50 @@ std::int64_t StripWorker::scratch_bytes(const Strips& strips) noexcept {
 void StripWorker::run(std::int64_t first_strip, std::int64_t end_strip) noexcept {
   StripWalk walk = target_.walk(first_strip, end_strip);
   Strip next = walk.next(next_rows_);
-  start_fetching(next, 1);
+  list_prefetches(next);
+  start_fetching(next.left - next.first_read, 1);
   while (next.height != 0) {
-    pump_kernels_.finish_panel(pump_);
     std::swap(rows_, next_rows_);
     program_.from_rows = rows_;
     program_.height = strips_.padded(next.height);
     program_.column_pitch = program_.height * strips_.dst_width;
-    program_.columns = target_.columns_of(next);
+    StripColumns& columns = program_.columns = target_.columns_of(next);
 
-    next = walk.next(next_rows_);
-    start_fetching(next, (program_.columns.end - program_.columns.begin) * program_.height * strips_.width);
-    move_kernels_.stream_strip(program_, pump_.src);
+    for (; columns.begin < strips_.breadth; columns.begin = columns.end) {
+      columns.end = end_of_panel(columns.begin);
+      const std::int64_t work = (columns.end - columns.begin) * program_.height * strips_.width;
+      pump_kernels_.finish_panel(pump_);
+      if (columns.end < strips_.breadth) {
+        start_fetching(columns.end, work);
+      } else {
+        next = walk.next(next_rows_);
+        list_prefetches(next);
+        start_fetching(next.left - next.first_read, work);
+      }
+      move_kernels_.stream_strip(program_, pump_.src);
+    }
   }
   target_.flush();
 }
 
-void StripWorker::start_fetching(const Strip& strip, std::int64_t work) noexcept {
+std::int64_t StripWorker::end_of_panel(std::int64_t column) const noexcept {
+  return std::min(plan::round_up(column + 1, strips_.panel_breadth), strips_.breadth);
+}
+
+void StripWorker::list_prefetches(const Strip& strip) noexcept {
   // Each stream has neighbouring rows, which often adjoin in memory.
   const std::int64_t groups = plan::ceil_div(strip.height, kPrefetchStreams);
-  std::int64_t* end = prefetched_rows_;
+  prefetched_end_ = prefetched_rows_;
   for (std::int64_t group = 0; group < groups; ++group) {
     for (std::int64_t stream = 0; stream < kPrefetchStreams; ++stream) {
-      *end++ = next_rows_[std::min(stream * groups + group, strip.height - 1)];
+      *prefetched_end_++ = next_rows_[std::min(stream * groups + group, strip.height - 1)];
     }
   }
-  pump_.src = {program_.from, prefetched_rows_, end, kLineBytes, strips_.breadth * strips_.src_width - 1};
+}
+
+void StripWorker::start_fetching(std::int64_t column, std::int64_t work) noexcept {
+  pump_.src = {program_.from + column * strips_.src_width, prefetched_rows_, prefetched_end_, kLineBytes,
+               (end_of_panel(column) - column) * strips_.src_width - 1};
   pump_.src.rate = (count_steps(pump_.src) << kRateBits) / work + 1;
 }
 

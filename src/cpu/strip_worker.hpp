@@ -1,4 +1,4 @@
-// One thread's share of a large transposition, read where it lies. While a strip is written, the next is prefetched.
+// One thread's share of a large transposition, read where it lies. While a panel is written, the next is prefetched.
 #pragma once
 
 #include <cstddef>
@@ -28,8 +28,11 @@ class StripWorker {
   void run(std::int64_t first_strip, std::int64_t end_strip) noexcept;
 
  private:
-  /// Spreads the prefetches of the strip in `next_rows_` over `work` bytes of the kernel's.
-  void start_fetching(const Strip& strip, std::int64_t work) noexcept;
+  [[nodiscard]] std::int64_t end_of_panel(std::int64_t column) const noexcept;
+  /// Takes the rows to prefetch from `next_rows_`.
+  void list_prefetches(const Strip& strip) noexcept;
+  /// Spreads their prefetches, from a column to the end of its panel, over `work` bytes of the kernel's.
+  void start_fetching(std::int64_t column, std::int64_t work) noexcept;
 
   const Strips& strips_;
   const MoveKernels& move_kernels_;
@@ -42,6 +45,7 @@ class StripWorker {
   std::int64_t* rows_;
   std::int64_t* next_rows_;
   std::int64_t* prefetched_rows_;
+  std::int64_t* prefetched_end_ = nullptr;
 
   StripProgram program_;
   Pump pump_;

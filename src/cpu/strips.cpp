@@ -47,10 +47,13 @@ bool crowd_l1(const Matrices& matrices, std::int64_t rows) noexcept {
 bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveKernels& kernels) noexcept {
   const std::int64_t width = strips.dst_width;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
-  if (width < strips.src_width && width <= kWidestAlwaysBanded) return true;
-  if (src_pitch(strips) != 0 && src_pitch(strips) % goals.l2_crowding_pitch == 0) return true;
-  // A prefetched strip of wide cells has few rows anyway, and one that widens or scatters spends its time on writing.
-  return src_pitch(strips) >= goals.least_banded_pitch && width <= std::min(strips.src_width, kWidestBanded) &&
+  // Only bands can take triples.
+  const auto within = [width](std::int64_t widest) { return width <= widest || width == 3; };
+  const WidestBanded& widest = goals.widest_banded;
+  if (width < strips.src_width && width <= widest.narrowed) return true;
+  if (src_pitch(strips) != 0 && src_pitch(strips) % goals.l2_crowding_pitch == 0 && within(widest.crowded)) return true;
+  // A prefetched strip that widens or scatters spends its time on writing.
+  return src_pitch(strips) >= goals.least_banded_pitch && within(widest.far_apart) && width <= strips.src_width &&
          !strips.is_stepped();
 }
 
@@ -105,12 +108,16 @@ void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
   // Triples take a load and a store for every 12 bytes to gather, and suffer most when their bands spill from L2.
   const std::int64_t bytes = ceil_div(goal_size(strips, goals).bytes, strips.width == 3 ? 2 : 1);
+  // If all rows start at one place in two pages, a panel and the one below it would compete for a few sets of L2.
+  const std::int64_t panels = !strips.is_banded && src_pitch(strips) % (2 * kPageBytes) == 0 ? 2 : 1;
   const std::int64_t wanted =
-      std::min({ceil_div(goals.src_run, strips.src_width), ceil_div(bytes, strips.height * strips.width),
+      std::min({ceil_div(goals.src_run, strips.src_width), ceil_div(panels * bytes, strips.height * strips.width),
                 ceil_div(kMostStripBytes, strips.most_height * strips.width)});
-  const std::int64_t parts = std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1);
-  strips.breadth =
-      std::min(round_up(ceil_div(matrices.breadth, parts), steps_per_whole_lines(strips.width)), matrices.breadth);
+  const auto share = [&](std::int64_t columns, std::int64_t parts) {
+    return std::min(round_up(ceil_div(columns, parts), steps_per_whole_lines(strips.width)), columns);
+  };
+  strips.breadth = share(matrices.breadth, std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1));
+  strips.panel_breadth = share(strips.breadth, panels);
   strips.across = ceil_div(matrices.breadth, strips.breadth);
 }
 

@@ -15,7 +15,7 @@ namespace restride::cpu {
 
 struct Strips {
   plan::Matrices matrices;
-  /// Whether a strip is read a few rows at a time into bands: see `BandFill`. Otherwise it is prefetched whole, and
+  /// Whether a strip is read a few rows at a time into bands: see `BandFill`. Otherwise it is prefetched, and
   /// transposed from where it lies: see `StripProgram`.
   bool is_banded = false;
   /// The bytes in a cell: in the source, while it is transposed, and in the destination. Bands are converted first.
@@ -33,8 +33,9 @@ struct Strips {
   /// In rows. A matrix's first and last strips may differ, up to `most_height` once they are padded.
   std::int64_t height = 0;
   std::int64_t most_height = 0;
-  /// In columns. A block is transposed at once.
+  /// In columns. A panel is prefetched at once, and a block transposed.
   std::int64_t breadth = 0;
+  std::int64_t panel_breadth = 0;
   std::int64_t block_breadth = 0;
   /// See `BandFill` and `BandDrain`. The prefetches may be more than a row ahead.
   std::int64_t piece = 0;

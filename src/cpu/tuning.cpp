@@ -80,20 +80,23 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 32 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 768;
+  tuning.stream_plane_bytes = 2 * kPageBytes;
   tuning.strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   tuning.strips.stepped.bytes = 2 * panel;
+  tuning.strips.widest_banded = {.narrowed = 2, .crowded = 16, .far_apart = 4};
   tuning.strips.least_row = 256;
 }
 
 /// Kernels that take a line at a time are done with a step sooner, and a strip's rows cost them less.
 void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
-  tuning.streamed.tile = caches.l1 / 4;
-  tuning.streamed_pump_step = 2 * kKiB;
   tuning.strips.lead = 4 * kKiB;
   tuning.strips.prefetched.dst_run = 128;
   tuning.strips.least_row = 256;
   tuning.strips.prefetched.bytes = caches.l2 / 8;
+  if (caches.near_l3 == 0) return;
+  tuning.streamed.tile = caches.l1 / 4;
+  tuning.streamed_pump_step = 2 * kKiB;
 }
 
 Tuning tune(Isa isa, const Caches& caches) noexcept {
@@ -108,21 +111,22 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .prefetch_bytes = caches.l2,
       .stream_bytes = std::min(caches.l3 / 2, kMostCachedBytes),
       .stream_row_bytes = 512,
-      .stream_plane_bytes = 2 * kPageBytes,
+      .stream_plane_bytes = INT64_MAX,
       // More threads than this fill the bus, and then it counts that streaming never reads the destination.
       .most_threads_storing_plainly = streams_slowly() ? 4 : 0,
       .plain_pump_step = 384,
-      .streamed_pump_step = 384,
+      .streamed_pump_step = 512,
       .cached =
           {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 16},
       .streamed =
-          {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 4, .panel_run = 4 * kKiB, .panel = caches.l2 / 8},
+          {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 5, .panel_run = 32 * kKiB, .panel = caches.l2 / 8},
       .strips = {.src_run = kPageBytes,
                  .prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8},
                  .banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8},
                  .stepped = {.dst_run = 2 * kKiB, .ragged_dst_run = 2 * kKiB, .rows = 256, .bytes = caches.l2 / 4},
                  .least_row = 512,
                  .least_column = 384,
+                 .widest_banded = {.narrowed = 1, .crowded = 1, .far_apart = 0},
                  .least_banded_pitch = kPageBytes,
                  .l2_crowding_pitch = caches.l2 / caches.l2_ways,
                  .piece = 512,

@@ -85,12 +85,6 @@ inline constexpr int kCrowdingRows = 8;
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;
 
-/// Narrowing to cells of this many bytes saves enough shuffles to repay bands, however near the rows are.
-inline constexpr std::int64_t kWidestAlwaysBanded = 2;
-
-/// Wider cells take bands only at a pitch that crowds L2.
-inline constexpr std::int64_t kWidestBanded = 4;
-
 /// Two buffers for the tallest of such strips stay within `kMostScratchBytes`, even if it is made half as broad again.
 inline constexpr std::int64_t kMostStripBytes = 768 << 10;
 
@@ -105,8 +99,17 @@ struct StripSize {
   std::int64_t ragged_dst_run = 1;
   /// The most. More make runs longer in the destination, but shorter in the source, and crowd L1.
   std::int64_t rows = 1;
-  /// The most, while it is transposed. Two strips are in the cache at once.
+  /// The most in a panel, or in a strip of bands, while it is transposed. Two are in the cache at once.
   std::int64_t bytes = 1;
+};
+
+/// The widest cells, in bytes, that repay the second pass of bands through the cache, for each reason to take them.
+struct WidestBanded {
+  /// Converting first saves shuffles.
+  std::int64_t narrowed = 0;
+  /// See `StripGoals::l2_crowding_pitch` and `StripGoals::least_banded_pitch`.
+  std::int64_t crowded = 0;
+  std::int64_t far_apart = 0;
 };
 
 /// Sizes in bytes.
@@ -121,6 +124,7 @@ struct StripGoals {
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;
 
+  WidestBanded widest_banded;
   /// Nearer rows share pages, where the hardware prefetcher cannot follow them side by side.
   std::int64_t least_banded_pitch = 0;
   /// At multiples of this pitch, a prefetched strip lies in too few sets of L2.

@@ -25,7 +25,7 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
   // Local copies are out of the stores' reach.
   const StripProgram program = shared_program;
   Prefetch ahead = shared_ahead;
-  const std::int64_t owed_per_column = program.height * program.width * ahead.rate;
+  const std::int64_t owed_per_column = program.height * program.width / (kReaderPrefetches ? 2 : 1) * ahead.rate;
   const std::int64_t begin = program.columns.begin;
   const std::int64_t end = program.columns.end;
   Reader reader;
@@ -44,7 +44,7 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
 #pragma GCC unroll 1
       for (; column < right; ++column, staged += program.column_pitch) {
         write(staged);
-        if constexpr (!kReaderPrefetches && !kPrefetchesByBlock) prefetch(ahead, owed_per_column);
+        if constexpr (!kPrefetchesByBlock) prefetch(ahead, owed_per_column);
       }
     };
     // The local copy stays in registers only if no call is given its address.

@@ -1,7 +1,7 @@
 // The ways of transposing a block of a strip into its staging buffer.
 //
 // Each reader's `read` transposes the `kColumns` before `right`, on the way to `end`. One that has `kPrefetches` also
-// does the block's share of `ahead`.
+// does half of the block's share of `ahead`.
 #pragma once
 
 #include "cpu/kernels/prefetch.hpp"
@@ -89,7 +89,7 @@ struct CellReader {
 template <int Width>
 struct SquareReader {
   static constexpr std::int64_t kColumns = kLine / Width;
-  /// Some processors drop the prefetches of a long burst, and reading takes most of a block's time.
+  /// Some processors drop the prefetches of a long burst, and reading takes half of a block's time.
   static constexpr bool kPrefetches = true;
 
   [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t /*end*/,
@@ -101,7 +101,7 @@ struct SquareReader {
       const auto get = [&](int row) __attribute__((always_inline)) {
         const std::byte* const line = from + program.from_rows[top + row];
         __builtin_prefetch(line + 2 * kLine - 1);  // The next block's, from L2.
-        if (row % kRowsPerTurn == 0) prefetch(ahead, kRowsPerTurn * kLine * ahead.rate);
+        if (row % kRowsPerTurn == 0) prefetch(ahead, kRowsPerTurn * kLine / 2 * ahead.rate);
         return bytes::load<kLine>(line);
       };
       transpose_square<Width>(get, SpacedRows<std::byte>{program.transposed + top * Width, program.height * Width});

@@ -128,6 +128,7 @@ TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = INT32_MAX};
   tuning.strips.stepped.bytes = INT32_MAX;
   tuning.strips.l2_crowding_pitch = 4096;
+  tuning.strips.widest_banded = {.narrowed = 2, .crowded = 16, .far_apart = 4};
   int by_strips = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     Dice dice(seed);
