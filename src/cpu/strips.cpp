@@ -92,8 +92,10 @@ const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexce
 void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t step = strips.matrices.dst_step;
   const StripSize& size = goal_size(strips, goals);
-  const std::int64_t rows =
-      std::min(ceil_div(strips.is_in_phase ? size.dst_run : size.ragged_dst_run, step), size.rows);
+  const std::int64_t for_columns = ceil_div(strips.is_in_phase ? size.dst_run : size.ragged_dst_run, step);
+  const std::int64_t for_reading =
+      goals.least_read / std::min(strips.matrices.breadth * strips.src_width, goals.src_run);
+  const std::int64_t rows = std::min(std::max(for_columns, for_reading), size.rows);
   const std::int64_t whole_lines = steps_per_whole_lines(step);
   strips.height = strips.padded(round_up(rows, whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.

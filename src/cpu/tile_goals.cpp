@@ -36,6 +36,18 @@ std::int64_t period_of(const Footprint& source) noexcept {
   return pitch & -pitch;
 }
 
+Footprint source_of_panel(const Problem& problem, const TileGoals& goals) noexcept {
+  return {plan::Tiling(problem, goals).panel_axes(problem.axes), kSrc, problem.src_width()};
+}
+
+/// Lets a panel of short runs have up to a quarter of L2 if that joins them. The hardware prefetcher overshoots each.
+TileGoals with_joined_runs(const Problem& problem, const TileGoals& goals, const Tuning& tuning) noexcept {
+  TileGoals roomier = goals;
+  roomier.panel = std::max(goals.panel, tuning.l2_bytes / 4);
+  const Footprint source = source_of_panel(problem, goals);
+  return source.run_bytes < kPageBytes && source_of_panel(problem, roomier).runs() < source.runs() ? roomier : goals;
+}
+
 }  // namespace
 
 TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) noexcept {
@@ -65,7 +77,7 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
     narrower.dst_run = kLineBytes;
     if (!has_ragged_rows(problem, tile_of(problem, narrower))) return narrower;
   }
-  return goals;
+  return with_joined_runs(problem, goals, tuning);
 }
 
 TileGoals more_modest(const TileGoals& goals) noexcept {

@@ -116,6 +116,8 @@ struct WidestBanded {
 struct StripGoals {
   /// Of a strip's row in the source.
   std::int64_t src_run = 1;
+  /// A strip of wide cells or short rows grows taller to read this much: over a page for each stream of prefetches.
+  std::int64_t least_read = 0;
   StripSize prefetched;
   StripSize banded;
   /// For either kind if the destination is stepped. Its lines are read too, which takes long runs.
