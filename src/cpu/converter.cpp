@@ -25,14 +25,13 @@ Coefficients advanced(Coefficients coefficients, std::int64_t bytes) noexcept {
 class Converter::Builder {
  public:
   Builder(Converter& converter, Isa isa, Scalar start) noexcept
-      : converter_(converter), kernels_(convert_kernels(isa)), type_(start) {}
+      : converter_(converter), isa_(isa), kernels_(convert_kernels(isa)), type_(start) {}
 
   void swap_bytes() noexcept { append(kernels_.swap_bytes[static_cast<int>(type_)], type_); }
 
   void cast(Scalar to, Mode mode) noexcept {
-    convert::for_each_hop(type_, to, mode, [this](Scalar from, convert::Hop hop) {
-      append(kernels_.cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)], hop.to);
-    });
+    convert::for_each_hop(type_, to, mode,
+                          [this](Scalar from, convert::Hop hop) { append(cast_kernel(isa_, from, hop), hop.to); });
   }
 
   void arithmetic(Scalar compute, bool scaled, bool shifted) noexcept {
@@ -52,6 +51,7 @@ class Converter::Builder {
   }
 
   Converter& converter_;
+  Isa isa_;
   const ConvertKernels& kernels_;
   Scalar type_;
 };

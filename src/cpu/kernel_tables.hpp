@@ -17,10 +17,18 @@ namespace restride::cpu {
 
 [[nodiscard]] inline const ConvertKernels& convert_kernels([[maybe_unused]] Isa isa) noexcept {
 #ifdef __x86_64__
-  // Wider vectors would do little for these.
+  // Wider vectors would do little for most of these.
   if (isa != Isa::baseline) return avx2::kConvertKernels;
 #endif
   return baseline::kConvertKernels;
+}
+[[nodiscard]] inline ConvertKernel cast_kernel(Isa isa, Scalar from, convert::Hop hop) noexcept {
+#ifdef __x86_64__
+  if (isa == Isa::avx512 && from == Scalar::float32) {
+    if (const ConvertKernel kernel = avx512::find_narrowing(hop.to, hop.mode)) return kernel;
+  }
+#endif
+  return convert_kernels(isa).cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)];
 }
 [[nodiscard]] inline const MoveKernels& move_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kMoveKernels); }
 [[nodiscard]] inline const PumpKernels& pump_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kPumpKernels); }

@@ -40,5 +40,9 @@ extern const ConvertKernels kConvertKernels;
 namespace avx2 {
 extern const ConvertKernels kConvertKernels;
 }
+namespace avx512 {
+/// A cast from float32 that is quicker than AVX2's; or null.
+[[nodiscard]] ConvertKernel find_narrowing(Scalar to, convert::Mode mode) noexcept;
+}  // namespace avx512
 
 }  // namespace restride::cpu
