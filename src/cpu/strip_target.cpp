@@ -5,7 +5,6 @@
 
 namespace restride::cpu {
 
-using plan::Axis;
 using plan::kDst;
 using plan::kLineBytes;
 
@@ -19,16 +18,6 @@ std::int64_t lead_onto_line(const std::byte* first, std::int64_t stride) noexcep
   return lead;
 }
 
-/// From a column to the one that follows it in the destination, if there is one.
-std::int64_t columns_to_next(const Strips& strips) noexcept {
-  std::int64_t columns = 1;
-  for (const Axis& axis : strips.matrices.across) {
-    if (axis.stride[kDst] == strips.matrices.height * strips.dst_width) break;
-    columns *= axis.extent;
-  }
-  return columns;
-}
-
 }  // namespace
 
 StripTarget::StripTarget(const Strips& strips, Isa isa, std::byte* dst, Arena& arena) noexcept
@@ -36,7 +25,8 @@ StripTarget::StripTarget(const Strips& strips, Isa isa, std::byte* dst, Arena& a
       pump_kernels_(pump_kernels(isa)),
       dst_(dst),
       lead_(strips.is_in_phase ? lead_onto_line(dst + strips.matrices.origin[kDst], strips.matrices.dst_step) : 0),
-      slots_(take_slots(strips.breadth, columns_to_next(strips), arena)),
+      wrap_(find_wrap(strips, lead_)),
+      slots_(take_slots(strips.breadth, wrap_.columns, arena)),
       offsets_(arena.take<std::int64_t>(strips.breadth)) {}
 
 std::int64_t StripTarget::room_for(const Strips& strips) noexcept {

@@ -7,6 +7,7 @@
 #include "cpu/arena.hpp"
 #include "cpu/kernels/strip_programs.hpp"
 #include "cpu/strip_walk.hpp"
+#include "cpu/strip_wrap.hpp"
 #include "cpu/strips.hpp"
 
 namespace restride::cpu {
@@ -18,10 +19,12 @@ class StripTarget {
   /// The most of an arena that one takes.
   [[nodiscard]] static std::int64_t room_for(const Strips& strips) noexcept;
 
-  /// A matrix's first strip is made short, if the others then start on lines.
+  /// Strips wrap, or a matrix's first is made short, if the others then start on lines.
   [[nodiscard]] StripWalk walk(std::int64_t first_strip, std::int64_t end_strip) const noexcept {
-    return {strips_, lead_, first_strip, end_strip};
+    return {strips_, wrap_, wrap_.rows != 0 ? 0 : lead_, first_strip, end_strip};
   }
+
+  [[nodiscard]] const StripWrap& wrap() const noexcept { return wrap_; }
 
   /// The result holds until the next call.
   [[nodiscard]] StripColumns columns_of(const Strip& strip) noexcept;
@@ -36,6 +39,7 @@ class StripTarget {
   const PumpKernels& pump_kernels_;
   std::byte* dst_;
   std::int64_t lead_;
+  StripWrap wrap_;
   CarrySlots slots_;
   /// From column number `first_listed_` on.
   std::int64_t* offsets_;

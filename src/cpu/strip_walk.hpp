@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "cpu/strip_wrap.hpp"
 #include "cpu/strips.hpp"
 #include "plan/odometer.hpp"
 
@@ -28,8 +29,10 @@ struct Strip {
 class StripWalk {
  public:
   /// Visits strips `first` to `end`. A matrix's first strip is `lead` rows short.
-  StripWalk(const Strips& strips, std::int64_t lead, std::int64_t first, std::int64_t end) noexcept
+  StripWalk(const Strips& strips, const StripWrap& wrap, std::int64_t lead, std::int64_t first,
+            std::int64_t end) noexcept
       : strips_(strips),
+        wrap_(wrap),
         lead_(lead),
         first_(first),
         next_(first),
@@ -56,6 +59,9 @@ class StripWalk {
     const std::int64_t corner =
         matrices.origin[plan::kSrc] + src_matrix_.offset() + strip.first_read * strips_.src_width;
     for (std::int64_t& row : listed) row += corner;
+    if (down + 1 == strips_.down) {
+      for (std::int64_t& row : listed.last(wrap_.rows)) row += wrap_.columns * strips_.src_width;
+    }
     std::fill(rows + strip.height, rows + strips_.padded(strip.height), listed.back());
 
     ++next_;
@@ -68,11 +74,12 @@ class StripWalk {
 
  private:
   [[nodiscard]] std::int64_t top_of(std::int64_t strip) const noexcept {
-    if (strip == 0) return 0;
-    return strip == strips_.down ? strips_.matrices.height : strip * strips_.height - lead_;
+    if (strip == 0) return wrap_.rows;
+    return wrap_.rows + (strip == strips_.down ? strips_.matrices.height : strip * strips_.height - lead_);
   }
 
   const Strips& strips_;
+  StripWrap wrap_;
   std::int64_t lead_;
   /// Numbers of strips.
   std::int64_t first_;

@@ -1,6 +1,8 @@
 #include "cpu/strip_worker.hpp"
 
 #include <algorithm>
+#include <array>
+#include <span>
 #include <utility>
 
 #include "cpu/kernel_tables.hpp"
@@ -57,28 +59,72 @@ void StripWorker::run(std::int64_t first_strip, std::int64_t end_strip) noexcept
   Strip next = walk.next(next_rows_);
   list_prefetches(next);
   start_fetching(next.left - next.first_read, 1);
+  const StripWrap& wrap = target_.wrap();
   while (next.height != 0) {
+    const Strip strip = next;
     std::swap(rows_, next_rows_);
-    program_.from_rows = rows_;
-    program_.height = strips_.padded(next.height);
-    program_.column_pitch = program_.height * strips_.dst_width;
-    StripColumns& columns = program_.columns = target_.columns_of(next);
-
-    for (; columns.begin < strips_.breadth; columns.begin = columns.end) {
-      columns.end = end_of_panel(columns.begin);
-      const std::int64_t work = (columns.end - columns.begin) * program_.height * strips_.width;
+    aim(strip);
+    const bool wraps = strip.top + strip.height > strips_.matrices.height;
+    for (Bounds panel{0, strip.left - strip.first_read}; panel.end < strips_.breadth;) {
+      panel = {panel.end, end_of_panel(panel.end)};
+      const std::int64_t work = (panel.end - panel.begin) * program_.height * strips_.width;
       pump_kernels_.finish_panel(pump_);
-      if (columns.end < strips_.breadth) {
-        start_fetching(columns.end, work);
+      if (panel.end < strips_.breadth) {
+        start_fetching(panel.end, work);
       } else {
         next = walk.next(next_rows_);
         list_prefetches(next);
         start_fetching(next.left - next.first_read, work);
       }
-      move_kernels_.stream_strip(program_, pump_.src);
+      if (wraps) {
+        stream_in_each_period(strip, panel, {0, wrap.period - wrap.columns});
+      } else {
+        stream(panel);
+      }
     }
+    if (wraps) stream_ends(strip);
   }
   target_.flush();
+}
+
+void StripWorker::aim(const Strip& strip) noexcept {
+  program_.from_rows = rows_;
+  program_.height = strips_.padded(strip.height);
+  program_.column_pitch = program_.height * strips_.dst_width;
+  program_.columns = target_.columns_of(strip);
+}
+
+void StripWorker::stream(Bounds columns) noexcept {
+  program_.columns.begin = columns.begin;
+  program_.columns.end = columns.end;
+  if (columns.begin < columns.end) move_kernels_.stream_strip(program_, pump_.src);
+}
+
+void StripWorker::stream_in_each_period(const Strip& strip, Bounds columns, Bounds places) noexcept {
+  const std::int64_t period = target_.wrap().period;
+  for (std::int64_t start = -(strip.first_read % period); start < columns.end; start += period) {
+    stream({std::max(columns.begin, start + places.begin), std::min(columns.end, start + places.end)});
+  }
+}
+
+void StripWorker::stream_ends(Strip strip) noexcept {
+  const StripWrap& wrap = target_.wrap();
+  const std::int64_t bottom_rows = strip.height - wrap.rows;
+  const auto stream_rows = [&](std::int64_t top, std::int64_t height, Bounds places) {
+    strip.top = top;
+    strip.height = height;
+    strip.follows_above = false;
+    aim(strip);
+    std::fill(rows_ + height, rows_ + program_.height, rows_[height - 1]);
+    stream_in_each_period(strip, {strip.left - strip.first_read, strips_.breadth}, places);
+  };
+
+  std::array<std::int64_t, kLineBytes> top_rows;
+  std::ranges::transform(std::span(rows_ + bottom_rows, wrap.rows), top_rows.begin(),
+                         [&](std::int64_t row) { return row - wrap.columns * strips_.src_width; });
+  stream_rows(strip.top, bottom_rows, {wrap.period - wrap.columns, wrap.period});
+  std::copy_n(top_rows.begin(), wrap.rows, rows_);
+  stream_rows(0, wrap.rows, {0, wrap.columns});
 }
 
 std::int64_t StripWorker::end_of_panel(std::int64_t column) const noexcept {

@@ -28,6 +28,15 @@ class StripWorker {
   void run(std::int64_t first_strip, std::int64_t end_strip) noexcept;
 
  private:
+  /// Points the program at a strip whose rows are in `rows_`.
+  void aim(const Strip& strip) noexcept;
+  /// These run it on some columns, counted from the first that the strip reads; or on those of them that have certain
+  /// places in a `StripWrap::period`.
+  void stream(Bounds columns) noexcept;
+  void stream_in_each_period(const Strip& strip, Bounds columns, Bounds places) noexcept;
+  /// After a strip that wraps: the bottom of the columns that none follows, and the top of those that follow none.
+  void stream_ends(Strip strip) noexcept;
+
   [[nodiscard]] std::int64_t end_of_panel(std::int64_t column) const noexcept;
   /// Takes the rows to prefetch from `next_rows_`.
   void list_prefetches(const Strip& strip) noexcept;

@@ -85,6 +85,11 @@ inline constexpr int kCrowdingRows = 8;
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;
 
+/// Strips wrap only where so many columns follow each other, and span so many bytes of a row, that the ends cost
+/// little.
+inline constexpr std::int64_t kLeastWrappedExtent = 4;
+inline constexpr std::int64_t kLeastWrappedRow = 256;
+
 /// Two buffers for the tallest of such strips stay within `kMostScratchBytes`, even if it is made half as broad again.
 inline constexpr std::int64_t kMostStripBytes = 768 << 10;
 

@@ -5,6 +5,7 @@
 #include "cpu/copy_checks.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/kernel_tables.hpp"
+#include "cpu/strip_wrap.hpp"
 
 namespace restride::testing {
 namespace {
@@ -102,6 +103,41 @@ TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
     }
     coverage.expect_each(5);
   }
+}
+
+// Columns of whole lines follow each other from the middle of one. Axis 1 leads from a column to the next in the
+// destination, and axes 0 and 2 lie on either side of it in the source's rows.
+TEST_P(Engine, WrapsStripsOntoLines) {
+  int wrapped = 0;
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 2, 4, 8, 12, 16, 32});
+    const std::int64_t per_line = plan::steps_per_whole_lines(width);
+    const Shape shape{dice.pick({1, 1, 2, 3}), dice.between(2, 400 / width + 4), dice.pick({1, 1, 2, 3}),
+                      per_line * dice.between(1, 4), dice.between(1, 2)};
+    const TensorView src_layout = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2, 3, 4}, 0);
+    const std::int64_t column = shape[3] * width;
+    const std::int64_t plane = shape[1] * column + dice.pick({0, 64});
+    const Strides dst_strides{plane, column, shape[0] * plane, width, shape[0] * shape[2] * plane};
+
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(shape[4] * dst_strides[4] + per_line * width, dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const std::int64_t lead = dice.between(1, per_line - 1);
+    const auto dst = TensorView::from_byte_strides(dst_memory.begin() + lead * width, src.dtype(), shape, dst_strides);
+    cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
+    tuning.strips.widest_banded = {};
+    tuning.strips.least_column = 0;
+    tuning.strips.src_run = dice.between(100, 3000);
+    const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
+    const Job job(src, dst, options, tuning);
+    if (job.schedule.strips && cpu::find_wrap(*job.schedule.strips, lead).rows != 0) ++wrapped;
+
+    const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
+    copy(src, dst, options, tuning);
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << report(job, src, dst, options);
+  }
+  EXPECT_GE(wrapped, 100);
 }
 
 // Pixels are padded to four bytes in registers, but nothing past the last one may be read.

@@ -1,0 +1,41 @@
+// Keeps strips on whole lines of a destination that starts within one.
+//
+// If each column ends where a later one starts, all strips move down onto a line. The last runs past the bottom of the
+// matrix, and on into the top rows of that later column.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/strips.hpp"
+#include "plan/footprint.hpp"
+
+namespace restride::cpu {
+
+struct StripWrap {
+  /// How far the strips move down; 0 if they do not wrap.
+  std::int64_t rows = 0;
+  /// From a column to the one that follows it in the destination.
+  std::int64_t columns = 1;
+  /// In each group of this many, the last `columns` are followed by none, and the first follow none. They have the only
+  /// partial lines.
+  std::int64_t period = 1;
+};
+
+/// `lead` rows before the destination's first would start a line.
+[[nodiscard]] inline StripWrap find_wrap(const Strips& strips, std::int64_t lead) noexcept {
+  StripWrap wrap;
+  for (const plan::Axis& axis : strips.matrices.across) {
+    wrap.period *= axis.extent;
+    if (axis.stride[plan::kDst] == strips.matrices.height * strips.dst_width) break;
+    wrap.columns = wrap.period;
+  }
+  // Bands read all their columns, which would take the wrapped rows past their ends.
+  if (lead == 0 || strips.is_banded || strips.is_stepped()) return wrap;
+  // So would a kernel that is left less than a line.
+  const bool fits = (strips.breadth - wrap.columns) * strips.width >= plan::kLineBytes;
+  const bool pays = wrap.period >= kLeastWrappedExtent * wrap.columns && wrap.period * strips.width >= kLeastWrappedRow;
+  if (fits && pays) wrap.rows = plan::steps_per_whole_lines(strips.dst_width) - lead;
+  return wrap;
+}
+
+}  // namespace restride::cpu
