@@ -36,6 +36,16 @@ std::int64_t period_of(const Footprint& source) noexcept {
   return pitch & -pitch;
 }
 
+/// Doubles a tile's rows in the destination if that takes in all of their axis, which leaves them no seam along it.
+TileGoals with_whole_rows(const Problem& problem, const TileGoals& goals) noexcept {
+  const auto are_whole = [&](const TileGoals& tried) {
+    return problem.axes.empty() || plan::Tiling(problem, tried).cuts[0].tile == problem.axes[0].extent;
+  };
+  TileGoals longer = goals;
+  longer.dst_run *= 2;
+  return !are_whole(goals) && are_whole(longer) ? longer : goals;
+}
+
 Footprint source_of_panel(const Problem& problem, const TileGoals& goals) noexcept {
   return {plan::Tiling(problem, goals).panel_axes(problem.axes), kSrc, problem.src_width()};
 }
@@ -71,6 +81,7 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
   if (has_ragged_rows(problem, first_try)) {
     // Each row costs as much again as a line or two, to join it to the last.
     if (source.runs() * narrowing <= kFewPanelRuns) goals.dst_run *= 2;
+    goals = with_whole_rows(problem, goals);
   } else if (source.runs() > most_runs) {
     // Fewer runs are no gain if they cut whole lines into ragged rows.
     TileGoals narrower = goals;

@@ -93,9 +93,11 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
 void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.lead = 4 * kKiB;
   tuning.strips.prefetched.dst_run = 128;
-  tuning.strips.least_row = 256;
   tuning.strips.prefetched.bytes = caches.l2 / 8;
-  if (caches.near_l3 == 0) return;
+  if (caches.near_l3 == 0) {
+    tuning.strips.least_row = 128;
+    return;
+  }
   tuning.streamed.tile = caches.l1 / 4;
   tuning.streamed_pump_step = 2 * kKiB;
 }
