@@ -14,14 +14,15 @@ namespace restride::cpu {
 struct StripWrap {
   /// How far the strips move down; 0 if they do not wrap.
   std::int64_t rows = 0;
-  /// From a column to the one that follows it in the destination.
+  /// From a column to the one that follows it in the destination. The carry slots need this even without a wrap.
   std::int64_t columns = 1;
   /// In each group of this many, the last `columns` are followed by none, and the first follow none. They have the only
   /// partial lines.
   std::int64_t period = 1;
 };
 
-/// `lead` rows before the destination's first would start a line.
+/// `lead` rows before the destination's first would start a line. It is 0 unless the columns are in phase. Those that
+/// follow each other are then whole lines, and so is each strip, which is thus taller than the wrap.
 [[nodiscard]] inline StripWrap find_wrap(const Strips& strips, std::int64_t lead) noexcept {
   StripWrap wrap;
   for (const plan::Axis& axis : strips.matrices.across) {
@@ -31,7 +32,7 @@ struct StripWrap {
   }
   // Bands read all their columns, which would take the wrapped rows past their ends.
   if (lead == 0 || strips.is_banded || strips.is_stepped()) return wrap;
-  // So would a kernel that is left less than a line.
+  // So would a strip that has less than a line before those that none follows, as a reader loads at least its first.
   const bool fits = (strips.breadth - wrap.columns) * strips.width >= plan::kLineBytes;
   const bool pays = wrap.period >= kLeastWrappedExtent * wrap.columns && wrap.period * strips.width >= kLeastWrappedRow;
   if (fits && pays) wrap.rows = plan::steps_per_whole_lines(strips.dst_width) - lead;

@@ -89,7 +89,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.least_row = 256;
 }
 
-/// Kernels that take a line at a time are done with a step sooner, and a strip's rows cost them less.
+/// A strip's rows cost less to kernels that take a line at a time. With a near L3, the pump's steps can be longer too.
 void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.lead = 4 * kKiB;
   tuning.strips.prefetched.dst_run = 128;
