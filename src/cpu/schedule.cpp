@@ -70,6 +70,12 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
+/// These have no seams to join, and are the quickest to stream.
+std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuning) noexcept {
+  const std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
+  return strips && strips->is_in_phase && !strips->is_stepped() ? strips : std::nullopt;
+}
+
 }  // namespace
 
 Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
@@ -101,13 +107,19 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
                            plan::TileGoals& goals) noexcept {
   const plan::Tiling plain(problem, goals);
   const Runs tile(problem, plain.tile_axes(problem.axes));
-  if (traffic > std::max(tuning.prefetch_bytes * workers, tile.most_unaided(problem, tuning))) {
-    if (traffic > tuning.stream_bytes)
+  const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
+  if (!fits_l2 && traffic > tile.most_unaided(problem, tuning)) {
+    const std::int64_t share = traffic / workers;
+    if (traffic > tuning.stream_bytes || share > tuning.thread_stream_bytes) {
       return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
+    }
+    if (share >= tuning.thread_strip_bytes) strips = strips_in_phase(problem, tuning);
+    streams = strips.has_value();
     // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
-    prefetches = std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || traffic / workers > tuning.stream_bytes / 2;
+    prefetches = streams || std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || share > tuning.stream_bytes / 2;
   }
   goals.panel = 0;
+  if (fits_l2 && !tile.are_few()) goals = fitted_to_workers(problem, goals, workers);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && tile.are_few() && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
   converts_side_by_side = !prefetches && traffic > tuning.stream_bytes;

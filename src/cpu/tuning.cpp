@@ -18,6 +18,9 @@ constexpr std::int64_t kMiB = 1024 * kKiB;
 /// A virtual machine reports the whole of an L3 that it shares, so no more than this is counted on.
 constexpr std::int64_t kMostCachedBytes = 16 * kMiB;
 
+/// An L3 of this size is spread over dozens of cores.
+constexpr std::int64_t kLeastFarL3 = 40 * kMiB;
+
 /// Typical sizes, for systems that do not tell.
 struct Caches {
   std::int64_t l1 = 32 * kKiB;
@@ -89,6 +92,13 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.least_row = 256;
 }
 
+/// A far L3 answers little sooner than memory. Past these sizes, streaming saves more than it costs the result's
+/// reader.
+void adapt_to_far_l3(Tuning& tuning) noexcept {
+  tuning.thread_stream_bytes = tuning.stream_bytes / 2;
+  tuning.thread_strip_bytes = tuning.stream_bytes / 4;
+}
+
 /// A strip's rows cost less to kernels that take a line at a time. With a near L3, the pump's steps can be longer too.
 void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.lead = 4 * kKiB;
@@ -138,6 +148,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                  .lead = 2 * kKiB},
   };
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
+  if (caches.near_l3 == 0 && caches.l3 >= kLeastFarL3 && !streams_slowly()) adapt_to_far_l3(tuning);
   if (isa == Isa::avx512) adapt_to_line_vectors(tuning, caches);
   return tuning;
 }

@@ -65,6 +65,14 @@ inline constexpr std::int64_t kSelfStreamedTiles = 16;
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
 inline constexpr std::int64_t kLongestCachedSide = 128;
 
+/// But if the whole copy fits in L2, its rows in the destination may be this long, in bytes or elements. Their partial
+/// lines are loaded once for each tile that shares them.
+inline constexpr std::int64_t kResidentRowBytes = 1024;
+inline constexpr std::int64_t kLongestResidentRow = 512;
+
+/// With this many tiles each, it matters little that some workers have one more.
+inline constexpr std::int64_t kTilesToEvenOut = 4;
+
 /// The longer a streamed tile's rows in the destination, the more runs it reads. Up to the first number they cost
 /// nothing; past the second, a panel has no room to make them long.
 inline constexpr std::int64_t kFewPanelRuns = 40;
@@ -163,6 +171,9 @@ struct Tuning {
   std::int64_t prefetch_bytes = 0;
   /// A copy with more traffic than this would evict its own result, so it streams that to memory.
   std::int64_t stream_bytes = 0;
+  /// So does one with more than this for each thread; or with this much, if it can take strips that are in phase.
+  std::int64_t thread_stream_bytes = INT64_MAX;
+  std::int64_t thread_strip_bytes = INT64_MAX;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.

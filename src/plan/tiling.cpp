@@ -27,17 +27,21 @@ void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int6
   std::int64_t run = side.element_bytes;
   for (const std::size_t axis : side.order) {
     if (4 * run >= 3 * goal) return;
+    const std::int64_t extent = axes[axis].extent;
     std::int64_t steps = std::max(ceil_div(goal, run), cuts[axis].tile);
     // Whole lines, where they are not much longer, make whole vectors and spare the stores a partial line.
     const std::int64_t whole_lines = steps_per_whole_lines(run);
-    if (whole_lines <= 2 * steps) steps = round_up(steps, whole_lines);
+    const std::int64_t grain = whole_lines <= 2 * steps ? whole_lines : 1;
+    // Tiles of one size share out evenly.
+    if (cuts[axis].tile == 1 && steps + steps / 2 < extent) steps = ceil_div(extent, ceil_div(extent, steps));
+    steps = round_up(steps, grain);
     // Rather than leave a sliver, take it all.
-    if (steps + steps / 2 < axes[axis].extent && cuts[axis].tile < axes[axis].extent) {
+    if (steps + steps / 2 < extent && cuts[axis].tile < extent) {
       cuts[axis].tile = steps;
       return;
     }
-    cuts[axis].tile = axes[axis].extent;
-    run *= axes[axis].extent;
+    cuts[axis].tile = extent;
+    run *= extent;
   }
 }
 
@@ -83,11 +87,13 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
   for (bool src_turn = true; count_tile_elements(cuts) < enough; src_turn = !src_turn) {
     grow_tile(cuts, axes, src_turn ? src : dst, (src_turn ? src_run : dst_run) *= 2);
   }
-  const Axes tile = tile_axes(axes);
-  const std::int64_t tile_src_run = Footprint(tile, kSrc, problem.src_width()).run_bytes;
-  const std::int64_t shorter_run = std::min(tile_src_run, Footprint(tile, kDst, problem.dst_width()).run_bytes);
-  const std::int64_t most_tiles = goals.panel / (count_elements(tile) * element_bytes);
-  grow_panel(cuts, axes, src, std::min(ceil_div(goals.panel_run, shorter_run), most_tiles));
+  const std::int64_t most_tiles = goals.panel / (count_tile_elements(cuts) * element_bytes);
+  const auto tiles_for_long_runs = [&] {
+    const Axes tile = tile_axes(axes);
+    return ceil_div(goals.panel_run, std::min(Footprint(tile, kSrc, problem.src_width()).run_bytes,
+                                              Footprint(tile, kDst, problem.dst_width()).run_bytes));
+  };
+  grow_panel(cuts, axes, src, most_tiles <= 1 ? 1 : std::min(tiles_for_long_runs(), most_tiles));
 
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     panels *= cuts[axis].panels;

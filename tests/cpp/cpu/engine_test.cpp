@@ -266,6 +266,40 @@ TEST(Schedule, LeavesMoreToANearL3WhereRunsAreFew) {
   EXPECT_EQ(aid(32, pixels(1024).flip(2), DType::uint8), "streams");
 }
 
+Job transposition(std::int64_t rows, std::int64_t columns, int threads, const cpu::Tuning& tuning) {
+  return {{nullptr, DType::float32, Layout::contiguous({rows, columns}).swap_axes(0, 1)},
+          {nullptr, DType::float32, Layout::contiguous({columns, rows})},
+          {.threads = threads},
+          tuning};
+}
+
+TEST(Schedule, StreamsSoonerPastAFarL3) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.near_l3_bytes = 0;
+  tuning.prefetch_bytes = 1 << 20;
+  tuning.stream_bytes = 16 << 20;
+  tuning.thread_stream_bytes = 8 << 20;
+  tuning.thread_strip_bytes = 4 << 20;
+  EXPECT_TRUE(transposition(1024, 1024, 2, tuning).schedule.streams);
+  EXPECT_FALSE(transposition(1024, 1024, 4, tuning).schedule.streams);
+  EXPECT_FALSE(transposition(1001, 1500, 2, tuning).schedule.streams);
+  EXPECT_TRUE(transposition(1001, 1500, 1, tuning).schedule.streams);
+}
+
+TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.prefetch_bytes = 1 << 20;
+  for (const int threads : {2, 3, 4}) {
+    for (std::int64_t side = 260; side < 500; side += 17) {
+      const Job job = transposition(side, side, threads, tuning);
+      const std::int64_t tile = count_elements(job.schedule.tiling.tile_axes(job.problem.axes));
+      EXPECT_EQ(job.schedule.workers, threads);
+      EXPECT_LE(plan::ceil_div(job.schedule.units, threads) * tile, side * side / threads * 3 / 2) << side;
+    }
+  }
+}
+
 TEST(TinyCopy, MatchesAnIndexLoopOrLeavesAllToThePlanner) {
   std::map<bool, int> seen;
   for (std::uint64_t seed = 0; seed < 2000; ++seed) {

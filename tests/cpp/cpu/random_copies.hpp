@@ -122,6 +122,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
   tuning.near_l3_bytes = dice.pick({0, 0, 0, 1 << 20});
   tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
+  tuning.thread_strip_bytes = dice.one_in(2) ? tuning.thread_strip_bytes : 0;
   tuning.stream_row_bytes = dice.pick({0, 64});
   tuning.stream_plane_bytes = dice.pick({0, 9999});
   tuning.most_threads_storing_plainly = 0;
