@@ -110,7 +110,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
   if (!fits_l2 && traffic > tile.most_unaided(problem, tuning)) {
     const std::int64_t share = traffic / workers;
-    if (traffic > tuning.stream_bytes || share > tuning.thread_stream_bytes) {
+    if (traffic > tuning.stream_bytes || (workers == 1 && !tile.are_few() && traffic > tuning.lone_stream_bytes)) {
       return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
     }
     if (share >= tuning.thread_strip_bytes) strips = strips_in_phase(problem, tuning);

@@ -92,10 +92,11 @@ const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexce
 void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t step = strips.matrices.dst_step;
   const StripSize& size = goal_size(strips, goals);
-  const std::int64_t for_columns = ceil_div(strips.is_in_phase ? size.dst_run : size.ragged_dst_run, step);
+  const std::int64_t for_seams =
+      strips.is_in_phase ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
   const std::int64_t for_reading =
       goals.least_read / std::min(strips.matrices.breadth * strips.src_width, goals.src_run);
-  const std::int64_t rows = std::min(std::max(for_columns, for_reading), size.rows);
+  const std::int64_t rows = std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading}), size.rows);
   const std::int64_t whole_lines = steps_per_whole_lines(step);
   strips.height = strips.padded(round_up(rows, whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
@@ -130,13 +131,9 @@ void choose_pace(Strips& strips, const StripGoals& goals, bool converts) noexcep
   strips.turn = ceil_div(goals.turn, strips.height * strips.dst_width);
 }
 
-}  // namespace
-
-std::int64_t Strips::padded(std::int64_t rows) const noexcept { return round_up(rows, row_grain); }
-
-std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals, Isa isa) noexcept {
-  if (has_arrays_of_coefficients(problem)) return std::nullopt;
-  const std::optional<Matrices> matrices = find_matrices(problem, goals.src_run);
+std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row, const StripGoals& goals,
+                                   Isa isa) noexcept {
+  const std::optional<Matrices> matrices = find_matrices(problem, long_row);
   if (!matrices) return std::nullopt;
 
   Strips strips{.matrices = *matrices};
@@ -151,6 +148,19 @@ std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals
   if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
   strips.count = strips.down * strips.across * count_elements(matrices->batch);
   return strips;
+}
+
+}  // namespace
+
+std::int64_t Strips::padded(std::int64_t rows) const noexcept { return round_up(rows, row_grain); }
+
+std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals, Isa isa) noexcept {
+  if (has_arrays_of_coefficients(problem)) return std::nullopt;
+  const auto cut = [&](std::int64_t long_row) { return cut_matrices(problem, long_row, goals, isa); };
+  const std::optional<Strips> strips = cut(goals.src_run);
+  if (strips && strips->is_in_phase) return strips;
+  const std::optional<Strips> taller = cut(goals.short_src_run);
+  return taller && taller->is_in_phase ? taller : strips;
 }
 
 }  // namespace restride::cpu

@@ -88,6 +88,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   tuning.strips.stepped.bytes = 2 * panel;
   tuning.strips.widest_banded = {.narrowed = 2, .crowded = 16, .far_apart = 4};
+  tuning.strips.short_src_run = tuning.strips.src_run;
   tuning.strips.least_read = 0;
   tuning.strips.least_row = 256;
 }
@@ -95,7 +96,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
 /// A far L3 answers little sooner than memory. Past these sizes, streaming saves more than it costs the result's
 /// reader.
 void adapt_to_far_l3(Tuning& tuning) noexcept {
-  tuning.thread_stream_bytes = tuning.stream_bytes / 2;
+  tuning.lone_stream_bytes = tuning.stream_bytes * 3 / 8;
   tuning.thread_strip_bytes = tuning.stream_bytes / 4;
 }
 
@@ -134,8 +135,10 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .streamed =
           {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 5, .panel_run = 32 * kKiB, .panel = caches.l2 / 8},
       .strips = {.src_run = kPageBytes,
+                 .short_src_run = 256,
                  .least_read = 10 * kPageBytes,
-                 .prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8},
+                 .prefetched =
+                     {.dst_run = 128, .ragged_dst_run = 256, .rows = 128, .bytes = caches.l2 / 8, .ragged_rows = 64},
                  .banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8},
                  .stepped = {.dst_run = 2 * kKiB, .ragged_dst_run = 2 * kKiB, .rows = 256, .bytes = caches.l2 / 4},
                  .least_row = 512,

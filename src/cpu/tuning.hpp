@@ -114,6 +114,8 @@ struct StripSize {
   std::int64_t rows = 1;
   /// The most in a panel, or in a strip of bands, while it is transposed. Two are in the cache at once.
   std::int64_t bytes = 1;
+  /// The most that seams alone justify.
+  std::int64_t ragged_rows = INT64_MAX;
 };
 
 /// The widest cells, in bytes, that repay the second pass of bands through the cache, for each reason to take them.
@@ -129,6 +131,8 @@ struct WidestBanded {
 struct StripGoals {
   /// Of a strip's row in the source.
   std::int64_t src_run = 1;
+  /// A row need only be this long if columns that take in more axes are then in phase.
+  std::int64_t short_src_run = 1;
   /// A strip of wide cells or short rows grows taller to read this much: over a page for each stream of prefetches.
   std::int64_t least_read = 0;
   StripSize prefetched;
@@ -171,8 +175,9 @@ struct Tuning {
   std::int64_t prefetch_bytes = 0;
   /// A copy with more traffic than this would evict its own result, so it streams that to memory.
   std::int64_t stream_bytes = 0;
-  /// So does one with more than this for each thread; or with this much, if it can take strips that are in phase.
-  std::int64_t thread_stream_bytes = INT64_MAX;
+  /// One of many runs does so past this much if it has a single thread; or from this much for each thread, if it can
+  /// take strips that are in phase.
+  std::int64_t lone_stream_bytes = INT64_MAX;
   std::int64_t thread_strip_bytes = INT64_MAX;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;

@@ -279,12 +279,26 @@ TEST(Schedule, StreamsSoonerPastAFarL3) {
   tuning.near_l3_bytes = 0;
   tuning.prefetch_bytes = 1 << 20;
   tuning.stream_bytes = 16 << 20;
-  tuning.thread_stream_bytes = 8 << 20;
+  tuning.lone_stream_bytes = 6 << 20;
   tuning.thread_strip_bytes = 4 << 20;
   EXPECT_TRUE(transposition(1024, 1024, 2, tuning).schedule.streams);
   EXPECT_FALSE(transposition(1024, 1024, 4, tuning).schedule.streams);
   EXPECT_FALSE(transposition(1001, 1500, 2, tuning).schedule.streams);
   EXPECT_TRUE(transposition(1001, 1500, 1, tuning).schedule.streams);
+}
+
+TEST(Schedule, ShortensTheRowsOfStripsOnlyToBringColumnsInPhase) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.strips.short_src_run = 256;
+  const auto breadth = [&](std::int64_t side) {
+    const Layout cube = Layout::contiguous({side, side, side});
+    const Job job({nullptr, DType::float32, cube.permute({2, 1, 0})}, {nullptr, DType::float32, cube}, {}, tuning);
+    return job.schedule.strips ? job.schedule.strips->matrices.breadth : 0;
+  };
+  EXPECT_EQ(breadth(300), 300);
+  EXPECT_EQ(breadth(301), 301 * 301);
+  EXPECT_EQ(breadth(304), 304 * 304);
 }
 
 TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {

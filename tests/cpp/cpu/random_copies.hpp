@@ -136,6 +136,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
     return cpu::StripSize{dice.between(1, 400), dice.between(1, 400), dice.between(1, 200), dice.between(1, 20'000)};
   };
   tuning.strips = {.src_run = dice.between(1, 500),
+                   .short_src_run = dice.between(1, 100),
                    .least_read = dice.pick({0, 0, 4000}),
                    .prefetched = size(),
                    .banded = size(),
