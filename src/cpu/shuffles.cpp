@@ -59,10 +59,10 @@ int choose_lane_bytes(const Row& row, int window_bytes) noexcept {
   return window_bytes;
 }
 
-/// The shuffle, as yet without loops, for the vector that starts `start` bytes into the row; nothing if it takes more
+/// The shuffle, as yet without loops, for a vector that starts with some `bytes` of the row; nothing if it takes more
 /// than `most_terms`.
 template <int kWindow>
-std::optional<Shuffle> make_shuffle(const Row& row, std::int64_t start, int lanes, int lane_bytes, int most_terms,
+std::optional<Shuffle> make_shuffle(const Row& row, Bounds bytes, int lanes, int lane_bytes, int most_terms,
                                     Bounds readable, Arena& arena) noexcept {
   constexpr std::int64_t kCovered = std::numeric_limits<std::int64_t>::max();
   ShuffleTerm blank{};
@@ -71,12 +71,13 @@ std::optional<Shuffle> make_shuffle(const Row& row, std::int64_t start, int lane
 
   auto* const terms = arena.take<ShuffleTerm>(kMaxShuffleTerms);
   int term_count = 0;
-  std::int64_t within_cell = start % row.cell_bytes;
-  std::int64_t cell_offset = start / row.cell_bytes * row.axis.stride[kSrc];
+  std::int64_t within_cell = bytes.begin % row.cell_bytes;
+  std::int64_t cell_offset = bytes.begin / row.cell_bytes * row.axis.stride[kSrc];
   for (int lane = 0; lane < lanes; ++lane) {
     std::array<std::int64_t, kWindow> wanted{};
     wanted.fill(kCovered);
-    for (std::int64_t& offset : std::span(wanted).first(static_cast<std::size_t>(lane_bytes))) {
+    const std::int64_t count = std::clamp<std::int64_t>(bytes.end - bytes.begin - lane * lane_bytes, 0, lane_bytes);
+    for (std::int64_t& offset : std::span(wanted).first(static_cast<std::size_t>(count))) {
       if (within_cell == row.cell_bytes) {
         within_cell = 0;
         cell_offset += row.axis.stride[kSrc];
@@ -96,7 +97,7 @@ std::optional<Shuffle> make_shuffle(const Row& row, std::int64_t start, int lane
       }
     }
   }
-  return Shuffle{{}, start, lanes, kWindow, lane_bytes, term_count, terms};
+  return Shuffle{{}, bytes.begin, lanes, kWindow, lane_bytes, term_count, terms};
 }
 
 template <int kWindow>
@@ -111,7 +112,9 @@ std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int mos
   const std::span<const Axis> outer = axes.subspan(find_row(box, vector_bytes, row));
 
   const int lane_bytes = choose_lane_bytes(row, kWindow);
-  const std::int64_t step_bytes = std::int64_t{lanes} * lane_bytes;
+  // A further part of a cell could double the look-ups, and the next step would store over it.
+  const std::int64_t cells_per_step = std::int64_t{lanes} * lane_bytes / row.cell_bytes;
+  const std::int64_t step_bytes = cells_per_step * row.cell_bytes;
 
   // Windows must lie among the source bytes of cells that exist. A vector's own cells are enough, unless they repeat
   // a few bytes by broadcasting.
@@ -120,11 +123,9 @@ std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int mos
     if (row.axis.stride[kSrc] == 0 || ++cells_read > row.axis.extent) return {};
   }
 
-  const std::int64_t cells_per_step = step_bytes / row.cell_bytes;
   Axis steps{(row.axis.extent - cells_read) / cells_per_step + 1, {}};
   if (steps.extent > 1) plan::advance(steps.stride, row.axis, cells_per_step);
-  const std::int64_t bulk_bytes = (steps.extent - 1) * steps.stride[kDst] + step_bytes;
-  const std::int64_t count = 1 + plan::ceil_div(row.bytes() - bulk_bytes, vector_bytes);
+  const std::int64_t count = 1 + plan::ceil_div(row.bytes() - steps.extent * step_bytes, vector_bytes);
   if (count > kMaxShuffles) return {};
 
   auto* const shuffles = arena.take<Shuffle>(count);
@@ -134,8 +135,9 @@ std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int mos
     const std::int64_t start = std::max<std::int64_t>(row.bytes() - i * vector_bytes, 0);
     const std::optional<Shuffle> shuffle =
         i == 0
-            ? make_shuffle<kWindow>(row, 0, lanes, lane_bytes, most_terms, row.bounds(cells_read), arena)
-            : make_shuffle<kWindow>(row, start, lanes, kWindow, kMaxShuffleTerms, row.bounds(row.axis.extent), arena);
+            ? make_shuffle<kWindow>(row, {0, step_bytes}, lanes, lane_bytes, most_terms, row.bounds(cells_read), arena)
+            : make_shuffle<kWindow>(row, {start, start + vector_bytes}, lanes, kWindow, kMaxShuffleTerms,
+                                    row.bounds(row.axis.extent), arena);
     if (!shuffle) return {};
     shuffles[i] = *shuffle;
     shuffles[i].nest = keep_loops(i == 0 ? bulk_axes : outer, arena);
