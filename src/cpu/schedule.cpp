@@ -106,7 +106,8 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
 void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::int64_t traffic,
                            plan::TileGoals& goals) noexcept {
   const plan::Tiling plain(problem, goals);
-  const Runs tile(problem, plain.tile_axes(problem.axes));
+  const plan::Axes box = plain.tile_axes(problem.axes);
+  const Runs tile(problem, box);
   const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
   if (!fits_l2 && traffic > tile.most_unaided(problem, tuning)) {
     const std::int64_t share = traffic / workers;
@@ -119,9 +120,11 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
     prefetches = streams || std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || share > tuning.stream_bytes / 2;
   }
   goals.panel = 0;
-  if (fits_l2 && !tile.are_few()) goals = fitted_to_workers(problem, goals, workers);
+  // A tile that is the whole copy has few runs whatever its order.
+  const bool is_sequential = tile.are_few() && count_elements(box) < problem.elements;
+  if (fits_l2 && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
-  if (!prefetches && tile.are_few() && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
+  if (!prefetches && is_sequential && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
   converts_side_by_side = !prefetches && traffic > tuning.stream_bytes;
 }
 

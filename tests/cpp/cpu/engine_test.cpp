@@ -304,6 +304,7 @@ TEST(Schedule, ShortensTheRowsOfStripsOnlyToBringColumnsInPhase) {
 TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.prefetch_bytes = 1 << 20;
+  EXPECT_EQ(transposition(187, 191, 2, tuning).schedule.workers, 2);
   for (const int threads : {2, 3, 4}) {
     for (std::int64_t side = 260; side < 500; side += 17) {
       const Job job = transposition(side, side, threads, tuning);
