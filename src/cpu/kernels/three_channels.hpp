@@ -2,6 +2,7 @@
 //
 // A lane's worth of cells fills three lanes. As three is prime to the elements in a lane, those lanes hold a different
 // channel each at any one place. So a plane's lane is a blend of the three, with its elements put in order.
+// Where a vector holds a line, it is a single lane.
 #pragma once
 
 #include <utility>
@@ -71,7 +72,7 @@ struct ThreeChannelVectors<N, Vector, std::integer_sequence<int, Place...>> {
   /// Compilers merge a blend and a shuffle into one permutation, and then find a slower way to do that.
   [[gnu::always_inline]] static Vector kept_apart(Vector vector) noexcept {
 #ifdef __x86_64__
-    asm("" : "+x"(vector));
+    asm("" : "+v"(vector));
 #endif
     return vector;
   }
@@ -80,7 +81,7 @@ struct ThreeChannelVectors<N, Vector, std::integer_sequence<int, Place...>> {
 /// Calls `put(i, vector)` with the first lane of each vector, and then any second.
 template <class Vector>
 [[gnu::always_inline]] inline void put_lane_by_lane(const auto& put, Vector a, Vector b, Vector c) noexcept {
-  if constexpr (sizeof(Vector) == kLaneBytes) {
+  if constexpr (sizeof(Vector) != 2 * kLaneBytes) {
     put(0, a);
     put(1, b);
     put(2, c);
@@ -93,33 +94,38 @@ template <class Vector>
 }
 
 /// Does the vector's worth of cells that is `at` bytes along a plane.
-template <int Width, ThreeChannels::Change kChange, bool kStreams>
+template <int Width, int Size, ThreeChannels::Change kChange, bool kStreams>
 [[gnu::always_inline]] inline void move_three_block(const std::byte* in, std::byte* out, std::int64_t pitch,
                                                     std::int64_t at) noexcept {
   using enum ThreeChannels::Change;
-  using Vector = typename bytes::VectorOf<Word<Width>, kVectorBytes>::type;
-  using Three = ThreeChannelVectors<kLaneBytes / Width, Vector, std::make_integer_sequence<int, kVectorBytes / Width>>;
+  using Vector = typename bytes::VectorOf<Word<Width>, Size>::type;
+  using Three = ThreeChannelVectors<(Size == kLine ? kLine : kLaneBytes) / Width, Vector,
+                                    std::make_integer_sequence<int, Size / Width>>;
   const auto put = [=](int i, auto vector) __attribute__((always_inline)) {
-    std::byte* const to = kChange == split ? out + at + i * pitch : out + 3 * at + i * kVectorBytes;
-    kStreams ? bytes::stream(to, bytes::Bytes<kVectorBytes>(vector)) : bytes::store(to, vector);
+    std::byte* const to = kChange == split ? out + at + i * pitch : out + 3 * at + i * Size;
+    kStreams ? bytes::stream(to, bytes::Bytes<Size>(vector)) : bytes::store(to, vector);
   };
   if constexpr (kStreams) {
     constexpr std::int64_t kAhead = 12 * kLine;
     for (int i = 0; i < 3; ++i) {
-      __builtin_prefetch(kChange == merge ? in + at + i * pitch + kAhead : in + 3 * (at + kAhead) + i * kVectorBytes);
+      __builtin_prefetch(kChange == merge ? in + at + i * pitch + kAhead : in + 3 * (at + kAhead) + i * Size);
     }
   }
 
   if constexpr (kChange == split) {
     const auto load = [&](int i) {
-      return Vector(bytes::load_lanes<kLanes>([&](int lane) { return in + 3 * at + (3 * lane + i) * kLaneBytes; }));
+      if constexpr (Size == kLine) {
+        return Vector(bytes::load<kLine>(in + 3 * at + i * kLine));
+      } else {
+        return Vector(bytes::load_lanes<kLanes>([&](int lane) { return in + 3 * at + (3 * lane + i) * kLaneBytes; }));
+      }
     };
     const Vector a = load(0), b = load(1), c = load(2);
     put(0, Three::template plane<0>(a, b, c));
     put(1, Three::template plane<1>(a, b, c));
     put(2, Three::template plane<2>(a, b, c));
   } else if constexpr (kChange == merge) {
-    const auto load = [&](int i) { return Vector(bytes::load<kVectorBytes>(in + at + i * pitch)); };
+    const auto load = [&](int i) { return Vector(bytes::load<Size>(in + at + i * pitch)); };
     const Vector a = Three::template spread<0>(load(0));
     const Vector b = Three::template spread<1>(load(1));
     const Vector c = Three::template spread<2>(load(2));
@@ -135,45 +141,52 @@ template <int Width, ThreeChannels::Change kChange, bool kStreams>
   }
 }
 
-template <int Width, ThreeChannels::Change kChange>
+template <int Width, int Size, ThreeChannels::Change kChange>
 void move_three_rows(const ThreeChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   constexpr bool kSplits = kChange == ThreeChannels::Change::split;
-  constexpr std::uintptr_t kThird = 11;  // Times three, it is one more than whole vectors.
-  const std::int64_t last = program.cells * Width - kVectorBytes;
+  constexpr std::uintptr_t kThird = 43;  // Times three, it is one more than whole vectors.
+  const std::int64_t last = program.cells * Width - Size;
   const std::int64_t pitch = program.plane_pitch;
   const bool streams = program.streams;
   Progress progress(pump);
   const std::int64_t batch = pump != nullptr ? progress.batch(3) : last;
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
     const auto move_block = [=](std::int64_t at) __attribute__((always_inline)) {
-      move_three_block<Width, kChange, false>(in, out, pitch, at);
+      move_three_block<Width, Size, kChange, false>(in, out, pitch, at);
     };
     // The first and last blocks overlap their neighbours, so that the stores between them are aligned.
     const auto to_aligned =
-        static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(out) * (kSplits ? 1 : kThird) % kVectorBytes);
+        static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(out) * (kSplits ? 1 : kThird) % Size);
     const bool aligns = last >= kLeastAlignedRow && to_aligned % Width == 0;
     std::int64_t at = aligns ? to_aligned : 0;
     if (at != 0) move_block(0);
     if (streams && aligns) {
-      for (; at <= last; at += kVectorBytes) move_three_block<Width, kChange, true>(in, out, pitch, at);
-      if (at == last + kVectorBytes) return;
+      for (; at <= last; at += Size) move_three_block<Width, Size, kChange, true>(in, out, pitch, at);
+      if (at == last + Size) return;
     }
     while (at < last) {
       const std::int64_t start = at;
-      for (const std::int64_t stop = bytes::lesser(at + batch, last); at < stop; at += kVectorBytes) move_block(at);
+      for (const std::int64_t stop = bytes::lesser(at + batch, last); at < stop; at += Size) move_block(at);
       progress.add(3 * (at - start));
     }
     move_block(last);
-    progress.add(3 * kVectorBytes);
+    progress.add(3 * Size);
   });
   if (streams) bytes::fence_streams();
 }
 
+template <int Width, int Size>
+void move_three_by(const ThreeChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  using enum ThreeChannels::Change;
+  if (program.change == split) return move_three_rows<Width, Size, split>(program, from, to, pump);
+  (program.change == merge ? move_three_rows<Width, Size, merge> : move_three_rows<Width, Size, reverse>)(program, from,
+                                                                                                          to, pump);
+}
+
 template <int Width>
 void move_three_width(const ThreeChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  using enum ThreeChannels::Change;
-  if (program.change == split) return move_three_rows<Width, split>(program, from, to, pump);
-  (program.change == merge ? move_three_rows<Width, merge> : move_three_rows<Width, reverse>)(program, from, to, pump);
+  const bool by_lines = !program.streams && program.cells * Width >= kWidestBytes;
+  (by_lines ? move_three_by<Width, kWidestBytes> : move_three_by<Width, kVectorBytes>)(program, from, to, pump);
 }
 
 inline void move_three(const ThreeChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
