@@ -27,6 +27,9 @@ namespace restride::cpu {
   if (isa == Isa::avx512 && from == Scalar::float32) {
     if (const ConvertKernel kernel = avx512::find_narrowing(hop.to, hop.mode)) return kernel;
   }
+  if (isa == Isa::avx512 && hop.to == Scalar::float32 && hop.mode == convert::Mode::plain) {
+    if (const ConvertKernel kernel = avx512::find_cast_to_floats(from)) return kernel;
+  }
 #endif
   return convert_kernels(isa).cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)];
 }

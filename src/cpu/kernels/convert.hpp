@@ -43,6 +43,8 @@ extern const ConvertKernels kConvertKernels;
 namespace avx512 {
 /// A cast from float32 that is quicker than AVX2's; or null.
 [[nodiscard]] ConvertKernel find_narrowing(Scalar to, convert::Mode mode) noexcept;
+/// The same for a plain cast to float32.
+[[nodiscard]] ConvertKernel find_cast_to_floats(Scalar from) noexcept;
 }  // namespace avx512
 
 }  // namespace restride::cpu
