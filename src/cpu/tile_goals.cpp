@@ -67,12 +67,12 @@ TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) n
   return goals;
 }
 
-TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int workers) noexcept {
+TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int threads) noexcept {
   TileGoals goals = usual;
   goals.dst_run = std::min(kResidentRowBytes, kLongestResidentRow * problem.dst_width());
   for (;;) {
     const std::int64_t tiles = plan::Tiling(problem, goals).panels;
-    if (tiles % workers == 0 || tiles >= kTilesToEvenOut * workers) return goals;
+    if (tiles % threads == 0 || tiles >= kTilesToEvenOut * threads) return goals;
     // The source's runs go first, as workers can share its lines at no cost.
     if (goals.src_run > 2 * kLineBytes) {
       goals.src_run /= 2;

@@ -14,7 +14,7 @@ namespace restride::cpu {
 
 /// For a copy that fits in its workers' L2 caches: few tiles, but a number that they can share evenly.
 [[nodiscard]] plan::TileGoals fitted_to_workers(const plan::Problem& problem, const plan::TileGoals& usual,
-                                                int workers) noexcept;
+                                                int threads) noexcept;
 
 /// Goals that take less scratch memory. Repeated, this leads to tiles of one element.
 [[nodiscard]] plan::TileGoals more_modest(const plan::TileGoals& goals) noexcept;
