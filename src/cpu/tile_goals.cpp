@@ -70,18 +70,19 @@ TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) n
 TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int threads) noexcept {
   TileGoals goals = usual;
   goals.dst_run = std::min(kResidentRowBytes, kLongestResidentRow * problem.dst_width());
-  for (;;) {
+  while (threads > 1) {
     const std::int64_t tiles = plan::Tiling(problem, goals).panels;
-    if (tiles % threads == 0 || tiles >= kTilesToEvenOut * threads) return goals;
+    if (tiles % threads == 0 || tiles >= kTilesToEvenOut * threads) break;
     // The source's runs go first, as workers can share its lines at no cost.
     if (goals.src_run > 2 * kLineBytes) {
       goals.src_run /= 2;
     } else if (goals.dst_run > usual.dst_run) {
       goals.dst_run /= 2;
     } else {
-      return goals;
+      break;
     }
   }
+  return goals;
 }
 
 TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {

@@ -90,6 +90,7 @@ struct ShuffleTerm {
 };
 
 /// Stores one vector, the union of some terms, at each position. It reads gaps in the source, within its span.
+/// Bytes past the last whole cell may be zero; later stores correct them.
 struct Shuffle {
   Loops nest;
   std::int64_t to_offset = 0;
