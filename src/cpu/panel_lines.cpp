@@ -1,9 +1,11 @@
 #include "cpu/panel_lines.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
+#include "plan/odometer.hpp"
 
 namespace restride::cpu {
 
@@ -26,6 +28,14 @@ void multiply_runs(Footprint& footprint, plan::Operand operand, std::int64_t cou
   axis.stride[operand] = stride;
   footprint.between_runs.insert(footprint.between_runs.begin(), axis);
   footprint.run_bytes -= (count - 1) * stride;
+}
+
+void put_in_memory_order(Footprint& footprint, plan::Operand operand) noexcept {
+  for (Axis& axis : footprint.between_runs) {
+    footprint.begin += std::min<std::int64_t>(axis.stride[operand], 0) * (axis.extent - 1);
+    axis.stride[operand] = std::abs(axis.stride[operand]);
+  }
+  std::ranges::sort(footprint.between_runs, {}, [operand](const Axis& axis) { return axis.stride[operand]; });
 }
 
 }  // namespace
@@ -55,14 +65,23 @@ void PanelLines::list_runs(const Axes& panel) noexcept {
   const std::int64_t lines = std::min(kPrefetchStreams / footprint.runs(), footprint.run_bytes / kLineBytes);
   multiply_runs(footprint, operand_, lines, kLineBytes);
   step_ = std::max<std::int64_t>(lines, 1) * kLineBytes;
-  begin_ = footprint.begin;
   reach_ = footprint.run_bytes - 1;
 
   // Prefetching is only a hint, so a panel that is broken into too many runs goes without.
   count_ = footprint.runs() <= capacity_ ? plan::round_up(footprint.runs(), kPrefetchStreams) : 0;
   if (count_ == 0) return;
-  std::int64_t* const end = list_offsets(footprint.between_runs, operand_, offsets_);
-  std::fill(end, offsets_ + count_, end[-1]);
+  put_in_memory_order(footprint, operand_);
+  begin_ = footprint.begin;
+  plan::Odometer run(footprint.between_runs, operand_, 0);
+  const std::int64_t runs = footprint.runs();
+  const std::int64_t groups = count_ / kPrefetchStreams;
+  // Each stream has neighbouring runs, so that the hardware prefetcher sees it climb through their page.
+  for (std::int64_t stream = 0; stream < kPrefetchStreams; ++stream) {
+    for (std::int64_t group = 0; group < groups; ++group) {
+      offsets_[group * kPrefetchStreams + stream] = run.offset();
+      if (stream * groups + group + 1 < runs) run.next();
+    }
+  }
 }
 
 }  // namespace restride::cpu
