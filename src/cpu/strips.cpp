@@ -1,7 +1,6 @@
 #include "cpu/strips.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdlib>
 
@@ -34,37 +33,40 @@ bool is_in_phase(const Matrices& matrices) noexcept {
 
 std::int64_t src_pitch(const Strips& strips) noexcept { return std::abs(strips.matrices.down[0].stride[plan::kSrc]); }
 
-/// Whether so many rows start in one set of L1 that they evict each other.
-bool crowd_l1(const Matrices& matrices, std::int64_t rows) noexcept {
-  std::array<int, kPageBytes / kLineBytes> in_set{};
-  plan::Odometer row(matrices.down, plan::kSrc, 0);
-  for (; rows > 0; --rows, row.next()) {
-    if (++in_set[static_cast<std::uint64_t>(row.offset()) / kLineBytes % in_set.size()] == kCrowdingRows) return true;
+/// How many of a strip's rows start within `reach` bytes of its first, in a cache that repeats every `way` bytes.
+std::int64_t count_rivals(const Strips& strips, std::int64_t way, std::int64_t reach) noexcept {
+  if (src_pitch(strips) == 0) return 0;
+  std::int64_t rivals = 0;
+  plan::Odometer row(strips.matrices.down, plan::kSrc, 0);
+  for (std::int64_t left = std::min(strips.height, strips.matrices.height); left > 0; --left, row.next()) {
+    const std::int64_t place = std::abs(row.offset()) % way;
+    if (std::min(place, way - place) < reach) ++rivals;
   }
-  return false;
+  return rivals;
 }
 
+/// `strips` are as they would be prefetched.
 bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveKernels& kernels) noexcept {
   const std::int64_t width = strips.dst_width;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
-  // Only bands can take triples.
-  const auto within = [width](std::int64_t widest) { return width <= widest || width == 3; };
-  const WidestBanded& widest = goals.widest_banded;
-  if (width < strips.src_width && width <= widest.narrowed) return true;
-  if (src_pitch(strips) != 0 && src_pitch(strips) % goals.l2_crowding_pitch == 0 && within(widest.crowded)) return true;
-  // A prefetched strip that widens or scatters spends its time on writing.
-  return src_pitch(strips) >= goals.least_banded_pitch && within(widest.far_apart) && width <= strips.src_width &&
-         !strips.is_stepped();
+  if (width < strips.src_width && width <= goals.widest_banded.narrowed) return true;
+  const std::int64_t row_bytes = std::min(strips.matrices.breadth * strips.src_width, kPageBytes);
+  if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
+  // A prefetched strip that widens or scatters spends its time on writing. Only bands can take triples.
+  return src_pitch(strips) >= goals.least_banded_pitch && width <= strips.src_width && !strips.is_stepped() &&
+         (width <= goals.widest_banded.far_apart || width == 3);
 }
 
-void choose_kernel(Strips& strips, const StripGoals& goals, const MoveKernels& kernels) noexcept {
-  strips.is_banded = is_worth_banding(strips, goals, kernels);
-  strips.width = strips.is_banded ? strips.dst_width : strips.src_width;
-  if (strips.is_banded) {
-    strips.block_breadth = band_shape(strips.width).block;
-    strips.row_grain = band_shape(strips.width).group;
-    return;
-  }
+void choose_bands(Strips& strips) noexcept {
+  strips.is_banded = true;
+  strips.by_squares = false;
+  strips.width = strips.dst_width;
+  strips.block_breadth = band_shape(strips.width).block;
+  strips.row_grain = band_shape(strips.width).group;
+}
+
+void choose_reader(Strips& strips, const MoveKernels& kernels) noexcept {
+  strips.width = strips.src_width;
   if (kLaneBytes % strips.width != 0) {
     strips.block_breadth =
         kLineBytes / static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(strips.width)));
@@ -75,13 +77,16 @@ void choose_kernel(Strips& strips, const StripGoals& goals, const MoveKernels& k
   strips.row_grain = (strips.by_squares ? 1 : kMaxLanes) * strips.block_breadth;
 }
 
-bool suits_strips(const Strips& strips, const StripGoals& goals) noexcept {
-  const Matrices& matrices = strips.matrices;
-  const bool can_scatter = matrices.dst_step <= kLineBytes && kLaneBytes % strips.dst_width == 0;
+bool has_long_runs(const Strips& strips, const StripGoals& goals) noexcept {
+  return strips.matrices.breadth * strips.src_width >= goals.least_row &&
+         strips.matrices.height * strips.dst_width >= goals.least_column;
+}
+
+bool suits_kernels(const Strips& strips) noexcept {
+  const bool can_scatter = strips.matrices.dst_step <= kLineBytes && kLaneBytes % strips.dst_width == 0;
   if (strips.is_stepped() && !can_scatter) return false;
   if (!strips.is_banded && (strips.width == 3 || strips.width > kLineBytes)) return false;
-  return matrices.breadth * strips.width >= kLineBytes && matrices.breadth * strips.src_width >= goals.least_row &&
-         matrices.height * strips.dst_width >= goals.least_column;
+  return strips.matrices.breadth * strips.width >= kLineBytes;
 }
 
 const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexcept {
@@ -103,8 +108,7 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
   strips.most_height = strips.padded(strips.height + sliver + whole_lines);
-  strips.crowds_l1 = !strips.by_squares && src_pitch(strips) != 0 &&
-                     crowd_l1(strips.matrices, std::min(strips.height, strips.matrices.height));
+  strips.crowds_l1 = !strips.by_squares && count_rivals(strips, kPageBytes, kLineBytes / 2) >= kCrowdingRows;
 }
 
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
@@ -140,10 +144,15 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.src_width = matrices->cell * problem.src_width();
   strips.dst_width = matrices->cell * problem.dst_width();
   strips.is_in_phase = is_in_phase(*matrices);
-  choose_kernel(strips, goals, move_kernels(isa));
-  if (!suits_strips(strips, goals)) return std::nullopt;
-
+  if (!has_long_runs(strips, goals)) return std::nullopt;
+  choose_reader(strips, move_kernels(isa));
   choose_height(strips, goals);
+  if (is_worth_banding(strips, goals, move_kernels(isa))) {
+    choose_bands(strips);
+    choose_height(strips, goals);
+  }
+  if (!suits_kernels(strips)) return std::nullopt;
+
   choose_breadth(strips, goals);
   if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
   strips.count = strips.down * strips.across * count_elements(matrices->batch);

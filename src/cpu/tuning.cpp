@@ -87,7 +87,8 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   tuning.strips.stepped.bytes = 2 * panel;
-  tuning.strips.widest_banded = {.narrowed = 2, .crowded = 16, .far_apart = 4};
+  tuning.strips.widest_banded = {.narrowed = 2, .far_apart = 4};
+  tuning.strips.l2_crowding_rows = 2 * caches.l2_ways;
   tuning.strips.short_src_run = tuning.strips.src_run;
   tuning.strips.least_read = 0;
   tuning.strips.least_row = 256;
@@ -143,9 +144,10 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                  .stepped = {.dst_run = 2 * kKiB, .ragged_dst_run = 2 * kKiB, .rows = 256, .bytes = caches.l2 / 4},
                  .least_row = 512,
                  .least_column = 384,
-                 .widest_banded = {.narrowed = 1, .crowded = 1, .far_apart = 0},
+                 .widest_banded = {.narrowed = 1, .far_apart = 0},
                  .least_banded_pitch = kPageBytes,
-                 .l2_crowding_pitch = caches.l2 / caches.l2_ways,
+                 .l2_way_bytes = caches.l2 / caches.l2_ways,
+                 .l2_crowding_rows = caches.l2_ways / 2,
                  .piece = 512,
                  .turn = 512,
                  .lead = 2 * kKiB},

@@ -122,8 +122,7 @@ struct StripSize {
 struct WidestBanded {
   /// Converting first saves shuffles.
   std::int64_t narrowed = 0;
-  /// See `StripGoals::l2_crowding_pitch` and `StripGoals::least_banded_pitch`.
-  std::int64_t crowded = 0;
+  /// See `StripGoals::least_banded_pitch`.
   std::int64_t far_apart = 0;
 };
 
@@ -146,8 +145,10 @@ struct StripGoals {
   WidestBanded widest_banded;
   /// Nearer rows share pages, where the hardware prefetcher cannot follow them side by side.
   std::int64_t least_banded_pitch = 0;
-  /// At multiples of this pitch, a prefetched strip lies in too few sets of L2.
-  std::int64_t l2_crowding_pitch = 1;
+  /// Addresses this far apart compete for a set of L2. With this many rows in one, a prefetched strip and the next
+  /// would evict each other, so cells of any width take bands.
+  std::int64_t l2_way_bytes = 1;
+  std::int64_t l2_crowding_rows = INT64_MAX;
   /// For bands: what is converted in one call, and the least that is written in a turn. More saves calls, and overlaps
   /// less with memory.
   std::int64_t piece = 1;

@@ -142,9 +142,10 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .banded = size(),
                    .stepped = size(),
                    .least_row = dice.pick({0, 0, 9999}),
-                   .widest_banded = {dice.pick({1, 2}), dice.pick({1, 16, 16}), dice.pick({0, 4, 4})},
+                   .widest_banded = {dice.pick({1, 2}), dice.pick({0, 4, 4})},
                    .least_banded_pitch = dice.pick({0, 99'999}),
-                   .l2_crowding_pitch = dice.pick({1, 65'536}),
+                   .l2_way_bytes = dice.pick({1, 65'536}),
+                   .l2_crowding_rows = dice.pick({2, 2, 9999}),
                    .piece = dice.between(1, 300),
                    .turn = dice.between(1, 2000),
                    .lead = dice.between(0, 5000)};

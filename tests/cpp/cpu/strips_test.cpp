@@ -127,6 +127,7 @@ TEST_P(Engine, WrapsStripsOntoLines) {
     const auto dst = TensorView::from_byte_strides(dst_memory.begin() + lead * width, src.dtype(), shape, dst_strides);
     cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
     tuning.strips.widest_banded = {};
+    tuning.strips.l2_crowding_rows = INT64_MAX;
     tuning.strips.least_column = 0;
     tuning.strips.src_run = dice.between(100, 3000);
     const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
@@ -163,8 +164,8 @@ TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
   tuning.strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = INT32_MAX};
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = INT32_MAX};
   tuning.strips.stepped.bytes = INT32_MAX;
-  tuning.strips.l2_crowding_pitch = 4096;
-  tuning.strips.widest_banded = {.narrowed = 2, .crowded = 16, .far_apart = 4};
+  tuning.strips.l2_way_bytes = 4096;
+  tuning.strips.widest_banded = {.narrowed = 2, .far_apart = 4};
   int by_strips = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     Dice dice(seed);
