@@ -22,15 +22,16 @@ namespace restride::cpu {
 #endif
   return baseline::kConvertKernels;
 }
-[[nodiscard]] inline ConvertKernel cast_kernel(Isa isa, Scalar from, convert::Hop hop) noexcept {
+/// Takes any number of hops in one step; or null.
+[[nodiscard]] inline ConvertKernel direct_cast([[maybe_unused]] Isa isa, [[maybe_unused]] Scalar from,
+                                               [[maybe_unused]] convert::Hop route) noexcept {
 #ifdef __x86_64__
-  if (isa == Isa::avx512 && from == Scalar::float32) {
-    if (const ConvertKernel kernel = avx512::find_narrowing(hop.to, hop.mode)) return kernel;
-  }
-  if (isa == Isa::avx512 && hop.to == Scalar::float32 && hop.mode == convert::Mode::plain) {
-    if (const ConvertKernel kernel = avx512::find_cast_to_floats(from)) return kernel;
-  }
+  if (isa == Isa::avx512) return avx512::find_line_cast(from, route.to, route.mode);
 #endif
+  return nullptr;
+}
+[[nodiscard]] inline ConvertKernel cast_kernel(Isa isa, Scalar from, convert::Hop hop) noexcept {
+  if (const ConvertKernel kernel = direct_cast(isa, from, hop)) return kernel;
   return convert_kernels(isa).cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)];
 }
 [[nodiscard]] inline const MoveKernels& move_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kMoveKernels); }

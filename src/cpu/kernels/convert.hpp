@@ -41,10 +41,8 @@ namespace avx2 {
 extern const ConvertKernels kConvertKernels;
 }
 namespace avx512 {
-/// A cast from float32 that is quicker than AVX2's; or null.
-[[nodiscard]] ConvertKernel find_narrowing(Scalar to, convert::Mode mode) noexcept;
-/// The same for a plain cast to float32.
-[[nodiscard]] ConvertKernel find_cast_to_floats(Scalar from) noexcept;
+/// A whole route in one step, quicker than AVX2's; or null.
+[[nodiscard]] ConvertKernel find_line_cast(Scalar from, Scalar to, convert::Mode mode) noexcept;
 }  // namespace avx512
 
 }  // namespace restride::cpu
