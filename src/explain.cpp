@@ -92,7 +92,7 @@ std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
 std::string describe_tile(const Job& job) {
   if (const auto& strips = job.schedule.strips) {
     return concat("strips of ", strips->height, " x ", strips->breadth, " from matrices of ", strips->matrices.height,
-                  " x ", strips->matrices.breadth, "; runs of ", strips->breadth * strips->src_width,
+                  " x ", strips->matrices.breadth, "; runs of ", strips->breadth * strips->matrices.src_step,
                   " bytes read and ", strips->height * strips->matrices.dst_step, " written");
   }
   if (job.schedule.method != cpu::Method::tiles) return "none: the result fits in L1";

@@ -69,6 +69,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   if (auto three = kernels_->move_three != nullptr ? find_three_channels(box) : std::nullopt) {
     three->nest = keep_loops(box.axes, arena);
     program_ = *three;
+  } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
+    program_ = *padded;
   } else if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, arena)) {
@@ -120,7 +122,8 @@ void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const no
 std::string Move::describe() const {
   if (const auto* transposition = std::get_if<Transposition>(&program_)) {
     return detail::concat("transpose ", transposition->from_row_count, " x ", transposition->to_row_count, " ",
-                          transposition->width, "-byte elements in registers");
+                          transposition->width, "-byte elements in ",
+                          transposition->padded_step != 0 ? "padded squares" : "registers");
   }
   if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
     return detail::concat(thin->splits ? "split " : "merge ", thin->channels.count, " channels in registers");

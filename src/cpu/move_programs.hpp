@@ -30,6 +30,10 @@ using LoopList = plan::PerAxis<Loop>;
 /// It may move `box.origin`, having flipped some axes; then the rest of `box` no longer holds.
 [[nodiscard]] std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept;
 
+/// The same for elements of odd widths or with gaps between them, and rows of at least a square's side. It needs
+/// `MoveKernels::has_line_vectors`.
+[[nodiscard]] std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept;
+
 /// Nothing unless one side has cells of three channels with no gaps, and the other has them as long planes or reversed.
 /// Otherwise `box` is left with the origin and the axes for its loops.
 [[nodiscard]] std::optional<ThreeChannels> find_three_channels(Box& box) noexcept;

@@ -57,10 +57,10 @@ class StripWalk {
     const std::span listed(rows, rows + strip.height);
     rows_.list(listed);
     const std::int64_t corner =
-        matrices.origin[plan::kSrc] + src_matrix_.offset() + strip.first_read * strips_.src_width;
+        matrices.origin[plan::kSrc] + src_matrix_.offset() + strip.first_read * strips_.matrices.src_step;
     for (std::int64_t& row : listed) row += corner;
     if (down + 1 == strips_.down) {
-      for (std::int64_t& row : listed.last(wrap_.rows)) row += wrap_.columns * strips_.src_width;
+      for (std::int64_t& row : listed.last(wrap_.rows)) row += wrap_.columns * strips_.matrices.src_step;
     }
     std::fill(rows + strip.height, rows + strips_.padded(strip.height), listed.back());
 

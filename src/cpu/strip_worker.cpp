@@ -35,6 +35,7 @@ StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa
       next_rows_(arena_.take<std::int64_t>(strips.most_height)),
       prefetched_rows_(arena_.take<std::int64_t>(most_prefetched_rows(strips))) {
   program_.width = strips.width;
+  program_.step = strips.matrices.src_step;
   program_.from = pointers.src;
   program_.by_squares = strips.by_squares;
   program_.transposed = program_.finished =
@@ -121,7 +122,7 @@ void StripWorker::stream_ends(Strip strip) noexcept {
 
   std::array<std::int64_t, kLineBytes> top_rows;
   std::ranges::transform(std::span(rows_ + bottom_rows, wrap.rows), top_rows.begin(),
-                         [&](std::int64_t row) { return row - wrap.columns * strips_.src_width; });
+                         [&](std::int64_t row) { return row - wrap.columns * strips_.matrices.src_step; });
   stream_rows(strip.top, bottom_rows, {wrap.period - wrap.columns, wrap.period});
   std::copy_n(top_rows.begin(), wrap.rows, rows_);
   stream_rows(0, wrap.rows, {0, wrap.columns});
@@ -143,8 +144,8 @@ void StripWorker::list_prefetches(const Strip& strip) noexcept {
 }
 
 void StripWorker::start_fetching(std::int64_t column, std::int64_t work) noexcept {
-  pump_.src = {program_.from + column * strips_.src_width, prefetched_rows_, prefetched_end_, kLineBytes,
-               (end_of_panel(column) - column) * strips_.src_width - 1};
+  pump_.src = {program_.from + column * strips_.matrices.src_step, prefetched_rows_, prefetched_end_, kLineBytes,
+               (end_of_panel(column) - column) * strips_.matrices.src_step - 1};
   pump_.src.rate = (count_steps(pump_.src) << kRateBits) / work + 1;
 }
 

@@ -1,11 +1,11 @@
 #include "cpu/strips.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/band_programs.hpp"
+#include "cpu/squares.hpp"
 #include "plan/footprint.hpp"
 #include "plan/odometer.hpp"
 
@@ -33,6 +33,8 @@ bool is_in_phase(const Matrices& matrices) noexcept {
 
 std::int64_t src_pitch(const Strips& strips) noexcept { return std::abs(strips.matrices.down[0].stride[plan::kSrc]); }
 
+bool has_gaps_in_source(const Strips& strips) noexcept { return strips.matrices.src_step != strips.src_width; }
+
 /// How many of a strip's rows start within `reach` bytes of its first, in a cache that repeats every `way` bytes.
 std::int64_t count_rivals(const Strips& strips, std::int64_t way, std::int64_t reach) noexcept {
   if (src_pitch(strips) == 0) return 0;
@@ -48,13 +50,14 @@ std::int64_t count_rivals(const Strips& strips, std::int64_t way, std::int64_t r
 /// `strips` are as they would be prefetched.
 bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveKernels& kernels) noexcept {
   const std::int64_t width = strips.dst_width;
+  if (has_gaps_in_source(strips)) return false;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
   if (width < strips.src_width && width <= goals.widest_banded.narrowed) return true;
-  const std::int64_t row_bytes = std::min(strips.matrices.breadth * strips.src_width, kPageBytes);
+  const std::int64_t row_bytes = std::min(strips.matrices.breadth * strips.matrices.src_step, kPageBytes);
   if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
-  // A prefetched strip that widens or scatters spends its time on writing. Only bands can take triples.
+  // A prefetched strip that widens or scatters spends its time on writing. Only bands and squares take triples.
   return src_pitch(strips) >= goals.least_banded_pitch && width <= strips.src_width && !strips.is_stepped() &&
-         (width <= goals.widest_banded.far_apart || width == 3);
+         (width <= goals.widest_banded.far_apart || (width == 3 && !strips.by_squares));
 }
 
 void choose_bands(Strips& strips) noexcept {
@@ -67,25 +70,27 @@ void choose_bands(Strips& strips) noexcept {
 
 void choose_reader(Strips& strips, const MoveKernels& kernels) noexcept {
   strips.width = strips.src_width;
-  if (kLaneBytes % strips.width != 0) {
-    strips.block_breadth =
-        kLineBytes / static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(strips.width)));
+  const std::int64_t step = strips.matrices.src_step;
+  strips.by_squares = kernels.has_line_vectors && suits_squares(strips.width, step);
+  if (!strips.by_squares && kLaneBytes % step == 0) {
+    strips.block_breadth = kLaneBytes / step;
+    strips.row_grain = kMaxLanes * strips.block_breadth;
     return;
   }
-  strips.by_squares = kernels.has_line_vectors;
-  strips.block_breadth = (strips.by_squares ? kLineBytes : kLaneBytes) / strips.width;
-  strips.row_grain = (strips.by_squares ? 1 : kMaxLanes) * strips.block_breadth;
+  strips.block_breadth = cells_per_line(step);
+  strips.row_grain = strips.by_squares ? strips.block_breadth : 1;
 }
 
 bool has_long_runs(const Strips& strips, const StripGoals& goals) noexcept {
-  return strips.matrices.breadth * strips.src_width >= goals.least_row &&
+  return strips.matrices.breadth * strips.matrices.src_step >= goals.least_row &&
          strips.matrices.height * strips.dst_width >= goals.least_column;
 }
 
 bool suits_kernels(const Strips& strips) noexcept {
   const bool can_scatter = strips.matrices.dst_step <= kLineBytes && kLaneBytes % strips.dst_width == 0;
   if (strips.is_stepped() && !can_scatter) return false;
-  if (!strips.is_banded && (strips.width == 3 || strips.width > kLineBytes)) return false;
+  const bool suits_lanes = strips.width != 3 && strips.width <= kLineBytes && !has_gaps_in_source(strips);
+  if (!strips.is_banded && !strips.by_squares && !suits_lanes) return false;
   return strips.matrices.breadth * strips.width >= kLineBytes;
 }
 
@@ -100,7 +105,7 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t for_seams =
       strips.is_in_phase ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
   const std::int64_t for_reading =
-      goals.least_read / std::min(strips.matrices.breadth * strips.src_width, goals.src_run);
+      goals.least_read / std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
   const std::int64_t rows = std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading}), size.rows);
   const std::int64_t whole_lines = steps_per_whole_lines(step);
   strips.height = strips.padded(round_up(rows, whole_lines));
@@ -118,7 +123,8 @@ void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   // If all rows start at one place in two pages, a panel and the one below it would compete for a few sets of L2.
   const std::int64_t panels = !strips.is_banded && src_pitch(strips) % (2 * kPageBytes) == 0 ? 2 : 1;
   const std::int64_t wanted =
-      std::min({ceil_div(goals.src_run, strips.src_width), ceil_div(panels * bytes, strips.height * strips.width),
+      std::min({ceil_div(goals.src_run, matrices.src_step),
+                ceil_div(panels * bytes, strips.height * (strips.is_banded ? strips.width : matrices.src_step)),
                 ceil_div(kMostStripBytes, strips.most_height * strips.width)});
   const auto share = [&](std::int64_t columns, std::int64_t parts) {
     return std::min(round_up(ceil_div(columns, parts), steps_per_whole_lines(strips.width)), columns);

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "cpu/move_programs.hpp"
+#include "cpu/squares.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/run.hpp"
 
@@ -50,41 +51,75 @@ bool fills_vector(const Box& box, std::int64_t elements) noexcept {
   return elements * box.width >= kMaxLanes * kLaneBytes;
 }
 
+/// A box as matrices, whose rows run along `src` in the source and along `dst` in the result.
+struct Matrix {
+  Matrix(const Box& box, std::int64_t src_step) noexcept
+      : rest(box.axes), origin(box.origin), src(kSrc, src_step), dst(kDst, box.width) {
+    // An axis may continue both rows, so the shorter one has first pick.
+    for (bool grew = true; grew;) {
+      const bool src_first = src.bytes * box.width < dst.bytes * src_step;
+      grew = (src_first ? src : dst).extend(rest, origin) || (src_first ? dst : src).extend(rest, origin);
+    }
+  }
+
+  /// Each element of a row on one side belongs to a row of its own on the other.
+  [[nodiscard]] std::int64_t from_rows() const noexcept { return count_elements(dst.axes); }
+  [[nodiscard]] std::int64_t to_rows() const noexcept { return count_elements(src.axes); }
+  [[nodiscard]] bool can_list_rows() const noexcept { return from_rows() + to_rows() <= kMostTransposedRows; }
+
+  /// As yet without its rows.
+  Transposition start_program(Box& box, Arena& arena) const noexcept {
+    box.origin = origin;
+    return {
+        .nest = keep_loops(rest, arena), .width = box.width, .from_row_count = from_rows(), .to_row_count = to_rows()};
+  }
+
+  void list_rows(Transposition& program, Arena& arena) const noexcept {
+    auto* const from_table = arena.take<std::int64_t>(from_rows() + to_rows());
+    std::int64_t* const to_table = list_offsets(dst.axes, kSrc, from_table);
+    list_offsets(src.axes, kDst, to_table);
+    program.from_rows = from_table;
+    program.to_rows = to_table;
+  }
+
+  Axes rest;
+  plan::Offsets origin;
+  Run src;
+  Run dst;
+};
+
 }  // namespace
 
 std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept {
-  Axes rest = box.axes;
-  plan::Offsets origin = box.origin;
-  Run src{kSrc, box.width};
-  Run dst{kDst, box.width};
-  // An axis may continue both rows, so the shorter one has first pick.
-  for (bool grew = true; grew;) {
-    const bool src_first = src.bytes < dst.bytes;
-    grew = (src_first ? src : dst).extend(rest, origin) || (src_first ? dst : src).extend(rest, origin);
-  }
+  const Matrix matrix(box, box.width);
+  const Run& src = matrix.src;
+  const Run& dst = matrix.dst;
   if (src.axes.empty() || dst.axes.empty() || src.bytes < kLaneBytes || dst.bytes < kLaneBytes) return std::nullopt;
-
-  const std::int64_t from_rows = count_elements(dst.axes);
-  const std::int64_t to_rows = count_elements(src.axes);
-  if (from_rows * src.bytes < kSmallestTransposition) return std::nullopt;
+  if (matrix.from_rows() * src.bytes < kSmallestTransposition) return std::nullopt;
   const bool is_evenly_spaced =
       src.axes.size() == 1 && dst.axes.size() == 1 && box.width != 3 && dst.bytes >= kMaxLanes * kLaneBytes;
-  if (!is_evenly_spaced && from_rows + to_rows > kMostTransposedRows) return std::nullopt;
+  if (!is_evenly_spaced && !matrix.can_list_rows()) return std::nullopt;
 
-  // Each element of a row on one side belongs to a row of its own on the other.
-  box.origin = origin;
-  Transposition program{
-      .nest = keep_loops(rest, arena), .width = box.width, .from_row_count = from_rows, .to_row_count = to_rows};
+  Transposition program = matrix.start_program(box, arena);
   if (is_evenly_spaced) {
     program.from_pitch = dst.axes[0].stride[kSrc];
     program.to_pitch = src.axes[0].stride[kDst];
-    return program;
+  } else {
+    matrix.list_rows(program, arena);
   }
-  auto* const from_table = arena.take<std::int64_t>(from_rows + to_rows);
-  std::int64_t* const to_table = list_offsets(dst.axes, kSrc, from_table);
-  list_offsets(src.axes, kDst, to_table);
-  program.from_rows = from_table;
-  program.to_rows = to_table;
+  return program;
+}
+
+std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept {
+  const std::int64_t step = plan::find_step(box.axes, kSrc, box.width);
+  if (!suits_squares(box.width, step) || (step == box.width && kLaneBytes % step == 0)) return std::nullopt;
+  const Matrix matrix(box, step);
+  if (std::min(matrix.from_rows(), matrix.to_rows()) < cells_per_line(step) || !matrix.can_list_rows())
+    return std::nullopt;
+
+  Transposition program = matrix.start_program(box, arena);
+  program.padded_step = step;
+  matrix.list_rows(program, arena);
   return program;
 }
 

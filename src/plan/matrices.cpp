@@ -15,7 +15,8 @@ std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_
   }
 
   const std::int64_t dst_step = rest[0].stride[kDst];
-  Run row(kSrc, cell * problem.src_width());
+  const std::int64_t src_step = find_step(rest, kSrc, cell * problem.src_width());
+  Run row(kSrc, src_step);
   Run column(kDst, dst_step);
   if (!column.extend(rest, origin) || !row.extend(rest, origin)) return std::nullopt;
   for (bool grew = true; grew;) {
@@ -23,8 +24,15 @@ std::optional<Matrices> find_matrices(const Problem& problem, std::int64_t long_
     const bool row_first = row.bytes < long_row && row.bytes / 2 < column.bytes;
     grew = (row_first ? row : column).extend(rest, origin) || (row_first ? column : row).extend(rest, origin);
   }
-  return Matrices{
-      column.axes, row.axes, rest, origin, cell, dst_step, count_elements(column.axes), count_elements(row.axes)};
+  return Matrices{column.axes,
+                  row.axes,
+                  rest,
+                  origin,
+                  cell,
+                  src_step,
+                  dst_step,
+                  count_elements(column.axes),
+                  count_elements(row.axes)};
 }
 
 }  // namespace restride::plan

@@ -8,6 +8,16 @@
 
 namespace restride::plan {
 
+/// The least stride that keeps cells of `width` bytes apart; or `width`, if there is none.
+[[nodiscard]] inline std::int64_t find_step(const Axes& axes, Operand operand, std::int64_t width) noexcept {
+  std::int64_t least = 0;
+  for (const Axis& axis : axes) {
+    const std::int64_t stride = std::abs(axis.stride[operand]);
+    if (stride >= width && (least == 0 || stride < least)) least = stride;
+  }
+  return least != 0 ? least : width;
+}
+
 struct Run {
   // As an aggregate, it would have its room for axes zeroed.
   Run(Operand side, std::int64_t width) noexcept : operand(side), bytes(width) {}

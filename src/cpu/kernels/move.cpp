@@ -7,6 +7,7 @@
 #include "cpu/kernels/strip.hpp"
 #include "cpu/kernels/three_channels.hpp"
 #include "cpu/kernels/transpose.hpp"
+#include "cpu/kernels/transpose_padded.hpp"
 #include "cpu/kernels/transpose_thin.hpp"
 #include "cpu/kernels/transpose_triples.hpp"
 
@@ -15,6 +16,9 @@ namespace restride::cpu::RESTRIDE_TARGET {
 namespace {
 
 void transpose(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  if (program.padded_step != 0) return transpose_padded(program, from, to, pump);
+#endif
 #ifdef RESTRIDE_HAS_LOOK_UP
   if (program.width == 3) return transpose_triples(program, from, to, pump);
 #endif

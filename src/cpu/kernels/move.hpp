@@ -39,6 +39,9 @@ struct Transposition {
   Loops nest;
   /// 1, 2, 4, 8 or 16; or 3 where there is a `shuffle` kernel. The rows of both sides are at least a lane long.
   std::int64_t width = 0;
+  /// If not 0, elements have any width, lie this far apart in the source, and move in squares: see `PaddedCells`. There
+  /// are tables, and at least a square's rows in each.
+  std::int64_t padded_step = 0;
   const std::int64_t* from_rows = nullptr;
   std::int64_t from_row_count = 0;
   const std::int64_t* to_rows = nullptr;

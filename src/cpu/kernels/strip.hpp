@@ -12,8 +12,8 @@ namespace restride::cpu::RESTRIDE_TARGET {
 /// By how much the first block is short, so that the others read whole lines of the source.
 inline std::int64_t columns_past_line(const StripProgram& program, std::int64_t begin, std::int64_t end) noexcept {
   const bool is_in_phase = (program.from_rows[1] - program.from_rows[0]) % kLine == 0;
-  if (!is_in_phase || (end - begin) * program.width < kLeastAlignedRow) return 0;
-  return place_in_line(program.from + program.from_rows[0] + begin * program.width) / program.width;
+  if (!is_in_phase || kLine % program.step != 0 || (end - begin) * program.step < kLeastAlignedRow) return 0;
+  return place_in_line(program.from + program.from_rows[0] + begin * program.step) / program.step;
 }
 
 template <class Reader>
@@ -28,7 +28,12 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
   const std::int64_t owed_per_column = program.height * program.width / (kReaderPrefetches ? 2 : 1) * ahead.rate;
   const std::int64_t begin = program.columns.begin;
   const std::int64_t end = program.columns.end;
-  Reader reader;
+  Reader reader = [&] {
+    if constexpr (kReaderPrefetches)
+      return Reader(program);
+    else
+      return Reader();
+  }();
   const std::int64_t lead = program.by_squares ? columns_past_line(program, begin, end) : 0;
   for (std::int64_t column = begin, next = begin - lead + kColumns; column < end; next += kColumns) {
     const std::int64_t right = bytes::lesser(next, end);
@@ -67,11 +72,17 @@ using StripKernel = void (*)(const StripProgram& program, Prefetch& ahead) noexc
 inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
   const std::int64_t width = program.width;
 #ifdef RESTRIDE_HAS_LINE_VECTORS
+  if (program.by_squares && (program.step != width || kLaneBytes % width != 0)) {
+    if (program.step == 2) return stream_strip_by<SquareReader<PaddedCells<2>>>;
+    if (program.step <= 4) return stream_strip_by<SquareReader<PaddedCells<4>>>;
+    return program.step <= 8 ? stream_strip_by<SquareReader<PaddedCells<8>>>
+                             : stream_strip_by<SquareReader<PaddedCells<16>>>;
+  }
   if (program.by_squares) {
-    if (width == 1) return stream_strip_by<SquareReader<1>>;
-    if (width == 2) return stream_strip_by<SquareReader<2>>;
-    if (width == 4) return stream_strip_by<SquareReader<4>>;
-    return width == 8 ? stream_strip_by<SquareReader<8>> : stream_strip_by<SquareReader<16>>;
+    if (width == 1) return stream_strip_by<SquareReader<WholeCells<1>>>;
+    if (width == 2) return stream_strip_by<SquareReader<WholeCells<2>>>;
+    if (width == 4) return stream_strip_by<SquareReader<WholeCells<4>>>;
+    return width == 8 ? stream_strip_by<SquareReader<WholeCells<8>>> : stream_strip_by<SquareReader<WholeCells<16>>>;
   }
 #endif
   const bool by_lines = program.lines != nullptr;

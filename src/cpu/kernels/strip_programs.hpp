@@ -39,10 +39,11 @@ struct CellConverter {
 };
 
 /// Transposes a strip that is in the cache, and writes it out a block at a time. A block is as many columns as fill a
-/// lane exactly; or else as would fill a line, if their width were rounded up to a power of two.
+/// lane exactly; or else as would fill a line, if their step were rounded up to a power of two.
 struct StripProgram {
-  /// Of a cell in the source: up to 64, but not 3.
+  /// Of a cell in the source, up to 64; and from one to the next. Only squares take a width of 3, or gaps.
   std::int64_t width = 0;
+  std::int64_t step = 0;
   const std::byte* from = nullptr;
   const std::int64_t* from_rows = nullptr;
   /// If cells divide a lane, a multiple of `kMaxLanes` times the columns in a block.
@@ -50,8 +51,8 @@ struct StripProgram {
   /// Room for a line of each row, if they would evict each other from L1; or null. Only cells that divide a
   /// lane use it.
   std::byte* lines = nullptr;
-  /// Whether a block is a line of each row, where `MoveKernels::has_line_vectors`. Then `height` is a multiple of its
-  /// columns.
+  /// Whether a block is a line of each row, where `MoveKernels::has_line_vectors` and the step is up to a lane. Then
+  /// `height` is a multiple of its columns.
   bool by_squares = false;
 
   /// Room for a block, before and after any conversion. A line on either side of `finished` must be readable.

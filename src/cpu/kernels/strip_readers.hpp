@@ -4,6 +4,7 @@
 // does half of the block's share of `ahead`.
 #pragma once
 
+#include "cpu/kernels/padded_cells.hpp"
 #include "cpu/kernels/prefetch.hpp"
 #include "cpu/kernels/stream.hpp"
 #include "cpu/kernels/strip_programs.hpp"
@@ -86,25 +87,30 @@ struct CellReader {
 };
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
-template <int Width>
+template <class Cells>
 struct SquareReader {
-  static constexpr std::int64_t kColumns = kLine / Width;
+  static constexpr std::int64_t kColumns = Cells::kCount;
   /// Some processors drop the prefetches of a long burst, and reading takes half of a block's time.
   static constexpr bool kPrefetches = true;
+  Cells cells;
+
+  explicit SquareReader(const StripProgram& program) noexcept : cells(program.width, program.step) {}
 
   [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t /*end*/,
                                    Prefetch& ahead) noexcept {
     constexpr int kRowsPerTurn = kColumns < kPrefetchStreams ? kColumns : kPrefetchStreams;
-    const std::byte* const from = program.from + right * Width - kLine;
+    const std::int64_t owed_per_turn = kRowsPerTurn * kColumns * program.width / 2 * ahead.rate;
+    const std::byte* const from = program.from + (right - kColumns) * program.step;
 #pragma GCC unroll 1
     for (std::int64_t top = 0; top < program.height; top += kColumns) {
-      const auto get = [&](int row) __attribute__((always_inline)) {
+      const auto find = [&](int row) __attribute__((always_inline)) {
         const std::byte* const line = from + program.from_rows[top + row];
         __builtin_prefetch(line + 2 * kLine - 1);  // The next block's, from L2.
-        if (row % kRowsPerTurn == 0) prefetch(ahead, kRowsPerTurn * kLine / 2 * ahead.rate);
-        return bytes::load<kLine>(line);
+        if (row % kRowsPerTurn == 0) prefetch(ahead, owed_per_turn);
+        return line;
       };
-      transpose_square<Width>(get, SpacedRows<std::byte>{program.transposed + top * Width, program.height * Width});
+      transpose_square(cells, find,
+                       SpacedRows<std::byte>{program.transposed + top * program.width, program.height * program.width});
     }
   }
 };

@@ -35,7 +35,7 @@ template <int Width, int Lanes, class From, class To>
 [[gnu::always_inline]] inline void transpose_lines(From from, To to, Progress& progress) noexcept {
   constexpr int kRows = kLaneBytes / Width * Lanes;
   if constexpr (Lanes > kLanes) {
-    transpose_square<Width>([&](int /*row*/) { return bytes::load<kLine>(from.take()); }, to);
+    transpose_square(WholeCells<Width>(Width, Width), [&](int /*row*/) { return from.take(); }, to);
     progress.add(kRows * kLine);
   } else if constexpr (kRows <= kCacheWays) {
     const std::byte* rows[kRows];

@@ -25,16 +25,26 @@ template <class Line>
   }
 }
 
-/// Moves `get(row)`, which it calls for each row in turn, into a line of each row of `to`.
-template <int Width, class Get, class To>
-[[gnu::always_inline]] inline void transpose_square(const Get& get, To to) noexcept {
+/// The counterpart of `PaddedCells`, for those that fill their slots.
+template <int Slot>
+struct WholeCells {
+  static constexpr int kCount = kLine / Slot;
+
+  WholeCells(std::int64_t /*width*/, std::int64_t /*step*/) noexcept {}
+  [[gnu::always_inline]] static auto load(const std::byte* cells) noexcept { return bytes::load<kLine>(cells); }
+  [[gnu::always_inline]] static void store(std::byte* cells, auto slots) noexcept { bytes::store(cells, slots); }
+};
+
+/// Moves a square from `from(row)`, which it calls for each row in turn, to the rows of `to`.
+template <template <int> class Cells, int Width, class To>
+[[gnu::always_inline]] inline void transpose_square(const Cells<Width>& cells, const auto& from, To to) noexcept {
   constexpr int kN = kLaneBytes / Width;
   using Vector = typename bytes::VectorOf<Word<Width>, kLine>::type;
   Vector bands[kLanesInLine][kN];
 #pragma GCC unroll 4
   for (int band = 0; band < kLanesInLine; ++band) {
 #pragma GCC unroll 16
-    for (int i = 0; i < kN; ++i) bands[band][i] = Vector(get(band * kN + i));
+    for (int i = 0; i < kN; ++i) bands[band][i] = Vector(cells.load(from(band * kN + i)));
     transpose_lanes(bands[band]);
   }
   To quarters[] = {to, to.at(kN, 0), to.at(2 * kN, 0), to.at(3 * kN, 0)};
@@ -44,7 +54,7 @@ template <int Width, class Get, class To>
                              bytes::Line(bands[3][i])};
     transpose_across_lanes(columns);
 #pragma GCC unroll 4
-    for (int lane = 0; lane < kLanesInLine; ++lane) bytes::store(quarters[lane].take(), columns[lane]);
+    for (int lane = 0; lane < kLanesInLine; ++lane) cells.store(quarters[lane].take(), columns[lane]);
   }
 }
 

@@ -46,7 +46,7 @@ TEST_P(Engine, TransposesByStrips) {
       order.insert(order.begin(), {0, along});
       return view_in_order(dice, dtype, shape, order, gap);
     };
-    const TensorView src_layout = layout(from, 1, 2, 0);
+    const TensorView src_layout = layout(from, 1, 2, dice.one_in(5) ? dice.pick<std::int64_t>({1, from.size()}) : 0);
     const TensorView dst_layout =
         layout(to, 2, 1, dice.one_in(3) ? dice.pick<std::int64_t>({1, to.size(), 3 * to.size(), 48}) : 0);
     if (std::max(span_bytes(src_layout), span_bytes(dst_layout)) > 1'000'000) continue;
@@ -149,10 +149,31 @@ TEST_P(Engine, RotatesPixelsByBands) {
     Dice dice(seed);
     const Shape shape{3, dice.between(22, 150), dice.one_in(2) ? dice.between(2, 200) : 64 * dice.between(1, 3), 1, 1};
     cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
-    tuning.strips.least_banded_pitch = 0;
+    tuning.strips.l2_crowding_rows = 1;
     const TensorView src = view_in_order(dice, DType::uint8, shape, {0, 1, 2}, 0);
     const TensorView dst = view_in_order(dice, DType::uint8, shape, {0, 2, 1}, 0);
     ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  coverage.expect_each(150);
+}
+
+// The gaps and the bytes after the last cell are padding in registers, but must not be touched in memory.
+TEST_P(Engine, PadsCellsOfEveryWidthAndStep) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "padded squares need line vectors";
+  Coverage coverage{"transpose strips", "in padded squares"};
+  std::uint64_t seed = 0;
+  for (std::int64_t width = 1; width <= 16; ++width) {
+    for (std::int64_t gap = 0; gap <= std::min(width, 16 - width); ++gap) {
+      for (int round = 0; round < 12; ++round) {
+        Dice dice(++seed);
+        const Shape shape{1, dice.between(64 / width, 300 / width), dice.between(64 / width, 300 / width), 1, 1};
+        cpu::Tuning tuning = dice.one_in(2) ? tuning_for_memory(dice, GetParam()) : random_tuning(dice, GetParam());
+        tuning.strips.least_column = 0;
+        const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2}, gap);
+        const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
+        ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+      }
+    }
   }
   coverage.expect_each(150);
 }
