@@ -174,8 +174,10 @@ std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals
   const auto cut = [&](std::int64_t long_row) { return cut_matrices(problem, long_row, goals, isa); };
   const std::optional<Strips> strips = cut(goals.src_run);
   if (strips && strips->is_in_phase) return strips;
-  const std::optional<Strips> taller = cut(goals.short_src_run);
-  return taller && taller->is_in_phase ? taller : strips;
+  const std::optional<Strips> taller =
+      cut(std::min(goals.short_src_run, goals.short_row_elements * problem.src_width()));
+  const bool has_long_columns = strips && strips->matrices.height * strips->dst_width >= kLongRaggedColumn;
+  return taller && (taller->is_in_phase || !has_long_columns) ? taller : strips;
 }
 
 }  // namespace restride::cpu

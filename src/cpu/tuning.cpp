@@ -108,6 +108,7 @@ void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.prefetched.bytes = caches.l2 / 8;
   if (caches.near_l3 == 0) {
     tuning.strips.least_row = 128;
+    tuning.strips.short_row_elements = 128;
     return;
   }
   tuning.streamed.tile = caches.l1 / 4;

@@ -93,6 +93,9 @@ inline constexpr int kCrowdingRows = 8;
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;
 
+/// A column has a partial line at each end unless it is in phase. These slow it until it has this many bytes.
+inline constexpr std::int64_t kLongRaggedColumn = 2048;
+
 /// Strips wrap only where so many columns follow each other, and span so many bytes of a row, that the ends cost
 /// little.
 inline constexpr std::int64_t kLeastWrappedExtent = 4;
@@ -130,8 +133,10 @@ struct WidestBanded {
 struct StripGoals {
   /// Of a strip's row in the source.
   std::int64_t src_run = 1;
-  /// A row need only be this long if columns that take in more axes are then in phase.
+  /// A row need only be this long, or have this many elements, if columns that take in more axes are then in phase or
+  /// no longer short.
   std::int64_t short_src_run = 1;
+  std::int64_t short_row_elements = INT32_MAX;
   /// A strip of wide cells or short rows grows taller to read this much: over a page for each stream of prefetches.
   std::int64_t least_read = 0;
   StripSize prefetched;
