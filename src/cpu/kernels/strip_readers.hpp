@@ -98,21 +98,32 @@ struct SquareReader {
 
   [[gnu::always_inline]] void read(const StripProgram& program, std::int64_t right, std::int64_t /*end*/,
                                    Prefetch& ahead) noexcept {
-    constexpr int kRowsPerTurn = kColumns < kPrefetchStreams ? kColumns : kPrefetchStreams;
+    const ListedRows<const std::byte> rows{program.from + (right - kColumns) * program.step, program.from_rows};
+    const SpacedRows<std::byte> staged{program.transposed, program.height * program.width};
     const std::int64_t owed_per_turn = kRowsPerTurn * kColumns * program.width / 2 * ahead.rate;
-    const std::byte* const from = program.from + (right - kColumns) * program.step;
 #pragma GCC unroll 1
     for (std::int64_t top = 0; top < program.height; top += kColumns) {
-      const auto find = [&](int row) __attribute__((always_inline)) {
-        const std::byte* const line = from + program.from_rows[top + row];
-        __builtin_prefetch(line + 2 * kLine - 1);  // The next block's, from L2.
-        if (row % kRowsPerTurn == 0) prefetch(ahead, owed_per_turn);
-        return line;
-      };
-      transpose_square(cells, find,
-                       SpacedRows<std::byte>{program.transposed + top * program.width, program.height * program.width});
+      transpose_square(cells, PrefetchingRows{rows.at(top, 0), ahead, owed_per_turn},
+                       staged.at(0, top * program.width));
     }
   }
+
+ private:
+  static constexpr int kRowsPerTurn = kColumns < kPrefetchStreams ? kColumns : kPrefetchStreams;
+
+  struct PrefetchingRows {
+    ListedRows<const std::byte> rows;
+    Prefetch& ahead;
+    std::int64_t owed_per_turn;
+    int taken = 0;
+
+    [[gnu::always_inline]] const std::byte* take() noexcept {
+      const std::byte* const line = rows.take();
+      __builtin_prefetch(line + 2 * kLine - 1);  // The next block's, from L2.
+      if (taken++ % kRowsPerTurn == 0) prefetch(ahead, owed_per_turn);
+      return line;
+    }
+  };
 };
 #endif
 

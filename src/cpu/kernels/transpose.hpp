@@ -7,6 +7,7 @@
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
 #include "cpu/kernels/transpose_square.hpp"
+#include "cpu/kernels/transpose_wrapped.hpp"
 #include "cpu/kernels/zip.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -35,7 +36,7 @@ template <int Width, int Lanes, class From, class To>
 [[gnu::always_inline]] inline void transpose_lines(From from, To to, Progress& progress) noexcept {
   constexpr int kRows = kLaneBytes / Width * Lanes;
   if constexpr (Lanes > kLanes) {
-    transpose_square(WholeCells<Width>(Width, Width), [&](int /*row*/) { return from.take(); }, to);
+    transpose_square(WholeCells<Width>(Width, Width), from, to);
     progress.add(kRows * kLine);
   } else if constexpr (kRows <= kCacheWays) {
     const std::byte* rows[kRows];
@@ -113,6 +114,14 @@ void transpose_width(const Transposition& program, const std::byte* from, std::b
     const ListedRows<std::byte> listed_out{out, program.to_rows};
     const SpacedRows<const std::byte> spaced_in{in, program.from_pitch};
     const SpacedRows<std::byte> spaced_out{out, program.to_pitch};
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+    // Narrow elements spend their time on shuffles, and gain nothing.
+    if constexpr (Width >= 4) {
+      if (program.from_rows == nullptr && is_worth_wrapping<Width>(spaced_in, spaced_out, height, breadth)) {
+        return transpose_wrapped<Width>(spaced_in, spaced_out, height, breadth, progress);
+      }
+    }
+#endif
     if (program.from_rows == nullptr && suits_squares) {
       transpose_matrix<Width, kWidestBytes / kLaneBytes>(spaced_in, spaced_out, height, breadth, progress);
     } else if (program.from_rows == nullptr) {

@@ -22,8 +22,8 @@ void transpose_padded_matrices(const Transposition& shared_program, const std::b
       const std::int64_t left = bytes::lesser(x, program.to_row_count - kSide);
       for (std::int64_t y = 0; y < program.from_row_count; y += kSide) {
         const std::int64_t top = bytes::lesser(y, program.from_row_count - kSide);
-        const auto find = [&](int row) { return in + left * program.padded_step + program.from_rows[top + row]; };
-        transpose_square(cells, find, ListedRows<std::byte>{out + top * program.width, program.to_rows + left});
+        transpose_square(cells, ListedRows<const std::byte>{in + left * program.padded_step, program.from_rows + top},
+                         ListedRows<std::byte>{out + top * program.width, program.to_rows + left});
         progress.add(kSide * kSide * program.width);
       }
     }

@@ -35,16 +35,16 @@ struct WholeCells {
   [[gnu::always_inline]] static void store(std::byte* cells, auto slots) noexcept { bytes::store(cells, slots); }
 };
 
-/// Moves a square from `from(row)`, which it calls for each row in turn, to the rows of `to`.
-template <template <int> class Cells, int Width, class To>
-[[gnu::always_inline]] inline void transpose_square(const Cells<Width>& cells, const auto& from, To to) noexcept {
-  constexpr int kN = kLaneBytes / Width;
-  using Vector = typename bytes::VectorOf<Word<Width>, kLine>::type;
+/// Takes the rows of `from` in turn.
+template <class Cells, class From, class To>
+[[gnu::always_inline]] inline void transpose_square(const Cells& cells, From from, To to) noexcept {
+  constexpr int kN = Cells::kCount / kLanesInLine;
+  using Vector = typename bytes::VectorOf<Word<kLaneBytes / kN>, kLine>::type;
   Vector bands[kLanesInLine][kN];
 #pragma GCC unroll 4
   for (int band = 0; band < kLanesInLine; ++band) {
 #pragma GCC unroll 16
-    for (int i = 0; i < kN; ++i) bands[band][i] = Vector(cells.load(from(band * kN + i)));
+    for (int i = 0; i < kN; ++i) bands[band][i] = Vector(cells.load(from.take()));
     transpose_lanes(bands[band]);
   }
   To quarters[] = {to, to.at(kN, 0), to.at(2 * kN, 0), to.at(3 * kN, 0)};

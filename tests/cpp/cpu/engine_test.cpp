@@ -287,7 +287,7 @@ TEST(Schedule, StreamsSoonerPastAFarL3) {
   EXPECT_TRUE(transposition(1001, 1500, 1, tuning).schedule.streams);
 }
 
-TEST(Schedule, ShortensTheRowsOfStripsOnlyToBringColumnsInPhase) {
+TEST(Schedule, ShortensTheRowsOfStripsOnlyForColumnsThatAreRaggedAndShortOrCanBeInPhase) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
   tuning.strips.short_src_run = 256;
@@ -296,9 +296,30 @@ TEST(Schedule, ShortensTheRowsOfStripsOnlyToBringColumnsInPhase) {
     const Job job({nullptr, DType::float32, cube.permute({2, 1, 0})}, {nullptr, DType::float32, cube}, {}, tuning);
     return job.schedule.strips ? job.schedule.strips->matrices.breadth : 0;
   };
-  EXPECT_EQ(breadth(300), 300);
-  EXPECT_EQ(breadth(301), 301 * 301);
+  EXPECT_EQ(breadth(301), 301);
   EXPECT_EQ(breadth(304), 304 * 304);
+  EXPECT_EQ(breadth(600), 600);
+  EXPECT_EQ(breadth(601), 601 * 601);
+}
+
+TEST(Schedule, TakesBandsWhereRowsCrowdASetOfL2) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.strips.prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 32, .bytes = 1 << 18};
+  tuning.strips.widest_banded = {};
+  tuning.strips.l2_way_bytes = 1 << 17;
+  tuning.strips.l2_crowding_rows = 8;
+  const auto is_banded = [&](std::int64_t pitch) {
+    const Shape shape{4096, 4096};
+    const Job job(TensorView::from_byte_strides(nullptr, DType::float32, shape, {4, pitch}),
+                  {nullptr, DType::float32, Layout::contiguous(shape)}, {}, tuning);
+    return job.schedule.strips && job.schedule.strips->is_banded;
+  };
+  EXPECT_FALSE(is_banded(1 << 14));
+  EXPECT_TRUE(is_banded(1 << 15));
+  EXPECT_TRUE(is_banded(-(3 << 15)));
+  EXPECT_TRUE(is_banded((1 << 17) + 64));
+  EXPECT_FALSE(is_banded((1 << 17) + 4096));
 }
 
 TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {
