@@ -6,6 +6,7 @@
 
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
+#include "cpu/kernels/transpose_flat.hpp"
 #include "cpu/kernels/transpose_square.hpp"
 #include "cpu/kernels/transpose_wrapped.hpp"
 #include "cpu/kernels/zip.hpp"
@@ -129,7 +130,7 @@ void transpose_width(const Transposition& program, const std::byte* from, std::b
     } else if (height * Width >= kVectorBytes) {
       transpose_matrix<Width, kLanes>(listed_in, listed_out, height, breadth, progress);
     } else {
-      transpose_matrix<Width, 1>(listed_in, listed_out, height, breadth, progress);
+      transpose_flat<Width>(listed_in, listed_out, height, breadth, progress);
     }
   });
 }
