@@ -150,7 +150,7 @@ std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int mos
 std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena& arena) noexcept {
   if (forms.lanes == 0 || box.width >= kLaneBytes) return {};
   if (forms.wide && count_elements(box.axes) * box.width >= kSmallestWideShuffle) {
-    const int most_terms = box.width == 1 ? kMaxShuffleTerms : kMostWideTerms;
+    const int most_terms = std::max(kMaxShuffleTerms / static_cast<int>(box.width), kMostWideTerms);
     Arena trial = arena;
     if (const auto wide = make_shuffles_by<kWideLaneBytes>(box, 1, most_terms, trial); !wide.empty()) {
       arena = trial;

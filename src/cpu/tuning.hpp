@@ -29,8 +29,7 @@ inline constexpr std::int64_t kLeastLaneUse = 12;
 /// A smaller box, in bytes, does not repay the longer tables of a shuffle with wide lanes.
 inline constexpr std::int64_t kSmallestWideShuffle = 2048;
 
-/// Each look-up of a wide lane loads two lines. Only single bytes are found densely enough to repay more than this
-/// many.
+/// Each look-up of a wide lane loads two lines. More than this many repay that only if they find four elements each.
 inline constexpr int kMostWideTerms = 4;
 
 /// The most rows, on both sides together, that a transposition lists. More would crowd the tile out of the cache.

@@ -89,9 +89,10 @@ template <int Lanes, class Address>
   return Bytes<32>(_mm256_shuffle_epi8(__m256i(table), __m256i(picks)));
 }
 #ifdef RESTRIDE_HAS_LINE_VECTORS
-/// This one reaches the whole line.
-[[gnu::always_inline]] inline Line look_up(Line table, Line picks) noexcept {
-  return Line(_mm512_maskz_permutexvar_epi8(~_mm512_movepi8_mask(__m512i(picks)), __m512i(picks), __m512i(table)));
+/// This one reaches the whole line, and keeps bytes of `found` in place of those zeros.
+[[gnu::always_inline]] inline Line look_up(Line table, Line picks, Line found = Line{}) noexcept {
+  const __mmask64 picked = ~_mm512_movepi8_mask(__m512i(picks));
+  return Line(_mm512_mask_permutexvar_epi8(__m512i(found), picked, __m512i(picks), __m512i(table)));
 }
 #endif
 #elif defined(__aarch64__)

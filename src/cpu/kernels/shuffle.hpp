@@ -7,13 +7,18 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
-/// A vector of `Size` bytes: the lanes at each `window(lane)`, or one wide lane.
-template <int Size, class Address>
-[[gnu::always_inline]] inline bytes::Bytes<Size> load_windows(const Address& window) noexcept {
+/// More would not stay in registers.
+inline constexpr int kMostHeldTerms = 8;
+
+/// Adds to `found` what a term picks from its windows, which are a lane each, or one wide lane.
+template <int Size>
+[[gnu::always_inline]] inline void add_term(bytes::Bytes<Size>& found, const ShuffleTerm& term,
+                                            const std::byte* from) noexcept {
+  const auto window = [&](int lane) { return from + term.windows[lane]; };
   if constexpr (Size == kWideLaneBytes) {
-    return bytes::load<Size>(window(0));
+    found = bytes::look_up(bytes::load<Size>(window(0)), bytes::load<Size>(term.picks), found);
   } else {
-    return bytes::load_lanes<Size / kLaneBytes>(window);
+    found |= bytes::look_up(bytes::load_lanes<Size / kLaneBytes>(window), bytes::load<Size>(term.picks));
   }
 }
 
@@ -34,11 +39,8 @@ void shuffle_terms(const Shuffle& program, const std::byte* from, std::byte* to,
 #pragma GCC unroll 2
                      for (std::int64_t i = 0; i < vectors; ++i) {
                        bytes::Bytes<Size> result{};
-#pragma GCC unroll 4
-                       for (int term = 0; term < count; ++term) {
-                         const auto window = [&](int lane) { return in + i * step.from + terms[term].windows[lane]; };
-                         result |= bytes::look_up(load_windows<Size>(window), bytes::load<Size>(terms[term].picks));
-                       }
+#pragma GCC unroll 8
+                       for (int term = 0; term < count; ++term) add_term<Size>(result, terms[term], in + i * step.from);
                        if constexpr (kWholeLanes) {
                          bytes::store(out + i * step.to, result);
                        } else {
@@ -49,13 +51,12 @@ void shuffle_terms(const Shuffle& program, const std::byte* from, std::byte* to,
                    });
 }
 
-template <int Size>
+template <int Size, int Terms = kMostHeldTerms>
 void shuffle_vectors(const Shuffle& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  if (program.term_count == 1) return shuffle_terms<Size, 1>(program, from, to, pump);
-  if (program.term_count == 2) return shuffle_terms<Size, 2>(program, from, to, pump);
-  if (program.term_count == 3) return shuffle_terms<Size, 3>(program, from, to, pump);
-  if (program.term_count == 4) return shuffle_terms<Size, 4>(program, from, to, pump);
-  shuffle_terms<Size, 0>(program, from, to, pump);
+  if constexpr (Terms != 0) {
+    if (program.term_count != Terms) return shuffle_vectors<Size, Terms - 1>(program, from, to, pump);
+  }
+  shuffle_terms<Size, Terms>(program, from, to, pump);
 }
 
 inline void shuffle(const Shuffle& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {

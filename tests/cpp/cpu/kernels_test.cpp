@@ -118,6 +118,7 @@ TEST_P(Engine, ShufflesWideLanesOnlyWhereTheyPay) {
   const bool has_wide_lanes = GetParam() == cpu::Isa::avx512;
   EXPECT_EQ(is_wide(DType::float32, 2, 1 << 20), has_wide_lanes);
   EXPECT_EQ(is_wide(DType::uint8, 6, 1 << 20), has_wide_lanes);
+  EXPECT_EQ(is_wide(DType::int16, 8, 1 << 20), has_wide_lanes);
   EXPECT_FALSE(is_wide(DType::float32, 2, 4096));
   EXPECT_FALSE(is_wide(DType::float32, 8, 1 << 20));
 }
