@@ -84,10 +84,11 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   to_origin_ = box.origin[kDst];
 }
 
-bool Move::can_stream(std::span<const Axis> axes, std::int64_t width, std::int64_t least_row, Isa isa) noexcept {
+bool Move::can_stream(std::span<const Axis> axes, std::int64_t width, const Tuning& tuning) noexcept {
   Box box = make_box(axes, width);
-  const auto three = move_kernels(isa).move_three != nullptr ? find_three_channels(box) : std::nullopt;
-  return three && three->cells * three->width >= least_row && suits_streaming(*three);
+  const auto three = move_kernels(tuning.isa).move_three != nullptr ? find_three_channels(box) : std::nullopt;
+  if (!three || (tuning.streams_only_from_planes && three->change != ThreeChannels::Change::merge)) return false;
+  return three->cells * three->width >= tuning.stream_plane_bytes && suits_streaming(*three);
 }
 
 void Move::stream_if_possible() noexcept {

@@ -10,6 +10,7 @@
 #include "cpu/arena.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/kernels/move.hpp"
+#include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
 #include "plan/problem.hpp"
 
@@ -37,9 +38,9 @@ class Move {
   /// The most of an arena that a move over these axes, or over shorter ones, takes.
   [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> axes) noexcept;
 
-  /// Whether the kernel for these axes can stream its own stores, along planes of at least `least_row` bytes.
-  [[nodiscard]] static bool can_stream(std::span<const plan::Axis> axes, std::int64_t width, std::int64_t least_row,
-                                       Isa isa) noexcept;
+  /// Whether the kernel for these axes can stream its own stores, and gains by it.
+  [[nodiscard]] static bool can_stream(std::span<const plan::Axis> axes, std::int64_t width,
+                                       const Tuning& tuning) noexcept;
   /// Each call then ends by ordering its streaming stores before any later store.
   void stream_if_possible() noexcept;
 

@@ -25,10 +25,11 @@ struct Schedule::Runs {
 
   [[nodiscard]] bool are_few() const noexcept { return count() <= kFewPlanes + 1; }
 
-  /// The traffic up to which a near L3 serves such tiles best with neither prefetches nor streaming stores.
+  /// The traffic up to which L3 serves such tiles best with neither prefetches nor streaming stores.
   [[nodiscard]] std::int64_t most_unaided(const Problem& problem, const Tuning& tuning) const noexcept {
     const std::int64_t l3 = tuning.near_l3_bytes;
     if (!are_few()) return std::min(l3 * 3 / 4, tuning.stream_bytes);
+    if (l3 == 0) return tuning.sure_l3_bytes;
     // A shuffle's stores overlap, and hold up the streaming stores among them.
     const bool shuffles =
         count() == 2 && row_length(problem.axes, kSrc, problem.src_width()) * problem.src_width() < kLaneBytes;
@@ -132,7 +133,7 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
                            plan::TileGoals& goals) noexcept {
   const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && panel.suit_plain_stores();
   if (!may_store_plainly && problem.conversion.is_identity() &&
-      Move::can_stream(problem.axes, problem.src_width(), tuning.stream_plane_bytes, isa)) {
+      Move::can_stream(problem.axes, problem.src_width(), tuning)) {
     streams_from_registers = true;
     goals.tile *= kSelfStreamedTiles;
     goals.panel = 0;

@@ -53,7 +53,7 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   if (has_gaps_in_source(strips)) return false;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
   if (width < strips.src_width && width <= goals.widest_banded.narrowed) return true;
-  const std::int64_t row_bytes = std::min(strips.matrices.breadth * strips.matrices.src_step, kPageBytes);
+  const std::int64_t row_bytes = strips.panel_breadth * strips.src_width;
   if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
   // A prefetched strip that widens or scatters spends its time on writing. Only bands and squares take triples.
   return src_pitch(strips) >= goals.least_banded_pitch && width <= strips.src_width && !strips.is_stepped() &&
@@ -134,6 +134,11 @@ void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   strips.across = ceil_div(matrices.breadth, strips.breadth);
 }
 
+void choose_size(Strips& strips, const StripGoals& goals) noexcept {
+  choose_height(strips, goals);
+  choose_breadth(strips, goals);
+}
+
 void choose_pace(Strips& strips, const StripGoals& goals, bool converts) noexcept {
   strips.piece = round_up(converts ? ceil_div(goals.piece, strips.src_width) : 1, strips.block_breadth);
   // A converted piece is read all at once, so its prefetches need that much more of a start.
@@ -152,14 +157,13 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.is_in_phase = is_in_phase(*matrices);
   if (!has_long_runs(strips, goals)) return std::nullopt;
   choose_reader(strips, move_kernels(isa));
-  choose_height(strips, goals);
+  choose_size(strips, goals);
   if (is_worth_banding(strips, goals, move_kernels(isa))) {
     choose_bands(strips);
-    choose_height(strips, goals);
+    choose_size(strips, goals);
   }
   if (!suits_kernels(strips)) return std::nullopt;
 
-  choose_breadth(strips, goals);
   if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
   strips.count = strips.down * strips.across * count_elements(matrices->batch);
   return strips;

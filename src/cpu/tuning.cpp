@@ -20,6 +20,8 @@ constexpr std::int64_t kMostCachedBytes = 16 * kMiB;
 
 /// An L3 of this size is spread over dozens of cores.
 constexpr std::int64_t kLeastFarL3 = 40 * kMiB;
+/// Others use it too, so one part in this many is sure to be free.
+constexpr std::int64_t kSharesOfFarL3 = 16;
 
 /// Typical sizes, for systems that do not tell.
 struct Caches {
@@ -96,7 +98,10 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
 
 /// A far L3 answers little sooner than memory. Past these sizes, streaming saves more than it costs the result's
 /// reader.
-void adapt_to_far_l3(Tuning& tuning) noexcept {
+void adapt_to_far_l3(Tuning& tuning, const Caches& caches) noexcept {
+  tuning.sure_l3_bytes = std::min(caches.l3 / kSharesOfFarL3, tuning.stream_bytes);
+  tuning.stream_plane_bytes = 2 * kPageBytes;
+  tuning.streams_only_from_planes = true;
   tuning.lone_stream_bytes = tuning.stream_bytes * 3 / 8;
   tuning.thread_strip_bytes = tuning.stream_bytes / 4;
 }
@@ -136,7 +141,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
           {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 16},
       .streamed =
           {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 5, .panel_run = 32 * kKiB, .panel = caches.l2 / 8},
-      .strips = {.src_run = kPageBytes,
+      .strips = {.src_run = caches.l2 >= 2 * kMiB ? 2 * kPageBytes : kPageBytes,
                  .short_src_run = 256,
                  .least_read = 10 * kPageBytes,
                  .prefetched =
@@ -154,7 +159,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                  .lead = 2 * kKiB},
   };
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
-  if (caches.near_l3 == 0 && caches.l3 >= kLeastFarL3 && !streams_slowly()) adapt_to_far_l3(tuning);
+  if (caches.near_l3 == 0 && caches.l3 >= kLeastFarL3 && !streams_slowly()) adapt_to_far_l3(tuning, caches);
   if (isa == Isa::avx512) adapt_to_line_vectors(tuning, caches);
   return tuning;
 }

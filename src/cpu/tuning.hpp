@@ -169,6 +169,8 @@ struct Tuning {
   /// An L3 that a few cores have to themselves, and that quickly returns what their L2 evicts; or 0. It puts off both
   /// prefetching and streaming.
   std::int64_t near_l3_bytes = 0;
+  /// Any other L3 is sure to hold this much, and then serves tiles of a few runs best with no prefetches.
+  std::int64_t sure_l3_bytes = 0;
 
   /// A copy that converts nothing and writes no more than this gains less from tiles than they take to plan.
   std::int64_t untiled_bytes = 0;
@@ -188,6 +190,8 @@ struct Tuning {
   std::int64_t stream_row_bytes = 0;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.
   std::int64_t stream_plane_bytes = 0;
+  /// Whether it must also read planes. Some cores cannot fetch a single run of cells fast enough without the pump.
+  bool streams_only_from_planes = false;
   /// Up to this many threads write long runs faster with plain stores, however large the copy.
   int most_threads_storing_plainly = 0;
   /// The bytes of work between turns of the pump, for each kind of store. Fewer overlap better with memory; more spend

@@ -11,6 +11,7 @@
 #include "cpu/converter.hpp"
 #include "cpu/copy_checks.hpp"
 #include "cpu/engine.hpp"
+#include "cpu/kernel_tables.hpp"
 #include "cpu/random_copies.hpp"
 #include "cpu/tiny_copy.hpp"
 #include "explain.hpp"
@@ -273,6 +274,27 @@ Job transposition(std::int64_t rows, std::int64_t columns, int threads, const cp
           tuning};
 }
 
+TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndThenStreamsOnlyMergesFromRegisters) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.near_l3_bytes = 0;
+  tuning.prefetch_bytes = 1 << 20;
+  tuning.sure_l3_bytes = 8 << 20;
+  tuning.stream_bytes = 16 << 20;
+  tuning.stream_plane_bytes = 0;
+  tuning.streams_only_from_planes = true;
+  const auto schedule = [&](const Layout& src) {
+    const TensorView dst(nullptr, DType::uint8, Layout::contiguous(src.shape()));
+    return Job({nullptr, DType::uint8, src}, dst, {.threads = 1}, tuning).schedule;
+  };
+  const auto split = [](std::int64_t cells) { return Layout::contiguous({cells, 3}).swap_axes(0, 1); };
+  EXPECT_FALSE(schedule(split(1'000'000)).prefetches);
+  EXPECT_TRUE(schedule(split(2'000'000)).prefetches);
+  EXPECT_FALSE(schedule(split(4'000'000)).streams_from_registers);
+  EXPECT_EQ(schedule(Layout::contiguous({3, 4'000'000}).swap_axes(0, 1)).streams_from_registers,
+            cpu::move_kernels(tuning.isa).move_three != nullptr);
+}
+
 TEST(Schedule, StreamsSoonerPastAFarL3) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
@@ -291,6 +313,7 @@ TEST(Schedule, ShortensTheRowsOfStripsOnlyForColumnsThatAreRaggedAndShortOrCanBe
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
   tuning.strips.short_src_run = 256;
+  tuning.strips.src_run = 4096;
   const auto breadth = [&](std::int64_t side) {
     const Layout cube = Layout::contiguous({side, side, side});
     const Job job({nullptr, DType::float32, cube.permute({2, 1, 0})}, {nullptr, DType::float32, cube}, {}, tuning);
@@ -307,6 +330,7 @@ TEST(Schedule, TakesBandsWhereRowsCrowdASetOfL2) {
   tuning.most_threads_storing_plainly = 0;
   tuning.strips.prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 32, .bytes = 1 << 18};
   tuning.strips.widest_banded = {};
+  tuning.strips.src_run = 4096;
   tuning.strips.l2_way_bytes = 1 << 17;
   tuning.strips.l2_crowding_rows = 8;
   const auto is_banded = [&](std::int64_t pitch) {

@@ -120,11 +120,13 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   if (!dice.one_in(10)) tuning.untiled_bytes = 0;
   tuning.bytes_per_thread = 1;
   tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
+  tuning.sure_l3_bytes = 0;
   tuning.near_l3_bytes = dice.pick({0, 0, 0, 1 << 20});
   tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
   tuning.thread_strip_bytes = dice.one_in(2) ? tuning.thread_strip_bytes : 0;
   tuning.stream_row_bytes = dice.pick({0, 64});
   tuning.stream_plane_bytes = dice.pick({0, 9999});
+  tuning.streams_only_from_planes = false;
   tuning.most_threads_storing_plainly = 0;
   if (dice.one_in(3)) return tuning;
   for (plan::TileGoals* goals : {&tuning.cached, &tuning.streamed}) {

@@ -182,6 +182,7 @@ TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
   // The largest that any processor gets.
+  tuning.strips.src_run = 2 * cpu::kPageBytes;
   tuning.strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = INT32_MAX};
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = INT32_MAX};
   tuning.strips.stepped.bytes = INT32_MAX;
