@@ -125,7 +125,7 @@ void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t wanted =
       std::min({ceil_div(goals.src_run, matrices.src_step),
                 ceil_div(panels * bytes, strips.height * (strips.is_banded ? strips.width : matrices.src_step)),
-                ceil_div(kMostStripBytes, strips.most_height * strips.width)});
+                ceil_div(kMostStripBytes, strips.most_height * strips.width), kMostStripColumns});
   const auto share = [&](std::int64_t columns, std::int64_t parts) {
     return std::min(round_up(ceil_div(columns, parts), steps_per_whole_lines(strips.width)), columns);
   };

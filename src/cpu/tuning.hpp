@@ -100,8 +100,10 @@ inline constexpr std::int64_t kLongRaggedColumn = 2048;
 inline constexpr std::int64_t kLeastWrappedExtent = 4;
 inline constexpr std::int64_t kLeastWrappedRow = 256;
 
-/// Two buffers for the tallest of such strips stay within `kMostScratchBytes`, even if it is made half as broad again.
+/// Two buffers for the tallest of such strips, and the slots of its columns, stay within `kMostScratchBytes`, even if
+/// it is made half as broad again.
 inline constexpr std::int64_t kMostStripBytes = 768 << 10;
+inline constexpr std::int64_t kMostStripColumns = 4096;
 
 /// How far ahead of its stores a stepped destination is prefetched: enough to cover memory's delay, and little of L1.
 inline constexpr std::int64_t kSteppedPrefetchBytes = 2048;

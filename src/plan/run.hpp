@@ -1,19 +1,20 @@
-// Collects the axes along which one operand is a single contiguous run.
+// Collects the axes along which one operand is a single run of evenly spaced cells.
 #pragma once
 
 #include <cstdint>
 #include <cstdlib>
 
 #include "plan/axes.hpp"
+#include "plan/footprint.hpp"
 
 namespace restride::plan {
 
-/// The least stride that keeps cells of `width` bytes apart; or `width`, if there is none.
+/// The least stride that keeps cells of `width` bytes apart; or `width`, if there is none of up to a line.
 [[nodiscard]] inline std::int64_t find_step(const Axes& axes, Operand operand, std::int64_t width) noexcept {
   std::int64_t least = 0;
   for (const Axis& axis : axes) {
     const std::int64_t stride = std::abs(axis.stride[operand]);
-    if (stride >= width && (least == 0 || stride < least)) least = stride;
+    if (stride >= width && stride <= kLineBytes && (least == 0 || stride < least)) least = stride;
   }
   return least != 0 ? least : width;
 }

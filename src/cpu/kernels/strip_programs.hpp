@@ -51,8 +51,8 @@ struct StripProgram {
   /// Room for a line of each row, if they would evict each other from L1; or null. Only cells that divide a
   /// lane use it.
   std::byte* lines = nullptr;
-  /// Whether a block is a line of each row, where `MoveKernels::has_line_vectors` and the step is up to a lane. Then
-  /// `height` is a multiple of its columns.
+  /// Whether a block is up to a line of each row, where `MoveKernels::has_line_vectors` and the step is up to a lane.
+  /// Then `height` is a multiple of its columns.
   bool by_squares = false;
 
   /// Room for a block, before and after any conversion. A line on either side of `finished` must be readable.

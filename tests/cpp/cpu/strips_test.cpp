@@ -178,6 +178,15 @@ TEST_P(Engine, PadsCellsOfEveryWidthAndStep) {
   coverage.expect_each(150);
 }
 
+TEST(Strips, LeaveVastStepsInTheSourceToTiles) {
+  const Shape shape{2, 1 << 25};
+  for (int bits = 7; bits < 62; ++bits) {
+    const Job job(TensorView::from_byte_strides(nullptr, DType::uint8, shape, {std::int64_t{1} << bits, 0}),
+                  {nullptr, DType::uint8, Layout::contiguous(shape)}, {}, cpu::default_tuning());
+    EXPECT_EQ(job.schedule.method, cpu::Method::tiles) << bits;
+  }
+}
+
 TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
@@ -204,8 +213,8 @@ TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
 
   // Odd steps make the last strip tallest, and a matrix that is not quite worth two strips makes it broadest.
   for (const DType to : {DType::uint8, DType::int16, DType::float32}) {
-    for (const std::int64_t step : {5, 31, 62, 63}) {
-      for (std::int64_t breadth = 1023; breadth < 6200; breadth += 128) {
+    for (const std::int64_t step : {5, 31, 32, 33, 62, 63}) {
+      for (std::int64_t breadth = 1023; breadth < 12'400; breadth += 128) {
         const Shape shape{breadth, 20'000};
         const Job job(TensorView::from_byte_strides(nullptr, DType::uint8, shape, {1, 1 << 17}),
                       TensorView::from_byte_strides(nullptr, to, shape, {shape[1] * step, step}), {}, tuning);
