@@ -11,8 +11,10 @@
 namespace restride::cpu {
 
 /// Whether two quick moves beat one gather: when the destination has no room for a vector, and the gather would either
-/// read rows that evict each other from L1 or spend its time on starting short loops.
-[[nodiscard]] inline bool is_worth_scattering(const plan::Axes& tile, const plan::Problem& problem) noexcept {
+/// read rows that evict each other from L1 or spend its time on starting short loops. Narrow elements also gain if they
+/// can then be spaced out a line at a time.
+[[nodiscard]] inline bool is_worth_scattering(const plan::Axes& tile, const plan::Problem& problem,
+                                              bool has_line_vectors) noexcept {
   const std::int64_t width = problem.dst_width();
   const std::int64_t row = row_length(tile, plan::kDst, width);
   if (tile.size() < 2 || row * width >= kLaneBytes || !problem.conversion.is_identity()) return false;
@@ -21,8 +23,14 @@ namespace restride::cpu {
   const Loop gather = make_loops(std::span(tile).subspan(shares_rows ? 1 : 0))[0];
   if (gather.count > kShortLoop && gather.from != 0 && gather.from % kCrowdingPitch == 0) return true;
   const std::span<const plan::Axis> between_rows = std::span(tile).subspan(count_contiguous(tile, plan::kDst, width));
-  return gather.count <= 2 * kShortLoop && !between_rows.empty() &&
-         row_length(between_rows, plan::kDst, between_rows[0].stride[plan::kDst]) >= 4 * gather.count;
+  if (between_rows.empty()) return false;
+  const std::int64_t step = between_rows[0].stride[plan::kDst];
+  const std::int64_t run = row_length(between_rows, plan::kDst, step);
+  if (has_line_vectors && width <= 2 && step <= kLaneBytes && run >= kLeastRespaced) {
+    const bool needs_no_staging = gather.to == step && row * width <= gather.from && gather.from <= 2 * step;
+    return !needs_no_staging;
+  }
+  return gather.count <= 2 * kShortLoop && run >= 4 * gather.count;
 }
 
 }  // namespace restride::cpu

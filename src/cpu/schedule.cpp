@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/kernel_tables.hpp"
 #include "cpu/move.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/scattering.hpp"
@@ -155,7 +156,7 @@ void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept
     tiling = {problem, goals};
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     packs = is_worth_packing(tile, problem.src_width());
-    scatters = !streams && is_worth_scattering(tile, problem);
+    scatters = !streams && is_worth_scattering(tile, problem, move_kernels(isa).has_line_vectors);
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

@@ -47,7 +47,7 @@ struct Strips {
   std::int64_t across = 0;
   std::int64_t count = 0;
 
-  /// Whether the destination has gaps between its cells. They are then stored one by one, and not streamed.
+  /// Whether the destination has gaps between its cells. They are then not streamed.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   /// The rows that the kernel takes for a strip of `rows`.
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;

@@ -1,7 +1,9 @@
-// The kernel that moves one element at a time: whole rows, strided destinations, and whatever the others cannot do.
+// The kernel that touches nothing but elements, mostly one at a time: whole rows, strided destinations, and whatever
+// the others cannot do.
 #pragma once
 
 #include "cpu/kernels/nest.hpp"
+#include "cpu/kernels/spaced_cells.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
@@ -70,8 +72,22 @@ inline void gather_rows(const Gather& program, const std::byte* from, std::byte*
   });
 }
 
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+/// For narrow elements that are close together on both sides.
+inline void gather_lines(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  const Respacer respace(program.width, program.nest.loops[0]);
+  Progress progress(pump);
+  for_each_stretch(
+      program.nest, program.width, from, to, progress,
+      [&](const std::byte* in, std::byte* out, std::int64_t count) { respace(in, out, count, [](std::int64_t) {}); });
+}
+#endif
+
 inline void gather(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   const std::int64_t width = program.width;
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  if (Respacer::suits(width, program.nest.loops[0])) return gather_lines(program, from, to, pump);
+#endif
   if (width == 1) return gather_exact<1>(program, from, to, pump);
   if (width == 2) return gather_exact<2>(program, from, to, pump);
   if (width == 4) return gather_exact<4>(program, from, to, pump);

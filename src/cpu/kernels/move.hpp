@@ -16,6 +16,9 @@ inline constexpr int kMaxLanes = 2;
 /// But where `MoveKernels::has_line_vectors`, some kernels treat a whole cache line as one lane.
 inline constexpr int kWideLaneBytes = 64;
 
+/// There, narrow elements that are up to a lane apart move a line at a time, along runs of at least this many.
+inline constexpr int kLeastRespaced = 16;
+
 struct Loop {
   std::int64_t count;
   std::int64_t from;

@@ -1,7 +1,8 @@
-// Writes the staged columns of a strip to a stepped destination, a cell at a time, so that no gap is touched.
+// Writes the staged columns of a strip to a stepped destination, and touches no gap.
 #pragma once
 
 #include "cpu/kernels/bytes.hpp"
+#include "cpu/kernels/spaced_cells.hpp"
 #include "cpu/kernels/strip_programs.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -31,6 +32,13 @@ void scatter_cells(Loop cells, const std::byte* from, std::byte* to, const std::
   const Loop cells = columns.cells;
   const std::byte* const later =
       columns.base + columns.offsets[bytes::lesser(column + columns.prefetch_ahead, columns.end - 1)];
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  if (Respacer::suits(cells.from, cells)) {
+    Respacer(cells.from, cells)(from, to, cells.count, [later](std::int64_t at) { __builtin_prefetch(later + at, 1); });
+    __builtin_prefetch(later + (cells.count - 1) * cells.to, 1);
+    return;
+  }
+#endif
   if (cells.from == 1) return scatter_cells<1>(cells, from, to, later);
   if (cells.from == 2) return scatter_cells<2>(cells, from, to, later);
   if (cells.from == 4) return scatter_cells<4>(cells, from, to, later);

@@ -123,6 +123,24 @@ TEST_P(Engine, ShufflesWideLanesOnlyWhereTheyPay) {
   EXPECT_FALSE(is_wide(DType::float32, 8, 1 << 20));
 }
 
+// With line vectors these move many at a time, and only masks protect the gaps and the fences.
+TEST_P(Engine, ChangesTheSpacingOfNarrowElements) {
+  std::uint64_t seed = 0;
+  for (std::int64_t width = 1; width < 16; ++width) {
+    for (std::int64_t from = width; from <= 17; ++from) {
+      for (std::int64_t to = width + 1; to <= 17; ++to) {
+        Dice dice(++seed);
+        const Shape shape{dice.between(16, 200)};
+        const auto spaced = [&](std::int64_t step) {
+          return TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, {step});
+        };
+        ASSERT_NO_FATAL_FAILURE(check_copy(dice, spaced(from), spaced(to), random_tuning(dice, GetParam()), {}))
+            << "seed " << seed;
+      }
+    }
+  }
+}
+
 // A stepped destination has no room for a vector, so some tiles are staged for it.
 TEST_P(Engine, ScattersWhatItHasTransposed) {
   Coverage coverage{"in registers, then gather"};
