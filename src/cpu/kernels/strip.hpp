@@ -3,6 +3,8 @@
 // A block is so small that its reads and writes are in flight together with no need of the pump.
 #pragma once
 
+#include <type_traits>
+
 #include "cpu/kernels/prefetch.hpp"
 #include "cpu/kernels/strip_columns.hpp"
 #include "cpu/kernels/strip_readers.hpp"
@@ -29,10 +31,11 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
   const std::int64_t begin = program.columns.begin;
   const std::int64_t end = program.columns.end;
   Reader reader = [&] {
-    if constexpr (kReaderPrefetches)
-      return Reader(program);
-    else
+    if constexpr (std::is_default_constructible_v<Reader>) {
       return Reader();
+    } else {
+      return Reader(program);
+    }
   }();
   const std::int64_t lead = program.by_squares ? columns_past_line(program, begin, end) : 0;
   for (std::int64_t column = begin, next = begin - lead + kColumns; column < end; next += kColumns) {

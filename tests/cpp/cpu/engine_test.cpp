@@ -274,13 +274,18 @@ Job transposition(std::int64_t rows, std::int64_t columns, int threads, const cp
           tuning};
 }
 
-TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndThenStreamsOnlyMergesFromRegisters) {
+cpu::Tuning tuning_for_far_l3() {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
   tuning.near_l3_bytes = 0;
   tuning.prefetch_bytes = 1 << 20;
-  tuning.sure_l3_bytes = 8 << 20;
   tuning.stream_bytes = 16 << 20;
+  return tuning;
+}
+
+TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndThenStreamsOnlyMergesFromRegisters) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.sure_l3_bytes = 8 << 20;
   tuning.stream_plane_bytes = 0;
   tuning.streams_only_from_planes = true;
   const auto schedule = [&](const Layout& src) {
@@ -296,11 +301,7 @@ TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndThenStreamsOnlyMergesFromRe
 }
 
 TEST(Schedule, StreamsSoonerPastAFarL3) {
-  cpu::Tuning tuning = cpu::default_tuning();
-  tuning.most_threads_storing_plainly = 0;
-  tuning.near_l3_bytes = 0;
-  tuning.prefetch_bytes = 1 << 20;
-  tuning.stream_bytes = 16 << 20;
+  cpu::Tuning tuning = tuning_for_far_l3();
   tuning.lone_stream_bytes = 6 << 20;
   tuning.thread_strip_bytes = 4 << 20;
   EXPECT_TRUE(transposition(1024, 1024, 2, tuning).schedule.streams);
