@@ -81,6 +81,10 @@ void choose_reader(Strips& strips, const MoveKernels& kernels) noexcept {
   strips.row_grain = strips.by_squares ? strips.block_breadth : 1;
 }
 
+bool has_whole_squares(const Strips& strips) noexcept {
+  return strips.by_squares && kLaneBytes % strips.width == 0 && !has_gaps_in_source(strips) && !strips.is_stepped();
+}
+
 bool has_long_runs(const Strips& strips, const StripGoals& goals) noexcept {
   return strips.matrices.breadth * strips.matrices.src_step >= goals.least_row &&
          strips.matrices.height * strips.dst_width >= goals.least_column;
@@ -164,7 +168,9 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   }
   if (!suits_kernels(strips)) return std::nullopt;
 
-  if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
+  const bool converts = !problem.conversion.is_identity();
+  if (strips.is_banded) choose_pace(strips, goals, converts);
+  strips.from_registers = goals.avoids_staging && !converts && has_whole_squares(strips);
   strips.count = strips.down * strips.across * count_elements(matrices->batch);
   return strips;
 }

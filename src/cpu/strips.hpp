@@ -24,9 +24,10 @@ struct Strips {
   std::int64_t dst_width = 0;
   /// Whether all columns start at the same place in a line.
   bool is_in_phase = false;
-  /// See `StripProgram::lines` and `StripProgram::by_squares`.
+  /// See `StripProgram::lines`, `StripProgram::by_squares` and `StripProgram::from_registers`.
   bool crowds_l1 = false;
   bool by_squares = false;
+  bool from_registers = false;
 
   /// The kernels take a multiple of this many rows.
   std::int64_t row_grain = 1;

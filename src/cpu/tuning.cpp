@@ -117,6 +117,8 @@ void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
     return;
   }
   tuning.streamed.tile = caches.l1 / 4;
+  tuning.strips.widest_banded.far_apart = 0;
+  tuning.strips.avoids_staging = true;
   tuning.streamed_pump_step = 2 * kKiB;
 }
 

@@ -148,6 +148,9 @@ struct StripGoals {
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;
 
+  /// Whether squares are streamed from registers.
+  bool avoids_staging = false;
+
   WidestBanded widest_banded;
   /// Nearer rows share pages, where the hardware prefetcher cannot follow them side by side.
   std::int64_t least_banded_pitch = 0;

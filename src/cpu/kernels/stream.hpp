@@ -117,7 +117,7 @@ inline void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
   // they for the streaming stores before them.
   const bytes::Line picks = bytes::kPlacesInLine - static_cast<std::uint8_t>(place);
   bytes::Line before = bytes::load<kLine>(tail);
-#pragma GCC unroll 1
+#pragma GCC unroll 2
   for (std::int64_t at = 0; at < length; at += kLine) {
     const bytes::Line rotated = bytes::look_up(bytes::load<kLine>(from + at), picks % kLine);
     bytes::stream(to - place + at, picks >= kLine ? before : rotated);

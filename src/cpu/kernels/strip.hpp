@@ -8,6 +8,7 @@
 #include "cpu/kernels/prefetch.hpp"
 #include "cpu/kernels/strip_columns.hpp"
 #include "cpu/kernels/strip_readers.hpp"
+#include "cpu/kernels/strip_squares.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
@@ -99,7 +100,42 @@ inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
   return width <= 32 ? stream_strip_by<CellReader<16>> : stream_strip_by<CellReader<32>>;
 }
 
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+template <StripColumns::Fit kFit>
+StripKernel choose_unstaged_kernel(std::int64_t width) noexcept {
+  if (width == 1) return stream_strip_from_registers<1, kFit>;
+  if (width == 2) return stream_strip_from_registers<2, kFit>;
+  if (width == 4) return stream_strip_from_registers<4, kFit>;
+  return width == 8 ? stream_strip_from_registers<8, kFit> : stream_strip_from_registers<16, kFit>;
+}
+
+/// Stages only the partial blocks at either end.
+inline void stream_strip_unstaged(StripProgram program, Prefetch& ahead) noexcept {
+  using enum StripColumns::Fit;
+  const std::int64_t begin = program.columns.begin;
+  const std::int64_t end = program.columns.end;
+  const std::int64_t within_block = kLine / program.width - 1;
+  const std::int64_t first = bytes::lesser(begin + (-columns_past_line(program, begin, end) & within_block), end);
+  const auto stream_until = [&](std::int64_t column, StripKernel kernel) {
+    program.columns.end = column;
+    if (program.columns.begin < column) kernel(program, ahead);
+    program.columns.begin = column;
+  };
+  stream_until(first, choose_strip_kernel(program));
+  stream_until(end - ((end - first) & within_block), program.columns.fit == whole_lines
+                                                         ? choose_unstaged_kernel<whole_lines>(program.width)
+                                                         : choose_unstaged_kernel<continuations>(program.width));
+  stream_until(end, choose_strip_kernel(program));
+}
+#endif
+
 inline void stream_strip(const StripProgram& program, Prefetch& ahead) noexcept {
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  using enum StripColumns::Fit;
+  if (program.from_registers && (program.columns.fit == whole_lines || program.columns.fit == continuations)) {
+    return stream_strip_unstaged(program, ahead);
+  }
+#endif
   choose_strip_kernel(program)(program, ahead);
 }
 

@@ -54,6 +54,9 @@ struct StripProgram {
   /// Whether a block is up to a line of each row, where `MoveKernels::has_line_vectors` and the step is up to a lane.
   /// Then `height` is a multiple of its columns.
   bool by_squares = false;
+  /// Whether such squares skip the staging buffer where they can. Cells then divide a lane, and have neither gaps nor a
+  /// conversion.
+  bool from_registers = false;
 
   /// Room for a block, before and after any conversion. A line on either side of `finished` must be readable.
   std::byte* transposed = nullptr;

@@ -87,6 +87,22 @@ struct CellReader {
 };
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
+/// The rows of a square, which take turns with the prefetches.
+template <int RowsPerTurn>
+struct PrefetchingRows {
+  ListedRows<const std::byte> rows;
+  Prefetch& ahead;
+  std::int64_t owed_per_turn;
+  int taken = 0;
+
+  [[gnu::always_inline]] const std::byte* take() noexcept {
+    const std::byte* const line = rows.take();
+    __builtin_prefetch(line + 2 * kLine - 1);  // The next block's, from L2.
+    if (taken++ % RowsPerTurn == 0) prefetch(ahead, owed_per_turn);
+    return line;
+  }
+};
+
 template <class Cells>
 struct SquareReader {
   static constexpr std::int64_t kColumns = Cells::kCount;
@@ -103,27 +119,13 @@ struct SquareReader {
     const std::int64_t owed_per_turn = kRowsPerTurn * kColumns * program.width / 2 * ahead.rate;
 #pragma GCC unroll 1
     for (std::int64_t top = 0; top < program.height; top += kColumns) {
-      transpose_square(cells, PrefetchingRows{rows.at(top, 0), ahead, owed_per_turn},
+      transpose_square(cells, PrefetchingRows<kRowsPerTurn>{rows.at(top, 0), ahead, owed_per_turn},
                        staged.at(0, top * program.width));
     }
   }
 
  private:
   static constexpr int kRowsPerTurn = kColumns < kPrefetchStreams ? kColumns : kPrefetchStreams;
-
-  struct PrefetchingRows {
-    ListedRows<const std::byte> rows;
-    Prefetch& ahead;
-    std::int64_t owed_per_turn;
-    int taken = 0;
-
-    [[gnu::always_inline]] const std::byte* take() noexcept {
-      const std::byte* const line = rows.take();
-      __builtin_prefetch(line + 2 * kLine - 1);  // The next block's, from L2.
-      if (taken++ % kRowsPerTurn == 0) prefetch(ahead, owed_per_turn);
-      return line;
-    }
-  };
 };
 #endif
 

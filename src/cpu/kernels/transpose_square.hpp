@@ -35,9 +35,9 @@ struct WholeCells {
   [[gnu::always_inline]] static void store(std::byte* cells, auto slots) noexcept { bytes::store(cells, slots); }
 };
 
-/// Takes the rows of `from` in turn.
-template <class Cells, class From, class To>
-[[gnu::always_inline]] inline void transpose_square(const Cells& cells, From from, To to) noexcept {
+/// Takes the rows of `from` in turn, and calls `put(number, column)` with a column from each quarter in turn.
+template <class Cells, class From>
+[[gnu::always_inline]] inline void for_each_column(const Cells& cells, From from, const auto& put) noexcept {
   constexpr int kN = Cells::kCount / kLanesInLine;
   using Vector = typename bytes::VectorOf<Word<kLaneBytes / kN>, kLine>::type;
   Vector bands[kLanesInLine][kN];
@@ -47,15 +47,23 @@ template <class Cells, class From, class To>
     for (int i = 0; i < kN; ++i) bands[band][i] = Vector(cells.load(from.take()));
     transpose_lanes(bands[band]);
   }
-  To quarters[] = {to, to.at(kN, 0), to.at(2 * kN, 0), to.at(3 * kN, 0)};
 #pragma GCC unroll 16
   for (int i = 0; i < kN; ++i) {
     bytes::Line columns[] = {bytes::Line(bands[0][i]), bytes::Line(bands[1][i]), bytes::Line(bands[2][i]),
                              bytes::Line(bands[3][i])};
     transpose_across_lanes(columns);
 #pragma GCC unroll 4
-    for (int lane = 0; lane < kLanesInLine; ++lane) cells.store(quarters[lane].take(), columns[lane]);
+    for (int lane = 0; lane < kLanesInLine; ++lane) put(lane * kN + i, columns[lane]);
   }
+}
+
+template <class Cells, class From, class To>
+[[gnu::always_inline]] inline void transpose_square(const Cells& cells, From from, To to) noexcept {
+  constexpr int kN = Cells::kCount / kLanesInLine;
+  To quarters[] = {to, to.at(kN, 0), to.at(2 * kN, 0), to.at(3 * kN, 0)};
+  for_each_column(cells, from, [&](int column, bytes::Line line) __attribute__((always_inline)) {
+    cells.store(quarters[column / kN].take(), line);
+  });
 }
 
 // NOLINTEND(modernize-avoid-c-arrays)
