@@ -105,6 +105,9 @@ std::string describe_tile(const Job& job) {
 }
 
 std::string describe_stores(const cpu::Schedule& schedule) {
+  if (schedule.has_outlet() || (schedule.strips && schedule.strips->from_registers)) {
+    return "streaming, from registers; the next panel is prefetched";
+  }
   if (schedule.streams_from_registers) return "streaming, from registers";
   if (schedule.strips && schedule.strips->is_banded) {
     return concat(schedule.streams ? "streaming" : "cached", ", from bands; rows are prefetched a little ahead");

@@ -1,6 +1,7 @@
 // Finds the kernels that were compiled for an instruction set.
 #pragma once
 
+#include "convert/conversion.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/move.hpp"
@@ -33,6 +34,17 @@ namespace restride::cpu {
 [[nodiscard]] inline ConvertKernel cast_kernel(Isa isa, Scalar from, convert::Hop hop) noexcept {
   if (const ConvertKernel kernel = direct_cast(isa, from, hop)) return kernel;
   return convert_kernels(isa).cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)];
+}
+/// Does a whole conversion; or null.
+[[nodiscard]] inline StreamingKernel streaming_conversion(
+    [[maybe_unused]] Isa isa, [[maybe_unused]] const convert::Conversion& conversion) noexcept {
+#ifdef __x86_64__
+  const bool is_plain = !conversion.saturate && !conversion.from.is_swapped() && !conversion.to.is_swapped();
+  if (isa == Isa::avx512 && is_plain && (!conversion.is_affine() || conversion.compute == DType::float32)) {
+    return avx512::find_streaming_cast(conversion.from.scalar(), conversion.to.scalar(), conversion.is_affine());
+  }
+#endif
+  return nullptr;
 }
 [[nodiscard]] inline const MoveKernels& move_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kMoveKernels); }
 [[nodiscard]] inline const PumpKernels& pump_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kPumpKernels); }

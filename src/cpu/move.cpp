@@ -1,13 +1,11 @@
 #include "cpu/move.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
-#include "plan/footprint.hpp"
 #include "restride/error.hpp"
 
 namespace restride::cpu {
@@ -25,6 +23,8 @@ std::span<const Axis> widen(std::span<const Axis> axes, std::int64_t& width) noe
   return axes.subspan(1);
 }
 
+}  // namespace
+
 Box make_box(std::span<const Axis> axes, std::int64_t width) noexcept {
   Box box;
   box.width = width;
@@ -34,27 +34,19 @@ Box make_box(std::span<const Axis> axes, std::int64_t width) noexcept {
   return box;
 }
 
-/// Planes that are whole pages apart would compete for the buffers that gather streamed lines.
-bool suits_streaming(const ThreeChannels& three) noexcept {
-  return three.change != ThreeChannels::Change::split ||
-         (three.plane_pitch % plan::kLineBytes == 0 && three.plane_pitch % kPageBytes != 0);
-}
-
-}  // namespace
-
-LoopList make_loops(std::span<const Axis> axes) noexcept {
+LoopList make_loops(std::span<const Axis> axes, LoopOrder order) noexcept {
   LoopList loops;
   for (const Axis& axis : axes) loops.push_back({axis.extent, axis.stride[kSrc], axis.stride[kDst]});
   if (loops.empty()) loops.push_back({1, 0, 0});
-  if (loops[0].count < kShortLoop) {
+  if (order == LoopOrder::any && loops[0].count < kShortLoop) {
     Loop* const longest = std::ranges::max_element(loops, {}, &Loop::count);
     std::rotate(loops.begin(), longest, longest + 1);
   }
   return loops;
 }
 
-Loops keep_loops(std::span<const Axis> axes, Arena& arena) noexcept {
-  const std::span<const Loop> loops = arena.keep<Loop>(make_loops(axes));
+Loops keep_loops(std::span<const Axis> axes, Arena& arena, LoopOrder order) noexcept {
+  const std::span<const Loop> loops = arena.keep<Loop>(make_loops(axes, order));
   return {loops.data(), static_cast<int>(loops.size())};
 }
 
@@ -82,17 +74,6 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   }
   from_origin_ = box.origin[kSrc];
   to_origin_ = box.origin[kDst];
-}
-
-bool Move::can_stream(std::span<const Axis> axes, std::int64_t width, const Tuning& tuning) noexcept {
-  Box box = make_box(axes, width);
-  const auto three = move_kernels(tuning.isa).move_three != nullptr ? find_three_channels(box) : std::nullopt;
-  if (!three || (tuning.streams_only_from_planes && three->change != ThreeChannels::Change::merge)) return false;
-  return three->cells * three->width >= tuning.stream_plane_bytes && suits_streaming(*three);
-}
-
-void Move::stream_if_possible() noexcept {
-  if (auto* const three = std::get_if<ThreeChannels>(&program_)) three->streams = suits_streaming(*three);
 }
 
 std::int64_t Move::room_for(std::span<const Axis> axes) noexcept {
@@ -129,16 +110,11 @@ std::string Move::describe() const {
   if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
     return detail::concat(thin->splits ? "split " : "merge ", thin->channels.count, " channels in registers");
   }
-  if (const auto* three = std::get_if<ThreeChannels>(&program_)) {
-    constexpr std::array kVerbs{"split", "merge", "reverse"};
-    return detail::concat(kVerbs[static_cast<std::size_t>(three->change)], " 3 channels in registers");
-  }
+  if (const auto* three = std::get_if<ThreeChannels>(&program_)) return cpu::describe(*three);
   if (const auto* gather = std::get_if<Gather>(&program_)) {
     return detail::concat("gather pieces of ", gather->width, gather->width == 1 ? " byte" : " bytes");
   }
-  const Shuffle& bulk = std::get<std::span<const Shuffle>>(program_).front();
-  return detail::concat("shuffle bytes, ", bulk.term_count, bulk.term_count == 1 ? " look-up" : " look-ups", " per ",
-                        bulk.lanes * bulk.lane_bytes, "-byte vector");
+  return cpu::describe(std::get<std::span<const Shuffle>>(program_).front());
 }
 
 void gather_now(std::span<const Axis> axes, std::int64_t width, Isa isa, const std::byte* from,

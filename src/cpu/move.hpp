@@ -10,7 +10,6 @@
 #include "cpu/arena.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/kernels/move.hpp"
-#include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
 #include "plan/problem.hpp"
 
@@ -37,12 +36,6 @@ class Move {
 
   /// The most of an arena that a move over these axes, or over shorter ones, takes.
   [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> axes) noexcept;
-
-  /// Whether the kernel for these axes can stream its own stores, and gains by it.
-  [[nodiscard]] static bool can_stream(std::span<const plan::Axis> axes, std::int64_t width,
-                                       const Tuning& tuning) noexcept;
-  /// Each call then ends by ordering its streaming stores before any later store.
-  void stream_if_possible() noexcept;
 
   /// Reports about one byte of work to `pump`, if there is one, per byte moved.
   void operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "cpu/arena.hpp"
 #include "cpu/kernels/move.hpp"
@@ -18,13 +19,18 @@ struct Box {
   std::int64_t width = 0;
 };
 
+[[nodiscard]] Box make_box(std::span<const plan::Axis> axes, std::int64_t width) noexcept;
+
 using LoopList = plan::PerAxis<Loop>;
 
-/// In the axes' order, except that a short innermost loop gives way to the longest: starting a loop costs several
-/// steps.
-[[nodiscard]] LoopList make_loops(std::span<const plan::Axis> axes) noexcept;
+/// Loops are in the axes' order. But where any will do, a short innermost loop gives way to the longest: starting a
+/// loop costs several steps.
+enum class LoopOrder { any, fixed };
 
-[[nodiscard]] Loops keep_loops(std::span<const plan::Axis> axes, Arena& arena) noexcept;
+[[nodiscard]] LoopList make_loops(std::span<const plan::Axis> axes, LoopOrder order = LoopOrder::any) noexcept;
+
+[[nodiscard]] Loops keep_loops(std::span<const plan::Axis> axes, Arena& arena,
+                               LoopOrder order = LoopOrder::any) noexcept;
 
 /// Nothing unless both sides have contiguous rows of at least a lane, along different axes, and the matrix is not tiny.
 /// It may move `box.origin`, having flipped some axes; then the rest of `box` no longer holds.
@@ -34,9 +40,16 @@ using LoopList = plan::PerAxis<Loop>;
 /// `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept;
 
+/// Whether elements have at least a line, and make matrices with long columns.
+[[nodiscard]] bool suits_wide_cells(const Box& box) noexcept;
+/// Nothing unless they do. It may move `box.origin`, as above.
+[[nodiscard]] std::optional<WideCells> make_wide_cells(Box& box, Arena& arena) noexcept;
+
 /// Nothing unless one side has cells of three channels with no gaps, and the other has them as long planes or reversed.
 /// Otherwise `box` is left with the origin and the axes for its loops.
 [[nodiscard]] std::optional<ThreeChannels> find_three_channels(Box& box) noexcept;
+/// The same, but nothing unless they can be streamed too.
+[[nodiscard]] std::optional<ThreeChannels> find_streamed_three_channels(Box& box) noexcept;
 
 /// Nothing unless one side has cells of too many narrow channels to shuffle, and the other has them as long planes.
 /// It may move `box.origin`, as above.
@@ -56,5 +69,17 @@ struct ShuffleForms {
 
 /// Empty unless the elements are narrower than a lane, and the destination's rows and the source's span are not.
 [[nodiscard]] std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena& arena) noexcept;
+
+/// Nothing, and then nothing is taken, unless rows are long and take few look-ups. It reads gaps, and needs
+/// `MoveKernels::has_line_vectors`.
+[[nodiscard]] std::optional<StreamedShuffles> make_streamed_shuffles(const Box& box, Arena& arena) noexcept;
+
+inline constexpr std::int64_t kRoomForStreamedShuffles = Arena::room_for<Shuffle>(kMaxShuffles) +
+                                                         kMaxShuffles * Arena::room_for<ShuffleTerm>(kMaxShuffleTerms) +
+                                                         Arena::room_for<Loop>(kMaxRank + 1);
+
+[[nodiscard]] std::string describe(const ThreeChannels& three);
+/// By the shuffle that does the bulk of a row.
+[[nodiscard]] std::string describe(const Shuffle& bulk);
 
 }  // namespace restride::cpu

@@ -111,6 +111,9 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const plan::Axes box = plain.tile_axes(problem.axes);
   const Runs tile(problem, box);
   const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
+  if (!fits_l2 && traffic > (tile.are_few() ? tuning.unstaged.sequential_traffic : tuning.unstaged.traffic)) {
+    if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
+  }
   if (!fits_l2 && traffic > tile.most_unaided(problem, tuning)) {
     const std::int64_t share = traffic / workers;
     if (traffic > tuning.stream_bytes || (workers == 1 && !tile.are_few() && traffic > tuning.lone_stream_bytes)) {
@@ -133,12 +136,8 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
 void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const Runs& panel,
                            plan::TileGoals& goals) noexcept {
   const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && panel.suit_plain_stores();
-  if (!may_store_plainly && problem.conversion.is_identity() &&
-      Move::can_stream(problem.axes, problem.src_width(), tuning)) {
-    streams_from_registers = true;
-    goals.tile *= kSelfStreamedTiles;
-    goals.panel = 0;
-    return;
+  if (const auto tiles = may_store_plainly ? std::nullopt : find_three_channel_tiles(problem, tuning)) {
+    return stream_from_registers(*tiles, goals);
   }
   if (!may_store_plainly || std::min(panel.src.run_bytes, panel.dst.run_bytes) < kLongRun) {
     strips = cut_strips(problem, tuning.strips, isa);
@@ -151,12 +150,19 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   prefetches = strips || streams || row_bytes > 1 || panel.count() > 2 * kFewRuns;
 }
 
+void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept {
+  streams_from_registers = true;
+  prefetches = tiles.has_outlet;
+  goals = tiles.goals;
+}
+
 void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept {
   do {
     tiling = {problem, goals};
     const plan::Axes tile = tiling.tile_axes(problem.axes);
-    packs = is_worth_packing(tile, problem.src_width());
-    scatters = !streams && is_worth_scattering(tile, problem, move_kernels(isa).has_line_vectors);
+    packs = !streams_from_registers && is_worth_packing(tile, problem.src_width());
+    scatters =
+        !streams && !streams_from_registers && is_worth_scattering(tile, problem, move_kernels(isa).has_line_vectors);
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

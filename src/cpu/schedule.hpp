@@ -8,6 +8,7 @@
 #include "cpu/scratch_sizes.hpp"
 #include "cpu/strips.hpp"
 #include "cpu/tuning.hpp"
+#include "cpu/unstaged.hpp"
 #include "plan/problem.hpp"
 #include "plan/tiling.hpp"
 
@@ -31,13 +32,16 @@ struct Schedule {
   /// Whether the copy is cut into units that workers share.
   [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }
 
+  [[nodiscard]] bool has_outlet() const noexcept { return streams_from_registers && prefetches; }
+
   Isa isa;
   /// The other members apply only if the copy is divided.
   Method method;
   bool prefetches = false;
   /// Whether the result is staged and written with streaming stores.
   bool streams = false;
-  /// Whether the kernel of a tile does its own prefetches and streaming stores instead.
+  /// Whether the kernel of a tile does its own streaming stores instead. If the schedule prefetches too, it does them
+  /// through an `Outlet`; otherwise it also does its own prefetches.
   bool streams_from_registers = false;
   int workers = 1;
   /// Panels of tiles, or strips: how many there are, and the fewest that a worker claims at once.
@@ -65,6 +69,7 @@ struct Schedule {
                    plan::TileGoals& goals) noexcept;
   void suit_memory(const plan::Problem& problem, const Tuning& tuning, const Runs& panel,
                    plan::TileGoals& goals) noexcept;
+  void stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept;
   void cut_tiles(const plan::Problem& problem, plan::TileGoals goals) noexcept;
 };
 

@@ -2,6 +2,7 @@
 
 #include "cpu/arena.hpp"
 #include "cpu/carry_slots.hpp"
+#include "cpu/kernels/outlet.hpp"
 #include "cpu/panel_lines.hpp"
 #include "cpu/schedule.hpp"
 #include "cpu/staging.hpp"
@@ -33,7 +34,11 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   if (schedule.prefetches) {
     const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
     total += PanelLines::room_for(panel, kSrc, problem.src_width());
-    if (!schedule.streams) total += PanelLines::room_for(panel, kDst, problem.dst_width());
+    if (schedule.has_outlet()) {
+      total += Arena::room_for<Outlet>(1);
+    } else if (!schedule.streams) {
+      total += PanelLines::room_for(panel, kDst, problem.dst_width());
+    }
   }
 }
 

@@ -9,6 +9,7 @@
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
 #include "restride/detail/geometry.hpp"
+#include "restride/error.hpp"
 
 namespace restride::cpu {
 
@@ -100,47 +101,70 @@ std::optional<Shuffle> make_shuffle(const Row& row, Bounds bytes, int lanes, int
   return Shuffle{{}, bytes.begin, lanes, kWindow, lane_bytes, term_count, terms};
 }
 
-template <int kWindow>
-std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int most_terms, Arena& arena) noexcept {
-  const std::span<const Axis> axes = box.axes;
-  const std::int64_t contiguous_bytes = box.width * row_length(axes, kDst, box.width);
-  const int lanes = static_cast<int>(std::min<std::int64_t>(max_lanes, contiguous_bytes / kWindow));
-  if (lanes == 0) return {};
-  const std::int64_t vector_bytes = lanes * kWindow;
-
+/// How one shuffle steps along the bulk of a row.
+struct Bulk {
   Row row;
-  const std::span<const Axis> outer = axes.subspan(find_row(box, vector_bytes, row));
+  int lane_bytes = 0;
+  std::int64_t step_bytes = 0;
+  /// The source bytes that the windows of its first step may cover.
+  Bounds readable;
+  /// The steps, and then the axes between rows.
+  Axes axes;
 
-  const int lane_bytes = choose_lane_bytes(row, kWindow);
+  [[nodiscard]] std::int64_t bytes() const noexcept { return axes[0].extent * step_bytes; }
+};
+
+std::optional<Bulk> find_bulk(const Box& box, int lanes, int window_bytes) noexcept {
+  const std::int64_t vector_bytes = std::int64_t{lanes} * window_bytes;
+  Bulk bulk;
+  const Row& row = bulk.row;
+  const std::span<const Axis> outer = std::span(box.axes).subspan(find_row(box, vector_bytes, bulk.row));
+
+  bulk.lane_bytes = choose_lane_bytes(row, window_bytes);
   // A further part of a cell could double the look-ups, and the next step would store over it.
-  const std::int64_t cells_per_step = std::int64_t{lanes} * lane_bytes / row.cell_bytes;
-  const std::int64_t step_bytes = cells_per_step * row.cell_bytes;
+  const std::int64_t cells_per_step = std::int64_t{lanes} * bulk.lane_bytes / row.cell_bytes;
+  bulk.step_bytes = cells_per_step * row.cell_bytes;
 
   // Windows must lie among the source bytes of cells that exist. A vector's own cells are enough, unless they repeat
   // a few bytes by broadcasting.
   std::int64_t cells_read = plan::ceil_div(vector_bytes, row.cell_bytes);
-  for (Bounds bounds = row.bounds(cells_read); bounds.end - bounds.begin < kWindow; bounds = row.bounds(cells_read)) {
-    if (row.axis.stride[kSrc] == 0 || ++cells_read > row.axis.extent) return {};
+  for (bulk.readable = row.bounds(cells_read); bulk.readable.end - bulk.readable.begin < window_bytes;
+       bulk.readable = row.bounds(cells_read)) {
+    if (row.axis.stride[kSrc] == 0 || ++cells_read > row.axis.extent) return std::nullopt;
   }
 
   Axis steps{(row.axis.extent - cells_read) / cells_per_step + 1, {}};
   if (steps.extent > 1) plan::advance(steps.stride, row.axis, cells_per_step);
-  const std::int64_t count = 1 + plan::ceil_div(row.bytes() - steps.extent * step_bytes, vector_bytes);
+  bulk.axes = Axes(outer.begin(), outer.end());
+  bulk.axes.insert(bulk.axes.begin(), steps);
+  return bulk;
+}
+
+std::int64_t count_contiguous_bytes(const Box& box) noexcept {
+  return box.width * row_length(box.axes, kDst, box.width);
+}
+
+template <int kWindow>
+std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int most_terms, Arena& arena) noexcept {
+  const int lanes = static_cast<int>(std::min<std::int64_t>(max_lanes, count_contiguous_bytes(box) / kWindow));
+  const std::optional<Bulk> bulk = lanes != 0 ? find_bulk(box, lanes, kWindow) : std::nullopt;
+  if (!bulk) return {};
+  const Row& row = bulk->row;
+  const std::int64_t vector_bytes = lanes * kWindow;
+  const std::int64_t count = 1 + plan::ceil_div(row.bytes() - bulk->bytes(), vector_bytes);
   if (count > kMaxShuffles) return {};
 
   auto* const shuffles = arena.take<Shuffle>(count);
-  Axes bulk_axes(outer.begin(), outer.end());
-  bulk_axes.insert(bulk_axes.begin(), steps);
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t start = std::max<std::int64_t>(row.bytes() - i * vector_bytes, 0);
     const std::optional<Shuffle> shuffle =
-        i == 0
-            ? make_shuffle<kWindow>(row, {0, step_bytes}, lanes, lane_bytes, most_terms, row.bounds(cells_read), arena)
-            : make_shuffle<kWindow>(row, {start, start + vector_bytes}, lanes, kWindow, kMaxShuffleTerms,
-                                    row.bounds(row.axis.extent), arena);
+        i == 0 ? make_shuffle<kWindow>(row, {0, bulk->step_bytes}, lanes, bulk->lane_bytes, most_terms, bulk->readable,
+                                       arena)
+               : make_shuffle<kWindow>(row, {start, start + vector_bytes}, lanes, kWindow, kMaxShuffleTerms,
+                                       row.bounds(row.axis.extent), arena);
     if (!shuffle) return {};
     shuffles[i] = *shuffle;
-    shuffles[i].nest = keep_loops(i == 0 ? bulk_axes : outer, arena);
+    shuffles[i].nest = keep_loops(std::span(bulk->axes).subspan(i == 0 ? 0 : 1), arena);
   }
   return {shuffles, static_cast<std::size_t>(count)};
 }
@@ -158,6 +182,35 @@ std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena
     }
   }
   return make_shuffles_by<kLaneBytes>(box, forms.lanes, kMaxShuffleTerms, arena);
+}
+
+std::optional<StreamedShuffles> make_streamed_shuffles(const Box& box, Arena& arena) noexcept {
+  if (box.width >= kLaneBytes || count_contiguous_bytes(box) < kWideLaneBytes) return std::nullopt;
+  const std::optional<Bulk> bulk = find_bulk(box, 1, kWideLaneBytes);
+  if (!bulk || bulk->axes[0].extent < kLeastStreamedSteps) return std::nullopt;
+  const Row& row = bulk->row;
+  const std::int64_t count = 1 + plan::ceil_div(row.bytes() - bulk->bytes(), kWideLaneBytes);
+  if (count > kMaxShuffles) return std::nullopt;
+
+  Arena trial = arena;
+  auto* const shuffles = trial.take<Shuffle>(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t start = i == 0 ? 0 : bulk->bytes() + (i - 1) * kWideLaneBytes;
+    const std::int64_t end = i == 0 ? bulk->step_bytes : std::min(start + kWideLaneBytes, row.bytes());
+    const std::optional<Shuffle> shuffle = make_shuffle<kWideLaneBytes>(
+        row, {start, end}, 1, static_cast<int>(end - start), i == 0 ? kMostStreamedTerms : kMaxShuffleTerms,
+        i == 0 ? bulk->readable : row.bounds(row.axis.extent), trial);
+    if (!shuffle) return std::nullopt;
+    shuffles[i] = *shuffle;
+  }
+  shuffles[0].nest = keep_loops(bulk->axes, trial, LoopOrder::fixed);
+  arena = trial;
+  return StreamedShuffles{shuffles, static_cast<int>(count), count_elements(box.axes) * box.width};
+}
+
+std::string describe(const Shuffle& bulk) {
+  return detail::concat("shuffle bytes, ", bulk.term_count, bulk.term_count == 1 ? " look-up" : " look-ups", " per ",
+                        bulk.lanes * bulk.lane_bytes, "-byte vector");
 }
 
 }  // namespace restride::cpu

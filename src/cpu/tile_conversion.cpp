@@ -35,6 +35,7 @@ TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, Is
                                Arena& arena) noexcept
     : pump_kernels_(&pump_kernels(isa)),
       converter_(problem.conversion, isa),
+      streaming_kernel_(streaming_conversion(isa, problem.conversion)),
       src_width_(problem.src_width()),
       dst_width_(problem.dst_width()) {
   const convert::Conversion& conversion = problem.conversion;
@@ -62,14 +63,18 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   shift_.load(tile.shift);
   if (is_side_by_side()) return convert_side_by_side(tile);
   const std::int64_t width = std::max(src_width_, dst_width_);
-  const std::int64_t step = pump != nullptr ? kConversionStep / width : row_length_;
+  Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
+  const std::int64_t step = pump == nullptr ? row_length_ : (outlet != nullptr ? 2 : 1) * kConversionStep / width;
   const StandardFloatMode mode;
   std::int64_t unreported = 0;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
     for (std::int64_t done = 0; done < row_length_; done += step) {
       const std::int64_t count = std::min(step, row_length_ - done);
-      converter_(mode, tile.src + row[kSrc] + done * src_width_, tile.dst + row[kDst] + done * dst_width_, count,
-                 {scale_.at(row[kScale], done), shift_.at(row[kShift], done)});
+      const std::byte* const from = tile.src + row[kSrc] + done * src_width_;
+      std::byte* const to = tile.dst + row[kDst] + done * dst_width_;
+      const Affine affine{scale_.at(row[kScale], done), shift_.at(row[kShift], done)};
+      outlet != nullptr ? streaming_kernel_(from, to, count, affine, *outlet)
+                        : converter_(mode, from, to, count, affine);
       if (pump == nullptr || 2 * (unreported += count) < step) continue;
       pump_kernels_->advance(*pump, unreported * width);
       unreported = 0;

@@ -23,7 +23,8 @@ class TileConversion {
   /// The most of an arena that one takes, for these axes or shorter ones.
   [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> tile, const plan::Problem& problem) noexcept;
 
-  /// Reports a byte of work to `pump`, if there is one, per byte of the wider side.
+  /// Reports a byte of work to `pump`, if there is one, per byte of the wider side. If that has an outlet, the result
+  /// is streamed through it.
   void operator()(const plan::Pointers& tile, Pump* pump) noexcept;
 
   [[nodiscard]] bool is_side_by_side() const noexcept { return !planes_.empty(); }
@@ -33,6 +34,7 @@ class TileConversion {
 
   const PumpKernels* pump_kernels_;
   Converter converter_;
+  StreamingKernel streaming_kernel_;
   std::int64_t src_width_;
   std::int64_t dst_width_;
   std::int64_t row_length_ = 1;

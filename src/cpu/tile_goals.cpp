@@ -15,11 +15,11 @@ using plan::kSrc;
 using plan::Problem;
 using plan::TileGoals;
 
-namespace {
-
 Axes tile_of(const Problem& problem, const TileGoals& goals) noexcept {
   return plan::Tiling(problem, goals).tile_axes(problem.axes);
 }
+
+namespace {
 
 /// Whether a tile's rows in the destination end at all sorts of places in their lines.
 bool has_ragged_rows(const Problem& problem, const Axes& tile) noexcept {

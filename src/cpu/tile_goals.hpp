@@ -9,6 +9,8 @@
 
 namespace restride::cpu {
 
+[[nodiscard]] plan::Axes tile_of(const plan::Problem& problem, const plan::TileGoals& goals) noexcept;
+
 [[nodiscard]] plan::TileGoals goals_for_plain_stores(const plan::Problem& problem, const Tuning& tuning) noexcept;
 [[nodiscard]] plan::TileGoals goals_for_streaming(const plan::Problem& problem, const Tuning& tuning) noexcept;
 

@@ -43,7 +43,8 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
   const bool converts = !problem.conversion.is_identity();
-  const bool scatters = schedule.scatters || (converts && !schedule.streams && !has_long_rows(tile, kDst, dst_width));
+  const bool is_streamed = schedule.streams || schedule.streams_from_registers;
+  const bool scatters = schedule.scatters || (converts && !is_streamed && !has_long_rows(tile, kDst, dst_width));
   stages_result_ = schedule.streams || scatters;
 
   const std::size_t row_rank = count_contiguous(tile, kDst, dst_width);
@@ -56,8 +57,10 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     rest = replace_with_packed(rest, kSrc, src_width);
   }
   if (!converts) {
-    rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena);
-    if (schedule.streams_from_registers) rearrange_->stream_if_possible();
+    if (schedule.streams_from_registers) {
+      streamed_ = StreamedMove::make(rest, src_width, gaps, schedule.has_outlet(), schedule.isa, arena);
+    }
+    if (!streamed_) rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena);
   } else {
     if (!has_long_rows(rest, kSrc, src_width)) {
       const Staging unconverted(tile, row_rank, src_width);
@@ -68,7 +71,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   }
   if (scatters) scatter_.emplace(finished.replace(tile, kSrc), dst_width, Gaps::readable, schedule.isa, arena);
   const auto step = [&](bool present, std::int64_t width) { return present ? elements_ * width : 0; };
-  work_ = step(pack_.has_value(), src_width) + step(rearrange_.has_value(), src_width) +
+  work_ = step(pack_.has_value(), src_width) + step(rearrange_ || streamed_, src_width) +
           step(convert_.has_value(), std::max(src_width, dst_width)) + step(scatter_.has_value(), dst_width);
 
   if (schedule.streams) staged_rows_ = list_rows(tile, finished, arena);
@@ -85,6 +88,7 @@ std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, con
 }
 
 void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pump* pump) noexcept {
+  if (streamed_) return (*streamed_)(tile.src, tile.dst, pump);
   std::byte* const result = stages_result_ ? buffers.finished : tile.dst;
   const std::byte* from = tile.src;
   if (pack_) {
@@ -100,6 +104,7 @@ void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pu
 }
 
 std::string TileProgram::describe() const {
+  if (streamed_) return streamed_->describe();
   std::string steps;
   const auto add = [&](const std::string& step) { steps += steps.empty() ? step : ", then " + step; };
   if (pack_) add("pack the source");

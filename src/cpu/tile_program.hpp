@@ -17,6 +17,7 @@
 #include "cpu/kernels/pump.hpp"
 #include "cpu/move.hpp"
 #include "cpu/schedule.hpp"
+#include "cpu/streamed_move.hpp"
 #include "cpu/tile_conversion.hpp"
 #include "plan/problem.hpp"
 
@@ -64,6 +65,8 @@ class TileProgram {
  private:
   std::optional<Move> pack_;
   std::optional<Move> rearrange_;
+  /// In place of all the others.
+  std::optional<StreamedMove> streamed_;
   std::optional<TileConversion> convert_;
   std::optional<Move> scatter_;
   bool stages_result_ = false;

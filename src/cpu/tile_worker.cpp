@@ -6,6 +6,7 @@
 
 #include "cpu/carry_slots.hpp"
 #include "cpu/kernel_tables.hpp"
+#include "cpu/kernels/outlet.hpp"
 
 namespace restride::cpu {
 
@@ -33,6 +34,10 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
   pump_.step = schedule.pump_step;
   const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
   src_lines_.emplace(panel, kSrc, problem.src_width(), arena_);
+  if (schedule.has_outlet()) {
+    pump_.outlet = std::construct_at(arena_.take<Outlet>(1));
+    return;
+  }
   if (!schedule.streams) {
     dst_lines_.emplace(panel, kDst, problem.dst_width(), arena_);
     return;
@@ -63,7 +68,7 @@ void TileWorker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept 
       }
     } while (tiles_.next());
   }
-  if (schedule_.streams) {
+  if (schedule_.streams || schedule_.streams_from_registers) {
     pump_kernels_.flush(pump_);
     pump_.drain = {};
   }

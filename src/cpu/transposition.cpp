@@ -1,9 +1,11 @@
+#include <array>
 #include <bit>
 
 #include "cpu/move_programs.hpp"
 #include "cpu/squares.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/run.hpp"
+#include "restride/error.hpp"
 
 namespace restride::cpu {
 
@@ -123,6 +125,28 @@ std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) n
   return program;
 }
 
+bool suits_wide_cells(const Box& box) noexcept {
+  if (box.width < plan::kLineBytes) return false;
+  const Matrix matrix(box, box.width);
+  return matrix.can_list_rows() && matrix.dst.bytes >= kShortestWideColumn &&
+         matrix.dst.bytes * matrix.to_rows() >= kSmallestWideMatrix;
+}
+
+std::optional<WideCells> make_wide_cells(Box& box, Arena& arena) noexcept {
+  if (!suits_wide_cells(box)) return std::nullopt;
+  const Matrix matrix(box, box.width);
+  Transposition listed = matrix.start_program(box, arena);
+  matrix.list_rows(listed, arena);
+  const bool rows_adjoin = listed.from_row_count > 1 && listed.from_rows[1] - listed.from_rows[0] == matrix.src.bytes;
+  return WideCells{.nest = listed.nest,
+                   .width = box.width,
+                   .rows = listed.from_rows,
+                   .height = listed.from_row_count,
+                   .columns = listed.to_rows,
+                   .breadth = listed.to_row_count,
+                   .groups_rows = box.width < (rows_adjoin ? kLongStreamedPiece : kLongRun) && matrix.to_rows() > 1};
+}
+
 std::optional<ThreeChannels> find_three_channels(Box& box) noexcept {
   using enum ThreeChannels::Change;
   if (box.width > 8 || !std::has_single_bit(static_cast<std::uint64_t>(box.width))) return std::nullopt;
@@ -144,6 +168,20 @@ std::optional<ThreeChannels> find_three_channels(Box& box) noexcept {
                        box.width,
                        found->cells.count,
                        found->splits ? found->channels.to : found->channels.from};
+}
+
+std::optional<ThreeChannels> find_streamed_three_channels(Box& box) noexcept {
+  std::optional<ThreeChannels> three = find_three_channels(box);
+  if (!three) return std::nullopt;
+  three->streams = true;
+  // Planes that are whole pages apart would compete for the buffers that gather streamed lines.
+  const bool suits_split = three->plane_pitch % plan::kLineBytes == 0 && three->plane_pitch % kPageBytes != 0;
+  return three->change != ThreeChannels::Change::split || suits_split ? three : std::nullopt;
+}
+
+std::string describe(const ThreeChannels& three) {
+  constexpr std::array kVerbs{"split", "merge", "reverse"};
+  return detail::concat(kVerbs[static_cast<std::size_t>(three.change)], " 3 channels in registers");
 }
 
 std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, Arena& arena) noexcept {

@@ -86,6 +86,8 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 32 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 768;
   tuning.stream_plane_bytes = 2 * kPageBytes;
+  tuning.unstaged.traffic = tuning.stream_bytes;
+  tuning.unstaged.sequential_traffic = std::max(caches.near_l3 * 3 / 4, tuning.stream_bytes);
   tuning.strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   tuning.strips.stepped.bytes = 2 * panel;
@@ -119,6 +121,7 @@ void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed.tile = caches.l1 / 4;
   tuning.strips.widest_banded.far_apart = 0;
   tuning.strips.avoids_staging = true;
+  tuning.strips.least_read = 10 * kPageBytes;
   tuning.streamed_pump_step = 2 * kKiB;
 }
 
@@ -143,6 +146,10 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
           {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 16},
       .streamed =
           {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 5, .panel_run = 32 * kKiB, .panel = caches.l2 / 8},
+      .unstaged =
+          {.wide = {.src_run = 128 * kKiB, .dst_run = 4 * kKiB},
+           .outlet = {.src_run = 4 * kKiB, .dst_run = 8 * kKiB, .panel_run = 32 * kKiB, .panel = caches.l2 / 16},
+           .least_run = 1 * kKiB},
       .strips = {.src_run = caches.l2 >= 2 * kMiB ? 2 * kPageBytes : kPageBytes,
                  .short_src_run = 256,
                  .least_read = 10 * kPageBytes,

@@ -58,7 +58,7 @@ inline constexpr std::int64_t kFewRuns = 2;
 
 /// A tile of a few runs that is neither prefetched nor staged is as long as this many others.
 inline constexpr std::int64_t kSequentialTiles = 4;
-/// And as this many if its kernel streams, and waits for that at the end.
+/// And as this many if its kernel streams, as that stores the ends of its rows the plain way.
 inline constexpr std::int64_t kSelfStreamedTiles = 16;
 
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
@@ -107,6 +107,18 @@ inline constexpr std::int64_t kMostStripColumns = 4096;
 
 /// How far ahead of its stores a stepped destination is prefetched: enough to cover memory's delay, and little of L1.
 inline constexpr std::int64_t kSteppedPrefetchBytes = 2048;
+
+/// A matrix of `WideCells` needs no more columns than this to have long rows.
+inline constexpr std::int64_t kMostWideColumns = 256;
+/// In bytes. Its columns' ends are stored the plain way, and its first reads are not prefetched.
+inline constexpr std::int64_t kShortestWideColumn = 1024;
+inline constexpr std::int64_t kSmallestWideMatrix = 8192;
+
+/// A shuffle with fewer steps along each row spends too long on their ends to gain by an outlet.
+inline constexpr std::int64_t kLeastStreamedSteps = 4;
+
+/// Streaming stores that are scattered in shorter pieces may all wait for one part of L3.
+inline constexpr std::int64_t kLongStreamedPiece = 256;
 
 /// In bytes, but for `rows`. Each is met roughly.
 struct StripSize {
@@ -166,6 +178,18 @@ struct StripGoals {
   std::int64_t lead = 0;
 };
 
+/// For tiles whose kernels stream from registers.
+struct UnstagedGoals {
+  /// The traffic past which they are taken: if a tile for plain stores has many runs, and if it has few.
+  std::int64_t traffic = INT64_MAX;
+  std::int64_t sequential_traffic = INT64_MAX;
+  /// For cells of at least a line.
+  plan::TileGoals wide;
+  /// For shuffles and conversions, whose runs in the destination must have `least_run` bytes.
+  plan::TileGoals outlet;
+  std::int64_t least_run = 0;
+};
+
 /// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.
 struct Tuning {
   Isa isa = Isa::baseline;
@@ -208,6 +232,8 @@ struct Tuning {
   plan::TileGoals cached;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
+  /// On some cores, a store to a staging buffer costs nearly as much as the streaming store after it.
+  UnstagedGoals unstaged;
   StripGoals strips;
 };
 

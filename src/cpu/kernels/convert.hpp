@@ -23,6 +23,12 @@ struct Affine {
 /// Turns one run into another, which it does not overlap. Only arithmetic kernels look at `affine`.
 using ConvertKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine) noexcept;
 
+struct Outlet;
+
+/// The same, but the result is streamed through an outlet. A coefficient with no values is absent.
+using StreamingKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
+                                 Outlet& outlet) noexcept;
+
 /// Plain arrays, as kernels may not call the members of `std::array` (see target.hpp).
 struct ConvertKernels {
   /// By source type, destination type and mode; null for a hop that no route takes.
@@ -43,6 +49,8 @@ extern const ConvertKernels kConvertKernels;
 namespace avx512 {
 /// A whole route in one step, quicker than AVX2's; or null.
 [[nodiscard]] ConvertKernel find_line_cast(Scalar from, Scalar to, convert::Mode mode) noexcept;
+/// For plain casts, perhaps after arithmetic in float32; or null.
+[[nodiscard]] StreamingKernel find_streaming_cast(Scalar from, Scalar to, bool is_affine) noexcept;
 }  // namespace avx512
 
 }  // namespace restride::cpu

@@ -4,6 +4,8 @@
 #include "cpu/kernels/band_fill.hpp"
 #include "cpu/kernels/gather.hpp"
 #include "cpu/kernels/shuffle.hpp"
+#include "cpu/kernels/stream_cells.hpp"
+#include "cpu/kernels/stream_shuffles.hpp"
 #include "cpu/kernels/strip.hpp"
 #include "cpu/kernels/three_channels.hpp"
 #include "cpu/kernels/transpose.hpp"
@@ -35,12 +37,22 @@ void transpose_thin(const ThinTransposition& program, const std::byte* from, std
 
 }  // namespace
 
+const MoveKernels kMoveKernels{
+    .gather = gather,
+    .transpose = transpose,
+    .transpose_thin = transpose_thin,
+    .stream_strip = stream_strip,
+    .fill_and_drain = fill_and_drain,
+    .stream_cells = stream_cells,
+    .lanes = kLanes,
+    .has_line_vectors = kWidestBytes == kLine,
 #ifdef RESTRIDE_HAS_LOOK_UP
-const MoveKernels kMoveKernels{gather,  transpose,  transpose_thin, stream_strip,         fill_and_drain,
-                               shuffle, move_three, kLanes,         kWidestBytes == kLine};
-#else
-const MoveKernels kMoveKernels{gather,  transpose, transpose_thin, stream_strip, fill_and_drain,
-                               nullptr, nullptr,   kLanes,         false};
+    .shuffle = shuffle,
+    .move_three = move_three,
 #endif
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+    .stream_shuffles = stream_shuffles<>,
+#endif
+};
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

@@ -67,7 +67,8 @@ struct ThreeChannels {
   /// At least a vector's worth of elements.
   std::int64_t cells = 0;
   std::int64_t plane_pitch = 0;
-  /// Whether long rows are written with streaming stores. The planes of a split must then be whole lines apart.
+  /// Whether long rows are written with streaming stores, which the caller must order. The planes of a split must then
+  /// be whole lines apart.
   bool streams = false;
 };
 
@@ -111,6 +112,31 @@ struct Shuffle {
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
+/// More would crowd the registers of an outlet.
+inline constexpr int kMostStreamedTerms = 4;
+
+/// Shuffles with wide lanes that cover a row exactly and in order, `lane_bytes` at a time. The first steps along it in
+/// its innermost loop; the others take a step each, and have no loops of their own.
+struct StreamedShuffles {
+  const Shuffle* shuffles = nullptr;
+  int count = 0;
+  /// Of the whole result.
+  std::int64_t bytes = 0;
+};
+
+/// At each position, streams a matrix of cells that have at least a line. Its rows are runs of the source, and its
+/// columns runs of the destination; either may be a single cell.
+struct WideCells {
+  Loops nest;
+  std::int64_t width = 0;
+  const std::int64_t* rows = nullptr;
+  std::int64_t height = 0;
+  const std::int64_t* columns = nullptr;
+  std::int64_t breadth = 0;
+  /// Whether a few rows are read side by side.
+  bool groups_rows = false;
+};
+
 struct StripProgram;
 struct BandFill;
 struct BandDrain;
@@ -127,11 +153,14 @@ struct MoveKernels {
   void (*stream_strip)(const StripProgram& program, Prefetch& ahead) noexcept;
   /// Does all that is left of both.
   void (*fill_and_drain)(const BandFill& fill, BandDrain& drain) noexcept;
-  /// Null where the instruction set cannot look up bytes.
-  MoveKernel<Shuffle> shuffle;
-  MoveKernel<ThreeChannels> move_three;
+  MoveKernel<WideCells> stream_cells;
   int lanes;
   bool has_line_vectors;
+  /// Null where the instruction set cannot look up bytes.
+  MoveKernel<Shuffle> shuffle = nullptr;
+  MoveKernel<ThreeChannels> move_three = nullptr;
+  /// Only with line vectors. It needs a pump with an outlet.
+  MoveKernel<StreamedShuffles> stream_shuffles = nullptr;
 };
 
 namespace baseline {

@@ -1,5 +1,6 @@
 #include "cpu/kernels/pump.hpp"
 
+#include "cpu/kernels/outlet_writer.hpp"
 #include "cpu/kernels/prefetch.hpp"
 #include "cpu/kernels/stream.hpp"
 
@@ -77,6 +78,9 @@ void flush(Pump& pump) noexcept {
       store_tail(slots.tails, slot);
     }
   }
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  if (pump.outlet != nullptr) close(*pump.outlet);
+#endif
   fence_streams();
 }
 

@@ -74,6 +74,8 @@ struct Drain {
   std::int64_t rate = 0;
 };
 
+struct Outlet;
+
 struct Pump {
   /// The bytes of work between its turns.
   std::int64_t step = 1;
@@ -82,6 +84,8 @@ struct Pump {
   Prefetch src;
   Prefetch dst;
   Drain drain;
+  /// In place of the drain, for kernels that stream from registers; or null.
+  Outlet* outlet = nullptr;
 };
 
 struct PumpKernels {
@@ -91,7 +95,8 @@ struct PumpKernels {
   void (*finish_tile)(Pump& pump, std::int64_t work) noexcept;
   /// Does all the prefetches that are left.
   void (*finish_panel)(Pump& pump) noexcept;
-  /// Does what is left to drain, empties the slots, and orders the streaming stores before any later store.
+  /// Does what is left to drain, empties the slots and the outlet, and orders the streaming stores before any later
+  /// store.
   void (*flush)(Pump& pump) noexcept;
 };
 

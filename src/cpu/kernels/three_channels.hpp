@@ -172,7 +172,6 @@ void move_three_rows(const ThreeChannels& program, const std::byte* from, std::b
     move_block(last);
     progress.add(3 * Size);
   });
-  if (streams) bytes::fence_streams();
 }
 
 template <int Width, int Size>

@@ -248,6 +248,7 @@ TEST(Schedule, LeavesMoreToANearL3WhereRunsAreFew) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
   tuning.stream_bytes = 16 << 20;
+  tuning.unstaged = {};
   const auto aid = [&](std::int64_t l3_mib, const Layout& src, DType to) -> std::string {
     tuning.near_l3_bytes = l3_mib << 20;
     const Job job({nullptr, DType::uint8, src}, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 1}, tuning);
@@ -278,6 +279,7 @@ cpu::Tuning tuning_for_far_l3() {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
   tuning.near_l3_bytes = 0;
+  tuning.unstaged = {};
   tuning.prefetch_bytes = 1 << 20;
   tuning.stream_bytes = 16 << 20;
   return tuning;

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "cpu/tuning.hpp"
+#include "plan/footprint.hpp"
 #include "restride/tensor_view.hpp"
 #include "support/dice.hpp"
 
@@ -111,6 +112,20 @@ inline TensorView random_view(Dice& dice, DType dtype, const Shape& shape, bool 
   return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
 }
 
+/// Dense but for some padding, with its axes in `order`, fastest first, and some of them flipped. Each cell
+/// along axis 0 is followed by `gap` bytes.
+inline TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std::vector<std::size_t>& order,
+                                std::int64_t gap) {
+  Strides strides(shape.size(), 0);
+  std::int64_t stride = dtype.size();
+  for (const std::size_t axis : order) {
+    strides[axis] = axis != 0 && dice.one_in(6) ? -stride : stride;
+    stride = stride * shape[axis] + (axis == 0 ? gap : 0);
+    if (axis != 0 && dice.one_in(4)) stride = plan::round_up(stride, dice.pick({1, 7, 64, 64, 1024, 8192}));
+  }
+  return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
+}
+
 /// Mostly, one under which a small copy is tiled, threaded, prefetched or streamed as a large one would be.
 inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = cpu::default_tuning();
@@ -128,7 +143,13 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.stream_plane_bytes = dice.pick({0, 9999});
   tuning.streams_only_from_planes = false;
   tuning.most_threads_storing_plainly = 0;
+  tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = dice.one_in(4) ? 0 : INT64_MAX;
+  tuning.unstaged.least_run = dice.pick({0, 256});
+  tuning.strips.avoids_staging = dice.one_in(2);
   if (dice.one_in(3)) return tuning;
+  tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};
+  tuning.unstaged.outlet = {dice.between(1, 2000), dice.between(200, 2000), 0, dice.between(0, 9000),
+                            dice.between(0, 20'000)};
   for (plan::TileGoals* goals : {&tuning.cached, &tuning.streamed}) {
     *goals = {dice.between(1, 200), dice.between(1, 200), dice.between(0, 2000), dice.between(0, 1000),
               dice.between(0, 20'000)};
@@ -144,6 +165,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .banded = size(),
                    .stepped = size(),
                    .least_row = dice.pick({0, 0, 9999}),
+                   .avoids_staging = dice.one_in(2),
                    .widest_banded = {dice.pick({1, 2}), dice.pick({0, 4, 4})},
                    .least_banded_pitch = dice.pick({0, 99'999}),
                    .l2_way_bytes = dice.pick({1, 65'536}),

@@ -10,20 +10,6 @@
 namespace restride::testing {
 namespace {
 
-/// Dense but for some padding, with its axes in `order`, fastest first, and some of them flipped. Each cell
-/// along axis 0 is followed by `gap` bytes.
-TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, const std::vector<std::size_t>& order,
-                         std::int64_t gap) {
-  Strides strides(shape.size(), 0);
-  std::int64_t stride = dtype.size();
-  for (const std::size_t axis : order) {
-    strides[axis] = axis != 0 && dice.one_in(6) ? -stride : stride;
-    stride = stride * shape[axis] + (axis == 0 ? gap : 0);
-    if (axis != 0 && dice.one_in(4)) stride = plan::round_up(stride, dice.pick({1, 7, 64, 64, 1024, 8192}));
-  }
-  return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
-}
-
 // Random layouts seldom have long runs on both sides. Here axis 0 is a cell, 1 runs along the source and 2 along the
 // destination; the others lengthen either run, or neither.
 TEST_P(Engine, TransposesByStrips) {
@@ -84,6 +70,27 @@ TEST_P(Engine, TransposesByStrips) {
     ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
   }
   coverage.expect_each(5);
+}
+
+// Columns are long enough for strips between the first and the last, which alone are whole lines if they are ragged.
+TEST_P(Engine, StreamsSquaresFromRegisters) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
+  for (const std::int64_t width : {1, 2, 4, 8, 16}) {
+    Coverage coverage{"streaming, from registers"};
+    for (std::uint64_t seed = 0; seed < 80; ++seed) {
+      Dice dice(seed);
+      const auto side = [&] { return (dice.one_in(2) ? dice.between(64, 900) : 64 * dice.between(1, 14)) / width; };
+      const Shape shape{1, side(), side()};
+      cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
+      tuning.strips.widest_banded = {};
+      tuning.strips.l2_crowding_rows = INT64_MAX;
+      tuning.strips.avoids_staging = true;
+      const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2}, 0);
+      const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+    }
+    coverage.expect_each(50);
+  }
 }
 
 // At these pitches a line of each row is set aside, and a strip's last line is not one of the source's own.

@@ -1,0 +1,41 @@
+#include "cpu/streamed_move.hpp"
+
+#include "cpu/kernel_tables.hpp"
+#include "cpu/move_programs.hpp"
+#include "restride/error.hpp"
+
+namespace restride::cpu {
+
+std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps,
+                                               bool has_outlet, Isa isa, Arena& arena) noexcept {
+  const MoveKernels& kernels = move_kernels(isa);
+  Box box = make_box(axes, width);
+  if (has_outlet) {
+    const auto shuffles = gaps == Gaps::readable ? make_streamed_shuffles(box, arena) : std::nullopt;
+    if (shuffles) return StreamedMove(kernels, box.origin, *shuffles);
+  } else if (const auto cells = make_wide_cells(box, arena)) {
+    return StreamedMove(kernels, box.origin, *cells);
+  } else if (auto three = kernels.move_three != nullptr ? find_streamed_three_channels(box) : std::nullopt) {
+    three->nest = keep_loops(box.axes, arena);
+    return StreamedMove(kernels, box.origin, *three);
+  }
+  return std::nullopt;
+}
+
+void StreamedMove::operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept {
+  from += origin_[plan::kSrc];
+  to += origin_[plan::kDst];
+  if (const auto* cells = std::get_if<WideCells>(&program_)) return kernels_->stream_cells(*cells, from, to, pump);
+  if (const auto* three = std::get_if<ThreeChannels>(&program_)) return kernels_->move_three(*three, from, to, pump);
+  kernels_->stream_shuffles(*std::get_if<StreamedShuffles>(&program_), from, to, pump);
+}
+
+std::string StreamedMove::describe() const {
+  if (const auto* cells = std::get_if<WideCells>(&program_)) {
+    return detail::concat("stream ", cells->height, " x ", cells->breadth, " pieces of ", cells->width, " bytes");
+  }
+  if (const auto* three = std::get_if<ThreeChannels>(&program_)) return cpu::describe(*three);
+  return cpu::describe(*std::get<StreamedShuffles>(program_).shuffles);
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,82 @@
+#include "cpu/unstaged.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/kernel_tables.hpp"
+#include "cpu/move_programs.hpp"
+#include "cpu/tile_goals.hpp"
+#include "plan/footprint.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::kDst;
+using plan::kSrc;
+using plan::Problem;
+using plan::TileGoals;
+
+namespace {
+
+/// Only a row or so of such a tile is in the cache at once, so it may be as large as the workers can share.
+std::optional<UnstagedTiles> find_wide_tiles(const Problem& problem, const Tuning& tuning, std::int64_t cell_bytes,
+                                             int workers) noexcept {
+  TileGoals goals = tuning.unstaged.wide;
+  goals.src_run = std::min(goals.src_run, std::min(cell_bytes, goals.src_run) * kMostWideColumns);
+  while (goals.src_run > goals.dst_run && plan::Tiling(problem, goals).panels < kTilesToEvenOut * workers) {
+    goals.src_run /= 2;
+  }
+  if (!suits_wide_cells(make_box(tile_of(problem, goals), problem.src_width()))) return std::nullopt;
+  return UnstagedTiles{goals, false};
+}
+
+bool can_stream_shuffles(const Box& box, Isa isa) noexcept {
+  std::array<std::byte, kRoomForStreamedShuffles> room;
+  Arena arena(room.data(), room.size());
+  return move_kernels(isa).has_line_vectors && make_streamed_shuffles(box, arena).has_value();
+}
+
+std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+  TileGoals goals = tuning.unstaged.outlet;
+  goals.dst_run = plan::ceil_div(goals.dst_run, plan::ceil_div(problem.src_width(), problem.dst_width()));
+  const Axes tile = tile_of(problem, goals);
+  const bool has_kernel = problem.conversion.is_identity()
+                              ? can_stream_shuffles(make_box(tile, problem.src_width()), tuning.isa)
+                              : streaming_conversion(tuning.isa, problem.conversion) != nullptr;
+  const bool has_long_runs =
+      row_length(tile, kDst, problem.dst_width()) * problem.dst_width() >= tuning.unstaged.least_run;
+  // A tile that is rearranged passes through a buffer, or is read once for each of its rows, so it must stay in L1.
+  const bool only_converts =
+      !problem.conversion.is_identity() && row_length(tile, kSrc, problem.src_width()) >= kShortConversion;
+  const bool stays_near =
+      count_elements(tile) * problem.src_width() <= (only_converts ? tuning.l2_bytes / 8 : tuning.l1_bytes * 3 / 2);
+  if (!has_kernel || !has_long_runs || !stays_near) return std::nullopt;
+  return UnstagedTiles{goals, true};
+}
+
+}  // namespace
+
+std::optional<UnstagedTiles> find_three_channel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+  if (!problem.conversion.is_identity() || move_kernels(tuning.isa).move_three == nullptr) return std::nullopt;
+  Box box = make_box(problem.axes, problem.src_width());
+  const std::optional<ThreeChannels> three = find_streamed_three_channels(box);
+  if (!three || three->cells * three->width < tuning.stream_plane_bytes) return std::nullopt;
+  if (tuning.streams_only_from_planes && three->change != ThreeChannels::Change::merge) return std::nullopt;
+  TileGoals goals = goals_for_plain_stores(problem, tuning);
+  goals.tile *= kSelfStreamedTiles;
+  goals.panel = 0;
+  return UnstagedTiles{goals, false};
+}
+
+std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const Tuning& tuning, int workers) noexcept {
+  if (const auto tiles = find_three_channel_tiles(problem, tuning); tiles) return tiles;
+  const std::int64_t width = problem.src_width();
+  const bool shares_rows =
+      !problem.axes.empty() && problem.axes[0].stride[kSrc] == width && problem.axes[0].stride[kDst] == width;
+  const std::int64_t cell_bytes = shares_rows ? problem.axes[0].extent * width : width;
+  return problem.conversion.is_identity() && cell_bytes >= plan::kLineBytes
+             ? find_wide_tiles(problem, tuning, cell_bytes, workers)
+             : find_outlet_tiles(problem, tuning);
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,26 @@
+// Finds tiles whose kernels can stream from registers. See `Tuning::unstaged`.
+#pragma once
+
+#include <optional>
+
+#include "cpu/tuning.hpp"
+#include "plan/problem.hpp"
+#include "plan/tiling.hpp"
+
+namespace restride::cpu {
+
+struct UnstagedTiles {
+  plan::TileGoals goals;
+  /// Whether the kernel writes through an `Outlet`, while the next panel is prefetched. If not, it needs no pump.
+  bool has_outlet = false;
+};
+
+/// For splitting, merging or reversing three channels, which gains on more processors than the others do.
+[[nodiscard]] std::optional<UnstagedTiles> find_three_channel_tiles(const plan::Problem& problem,
+                                                                    const Tuning& tuning) noexcept;
+
+/// Those, or any others.
+[[nodiscard]] std::optional<UnstagedTiles> find_unstaged_tiles(const plan::Problem& problem, const Tuning& tuning,
+                                                               int workers) noexcept;
+
+}  // namespace restride::cpu

@@ -1,0 +1,127 @@
+// The kernels that stream tiles from registers.
+#include <array>
+#include <vector>
+
+#include "convert/harness.hpp"
+#include "cpu/converter.hpp"
+#include "cpu/copy_checks.hpp"
+#include "cpu/kernel_tables.hpp"
+
+namespace restride::testing {
+namespace {
+
+cpu::Tuning tuning_for_registers(Dice& dice, cpu::Isa isa) {
+  cpu::Tuning tuning = tuning_for_memory(dice, isa);
+  tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = 0;
+  tuning.unstaged.least_run = 0;
+  tuning.stream_plane_bytes = INT64_MAX;
+  return tuning;
+}
+
+// Axis 0 is a cell. The last cells of rows end against a fence, so no seam may be read past them.
+TEST_P(Engine, StreamsWideCellsInTheSourcesOrder) {
+  Coverage coverage{" x 1 pieces", "pieces of 64 bytes", "threads      2"};
+  Coverage all{"kernel       stream "};
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    Dice dice(seed);
+    const auto cell = dice.pick<std::int64_t>({64, 128, dice.between(65, 300), dice.between(301, 12'000)});
+    const std::int64_t side = std::max<std::int64_t>(6000 / cell, 2);
+    const Shape shape{cell, dice.pick<std::int64_t>({1, dice.between(2, side / 4 + 2)}), dice.between(side / 2, side),
+                      dice.between(1, 3), dice.between(1, 2)};
+    const std::vector<std::size_t> order =
+        dice.one_in(2) ? std::vector<std::size_t>{0, 2, 3, 1, 4} : std::vector<std::size_t>{0, 2, 1, 4, 3};
+    const TensorView src = view_in_order(dice, DType::uint8, shape, {0, 1, 2, 3, 4}, dice.pick({0, 0, 0, 5}));
+    const TensorView dst = view_in_order(dice, DType::uint8, shape, order, 0);
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_registers(dice, GetParam()), {&coverage, &all}, 2))
+        << "seed " << seed;
+  }
+  coverage.expect_each(10);
+  all.expect_each(100);
+}
+
+// Axis 0 has the channels of a pixel, which are planes on either side or neither.
+TEST_P(Engine, StreamsShufflesThroughAnOutlet) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
+  Coverage coverage{"1 look-up ", "2 look-ups", "3 look-ups", "4 look-ups", "63-byte vector", "64-byte vector"};
+  Coverage all{"from registers; the next panel"};
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 1, 2, 3, 4, 8}));
+    const Shape shape{dice.between(1, 4), dice.between(300, 1500) / dtype.size(), dice.between(1, 12)};
+    const auto layout = [&](std::int64_t gap) {
+      return dice.one_in(3) ? view_in_order(dice, dtype, shape, {1, 0, 2}, 0)
+                            : view_in_order(dice, dtype, shape, {0, 1, 2}, gap);
+    };
+    const TensorView src = layout(dice.pick<std::int64_t>({0, dtype.size()}));
+    const TensorView dst = layout(0);
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_registers(dice, GetParam()), {&coverage, &all}, 2))
+        << "seed " << seed;
+  }
+  coverage.expect_each(10);
+  all.expect_each(150);
+}
+
+// The expected bits come from the kernels for the cache, one element at a time, but for the payloads of NaNs.
+TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
+  const std::vector<DType> floats{DType::float32, DType::float16, DType::bfloat16, DType::float8_e4m3fn,
+                                  DType::float8_e5m2};
+  std::vector<DType> sources{DType::uint8, DType::int8, DType::uint16, DType::int16, DType::float64};
+  sources.insert(sources.end(), floats.begin(), floats.end());
+  Coverage plain{"from registers; the next panel"};
+  Coverage affine{"from registers; the next panel"};
+  std::uint64_t seed = 0;
+  for (const DType from : sources) {
+    for (const DType to : floats) {
+      for (int round = 0; round < 16; ++round) {
+        Dice dice(++seed);
+        const Shape shape{dice.between(1, 3), dice.between(40, 400), dice.between(1, 3)};
+        const std::vector<std::size_t> planes{1, 0, 2};
+        const TensorView src_layout =
+            view_in_order(dice, from, shape, dice.one_in(2) ? planes : std::vector<std::size_t>{0, 1, 2}, 0);
+        const TensorView dst_layout = view_in_order(dice, to, shape, planes, 0);
+        const FencedMemory src_memory(span_bytes(src_layout), dice);
+        const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+        const TensorView src = src_memory.place(src_layout, dice);
+        const TensorView dst = dst_memory.place(dst_layout, dice);
+
+        std::array<float, 400> numbers{};
+        for (float& number : numbers) number = static_cast<float>(dice.between(-40, 40)) / 7;
+        const auto coefficient = [&] {
+          const Strides strides = dice.pick<Strides>({{0, 0, 0}, {4, 0, 0}, {0, 4, 0}});
+          return TensorView::from_byte_strides(numbers.data(), DType::float32, shape, strides);
+        };
+        const TensorView scale = coefficient();
+        const TensorView shift = coefficient();
+        CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
+        if (round % 2 == 1) options.scale = scale;
+        if (round % 4 >= 2) options.shift = shift;
+        const cpu::Tuning tuning = tuning_for_registers(dice, GetParam());
+        const Job job(src, dst, options, tuning);
+        if (!job.schedule.has_outlet() || job.problem.conversion.is_identity()) continue;
+
+        const cpu::Converter convert_one(job.problem.conversion, cpu::Isa::baseline);
+        const auto make = [&](std::byte* out, const std::byte* in, const std::byte* factor, const std::byte* term) {
+          convert_one(in, out, 1, {factor, true}, {term, true});
+        };
+        std::vector<std::byte> expected = expect_after(dst_memory, dst, make, src, scale, shift);
+        copy(src, dst, options, tuning);
+        const auto excuse_nan = [&](const std::byte* made) {
+          std::byte* const wanted = expected.data() + (made - dst_memory.begin());
+          const auto bits = [&](const std::byte* number) { return harness::unpack({number, number + to.size()}, to); };
+          if (harness::first_difference(bits(made), bits(wanted), to) == 1) std::copy_n(made, to.size(), wanted);
+        };
+        for_each_element(shape, excuse_nan, dst);
+
+        const std::string plan = report(job, src, dst, options);
+        (round % 4 == 0 ? plain : affine).add(plan);
+        ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
+      }
+    }
+  }
+  plain.expect_each(50);
+  affine.expect_each(40);
+}
+
+}  // namespace
+}  // namespace restride::testing
