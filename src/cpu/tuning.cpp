@@ -121,6 +121,9 @@ void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed.tile = caches.l1 / 4;
   tuning.strips.widest_banded.far_apart = 0;
   tuning.strips.avoids_staging = true;
+  tuning.strips.banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8};
+  tuning.strips.l2_way_bytes = caches.l2 / 2;
+  tuning.strips.l2_crowding_rows = 64;
   tuning.strips.least_read = 10 * kPageBytes;
   tuning.streamed_pump_step = 2 * kKiB;
 }
