@@ -112,7 +112,8 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
       goals.least_read / std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
   const std::int64_t rows = std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading}), size.rows);
   const std::int64_t whole_lines = steps_per_whole_lines(step);
-  strips.height = strips.padded(round_up(rows, whole_lines));
+  strips.height =
+      strips.padded(round_up(rows, goals.avoids_staging && rows > whole_lines ? 2 * whole_lines : whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);

@@ -30,6 +30,13 @@ inline constexpr Line kPlacesInLine{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 
 
 [[gnu::always_inline]] inline std::int64_t lesser(std::int64_t a, std::int64_t b) noexcept { return a < b ? a : b; }
 
+/// Hides how a value was made. Compilers would add its parts again to each offset from it.
+template <class T>
+[[gnu::always_inline]] inline T settled(T value) noexcept {
+  asm("" : "+r"(value));
+  return value;
+}
+
 template <int Size>
 [[gnu::always_inline]] inline Bytes<Size> load(const void* from) noexcept {
   Bytes<Size> vector;
@@ -93,6 +100,10 @@ template <int Lanes, class Address>
 [[gnu::always_inline]] inline Line look_up(Line table, Line picks, Line found = Line{}) noexcept {
   const __mmask64 picked = ~_mm512_movepi8_mask(__m512i(picks));
   return Line(_mm512_mask_permutexvar_epi8(__m512i(found), picked, __m512i(picks), __m512i(table)));
+}
+/// Ignores all but the low six bits of each pick. The mask spares GCC 12 a false warning.
+[[gnu::always_inline]] inline Line permute(Line table, Line picks) noexcept {
+  return Line(_mm512_maskz_permutexvar_epi8(~__mmask64{0}, __m512i(picks), __m512i(table)));
 }
 #endif
 #elif defined(__aarch64__)

@@ -70,7 +70,7 @@ class OutletWriter {
   }
 
   [[gnu::always_inline, nodiscard]] bytes::Line rotate(bytes::Line vector) const noexcept {
-    return bytes::look_up(vector, picks_ % kLine);
+    return bytes::permute(vector, picks_);
   }
 
   [[gnu::always_inline]] void finish_line(bytes::Line line) noexcept {

@@ -8,9 +8,9 @@ namespace restride::cpu::RESTRIDE_TARGET {
 
 [[gnu::always_inline]] inline void prefetch(Prefetch& lines, std::int64_t newly_owed) noexcept {
   std::int64_t owed = lines.owed + newly_owed;
-  for (; owed > 0 && lines.group != lines.end; owed -= 1 << kRateBits) {
+  for (; owed > 0 && lines.group != lines.end; owed = bytes::settled(owed - (1 << kRateBits))) {
     const std::int64_t along = lines.along;
-    const std::byte* const base = lines.base + bytes::lesser(along, lines.reach);
+    const std::byte* const base = bytes::settled(lines.base + bytes::lesser(along, lines.reach));
     const std::int64_t* const group = lines.group;
 #pragma GCC unroll 8
     for (int i = 0; i < kPrefetchStreams; ++i) __builtin_prefetch(base + group[i], 0, 2);

@@ -106,30 +106,47 @@ inline void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
   if (length > 2 * kLine) stream_lines(from, to, 2 * kLine, length);
 }
 
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+/// Streams the bytes of `tail` that are before `to`, and as much of some lines as makes whole ones. The rest is the new
+/// tail.
+///
+/// Lines are loaded as they were stored, and then rotated. A load across two recent stores would wait for them, and
+/// they for the streaming stores before them.
+[[gnu::always_inline]] inline void stream_rotated(std::byte* tail, const std::byte* from, std::byte* to,
+                                                  std::int64_t length) noexcept {
+  const auto address = reinterpret_cast<std::uintptr_t>(to);
+  const bytes::Line picks = bytes::kPlacesInLine - (bytes::Line{} + static_cast<std::uint8_t>(address)) % kLine;
+  auto* const first = reinterpret_cast<std::byte*>(address / kLine * kLine);
+  bytes::Line before = bytes::load<kLine>(tail);
+#pragma GCC unroll 2
+  for (std::int64_t at = 0; at < length; at += kLine) {
+    const bytes::Line rotated = bytes::permute(bytes::load<kLine>(from + at), picks);
+    bytes::stream(first + at, picks >= kLine ? before : rotated);
+    before = rotated;
+  }
+  bytes::store(tail, before);
+}
+#endif
+
+/// Notes that the tail in a slot stops at `end`.
+[[gnu::always_inline]] inline void leave_tail(const PartialLines& tails, std::int64_t slot, std::byte* end) noexcept {
+  tails.seams[slot] = place_in_line(end) != 0 ? end : nullptr;
+}
+
 /// Streams a row that is as long as some whole lines, and that starts where the last row in its slot ended.
 [[gnu::always_inline]] inline void stream_continuation(const PartialLines& tails, std::int64_t slot,
                                                        const std::byte* from, std::byte* to,
                                                        std::int64_t length) noexcept {
-  const std::int64_t place = place_in_line(to);
   std::byte* const tail = tails.bytes + slot * kLine;
 #ifdef RESTRIDE_HAS_LINE_VECTORS
-  // Lines are loaded as they were stored, and then rotated. A load across two recent stores would wait for them, and
-  // they for the streaming stores before them.
-  const bytes::Line picks = bytes::kPlacesInLine - static_cast<std::uint8_t>(place);
-  bytes::Line before = bytes::load<kLine>(tail);
-#pragma GCC unroll 2
-  for (std::int64_t at = 0; at < length; at += kLine) {
-    const bytes::Line rotated = bytes::look_up(bytes::load<kLine>(from + at), picks % kLine);
-    bytes::stream(to - place + at, picks >= kLine ? before : rotated);
-    before = rotated;
-  }
-  bytes::store(tail, before);
+  stream_rotated(tail, from, to, length);
 #else
+  const std::int64_t place = place_in_line(to);
   stream_joined(to, tail, from - place);
   if (length != kLine) stream_row(from - place + kLine, to - place + kLine, length - kLine);
   bytes::copy_line(from - place + length, tail);
 #endif
-  tails.seams[slot] = place != 0 ? to + length : nullptr;
+  leave_tail(tails, slot, to + length);
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

@@ -93,11 +93,13 @@ struct PrefetchingRows {
   ListedRows<const std::byte> rows;
   Prefetch& ahead;
   std::int64_t owed_per_turn;
+  /// A line of each row is fetched from L2 at the same offset from here.
+  const std::byte* later;
   int taken = 0;
 
   [[gnu::always_inline]] const std::byte* take() noexcept {
+    __builtin_prefetch(later + *rows.offsets);
     const std::byte* const line = rows.take();
-    __builtin_prefetch(line + 2 * kLine - 1);  // The next block's, from L2.
     if (taken++ % RowsPerTurn == 0) prefetch(ahead, owed_per_turn);
     return line;
   }
@@ -119,7 +121,8 @@ struct SquareReader {
     const std::int64_t owed_per_turn = kRowsPerTurn * kColumns * program.width / 2 * ahead.rate;
 #pragma GCC unroll 1
     for (std::int64_t top = 0; top < program.height; top += kColumns) {
-      transpose_square(cells, PrefetchingRows<kRowsPerTurn>{rows.at(top, 0), ahead, owed_per_turn},
+      transpose_square(cells,
+                       PrefetchingRows<kRowsPerTurn>{rows.at(top, 0), ahead, owed_per_turn, rows.base + 2 * kLine - 1},
                        staged.at(0, top * program.width));
     }
   }
