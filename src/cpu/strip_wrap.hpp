@@ -21,21 +21,33 @@ struct StripWrap {
   std::int64_t period = 1;
 };
 
-/// `lead` rows before the destination's first would start a line. It is 0 unless the columns are in phase. Those that
-/// follow each other are then whole lines, and so is each strip, which is thus taller than the wrap.
-[[nodiscard]] inline StripWrap find_wrap(const Strips& strips, std::int64_t lead) noexcept {
+/// Where columns follow each other; it has no rows.
+[[nodiscard]] inline StripWrap find_period(const Strips& strips) noexcept {
   StripWrap wrap;
   for (const plan::Axis& axis : strips.matrices.across) {
     wrap.period *= axis.extent;
     if (axis.stride[plan::kDst] == strips.matrices.height * strips.dst_width) break;
     wrap.columns = wrap.period;
   }
+  return wrap;
+}
+
+/// Columns that are in phase and follow each other are whole lines, and so is each strip, which is thus taller than the
+/// wrap.
+[[nodiscard]] inline bool is_worth_wrapping(const Strips& strips, const StripGoals& goals) noexcept {
   // Bands read all their columns, which would take the wrapped rows past their ends.
-  if (lead == 0 || strips.is_banded || strips.is_stepped()) return wrap;
+  if (!strips.is_in_phase || strips.is_banded || strips.is_stepped()) return false;
+  const StripWrap wrap = find_period(strips);
   // So would a strip that has less than a line before those that none follows, as a reader loads at least its first.
   const bool fits = (strips.breadth - wrap.columns) * strips.width >= plan::kLineBytes;
-  const bool pays = wrap.period >= kLeastWrappedExtent * wrap.columns && wrap.period * strips.width >= kLeastWrappedRow;
-  if (fits && pays) wrap.rows = plan::steps_per_whole_lines(strips.dst_width) - lead;
+  return fits && wrap.period >= kLeastWrappedExtent * wrap.columns &&
+         wrap.period * strips.width >= goals.least_wrapped_row;
+}
+
+/// `lead` rows before the destination's first would start a line.
+[[nodiscard]] inline StripWrap find_wrap(const Strips& strips, std::int64_t lead) noexcept {
+  StripWrap wrap = find_period(strips);
+  if (lead != 0 && strips.may_wrap) wrap.rows = plan::steps_per_whole_lines(strips.dst_width) - lead;
   return wrap;
 }
 

@@ -6,6 +6,7 @@
 #include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/band_programs.hpp"
 #include "cpu/squares.hpp"
+#include "cpu/strip_wrap.hpp"
 #include "plan/footprint.hpp"
 #include "plan/odometer.hpp"
 
@@ -85,9 +86,10 @@ bool has_whole_squares(const Strips& strips) noexcept {
   return strips.by_squares && kLaneBytes % strips.width == 0 && !has_gaps_in_source(strips) && !strips.is_stepped();
 }
 
-bool has_long_runs(const Strips& strips, const StripGoals& goals) noexcept {
+bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap) noexcept {
   return strips.matrices.breadth * strips.matrices.src_step >= goals.least_row &&
-         strips.matrices.height * strips.dst_width >= goals.least_column;
+         strips.matrices.height * strips.dst_width >=
+             (may_wrap ? std::min(goals.least_column, goals.least_wrapped_column) : goals.least_column);
 }
 
 bool suits_kernels(const Strips& strips) noexcept {
@@ -160,14 +162,15 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.src_width = matrices->cell * problem.src_width();
   strips.dst_width = matrices->cell * problem.dst_width();
   strips.is_in_phase = is_in_phase(*matrices);
-  if (!has_long_runs(strips, goals)) return std::nullopt;
+  if (!has_long_runs(strips, goals, strips.is_in_phase)) return std::nullopt;
   choose_reader(strips, move_kernels(isa));
   choose_size(strips, goals);
   if (is_worth_banding(strips, goals, move_kernels(isa))) {
     choose_bands(strips);
     choose_size(strips, goals);
   }
-  if (!suits_kernels(strips)) return std::nullopt;
+  strips.may_wrap = is_worth_wrapping(strips, goals);
+  if (!suits_kernels(strips) || !has_long_runs(strips, goals, strips.may_wrap)) return std::nullopt;
 
   const bool converts = !problem.conversion.is_identity();
   if (strips.is_banded) choose_pace(strips, goals, converts);

@@ -24,6 +24,8 @@ struct Strips {
   std::int64_t dst_width = 0;
   /// Whether all columns start at the same place in a line.
   bool is_in_phase = false;
+  /// See `StripWrap`.
+  bool may_wrap = false;
   /// See `StripProgram::lines`, `StripProgram::by_squares` and `StripProgram::from_registers`.
   bool crowds_l1 = false;
   bool by_squares = false;

@@ -108,24 +108,29 @@ void adapt_to_far_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.thread_strip_bytes = tuning.stream_bytes / 4;
 }
 
-/// A strip's rows cost less to kernels that take a line at a time. With a near L3, the pump's steps can be longer too.
+/// A strip's rows cost less to kernels that take a line at a time.
 void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   tuning.strips.lead = 4 * kKiB;
   tuning.strips.prefetched.dst_run = 128;
   tuning.strips.prefetched.bytes = caches.l2 / 8;
-  if (caches.near_l3 == 0) {
-    tuning.strips.least_row = 128;
-    tuning.strips.short_row_elements = 128;
-    return;
-  }
+  tuning.strips.least_row = 128;
+  tuning.strips.short_src_run = 256;
+  tuning.strips.short_row_elements = 128;
+}
+
+/// AMD's cores have so short a queue for stores that each one to a buffer holds up those that stream. Squares need no
+/// buffer, and so beat bands until all the rows of a tall strip share a set of L2, whose index is hashed.
+void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed.tile = caches.l1 / 4;
-  tuning.strips.widest_banded.far_apart = 0;
-  tuning.strips.avoids_staging = true;
-  tuning.strips.banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8};
-  tuning.strips.l2_way_bytes = caches.l2 / 2;
-  tuning.strips.l2_crowding_rows = 64;
-  tuning.strips.least_read = 10 * kPageBytes;
   tuning.streamed_pump_step = 2 * kKiB;
+  StripGoals& strips = tuning.strips;
+  strips.avoids_staging = true;
+  strips.least_read = 10 * kPageBytes;
+  strips.least_wrapped_column = strips.least_wrapped_row = 128;
+  strips.banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8};
+  strips.widest_banded.far_apart = 0;
+  strips.l2_way_bytes = caches.l2 / 2;
+  strips.l2_crowding_rows = 64;
 }
 
 Tuning tune(Isa isa, const Caches& caches) noexcept {
@@ -173,6 +178,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
   if (caches.near_l3 == 0 && caches.l3 >= kLeastFarL3 && !streams_slowly()) adapt_to_far_l3(tuning, caches);
   if (isa == Isa::avx512) adapt_to_line_vectors(tuning, caches);
+  if (isa == Isa::avx512 && caches.near_l3 != 0) adapt_to_line_vectors_near_l3(tuning, caches);
   return tuning;
 }
 

@@ -95,10 +95,8 @@ inline constexpr std::int64_t kSliversPerStrip = 4;
 /// A column has a partial line at each end unless it is in phase. These slow it until it has this many bytes.
 inline constexpr std::int64_t kLongRaggedColumn = 2048;
 
-/// Strips wrap only where so many columns follow each other, and span so many bytes of a row, that the ends cost
-/// little.
+/// Strips wrap only where so many columns follow each other that the ends cost little.
 inline constexpr std::int64_t kLeastWrappedExtent = 4;
-inline constexpr std::int64_t kLeastWrappedRow = 256;
 
 /// Two buffers for the tallest of such strips, and the slots of its columns, stay within `kMostScratchBytes`, even if
 /// it is made half as broad again.
@@ -159,6 +157,10 @@ struct StripGoals {
   /// Matrices with shorter rows or columns are better taken whole, as tiles.
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;
+  /// The columns of strips that wrap have no seams, and may be as short as this. Those that follow each other must span
+  /// this much of a row.
+  std::int64_t least_wrapped_column = INT64_MAX;
+  std::int64_t least_wrapped_row = 256;
 
   /// Whether squares are streamed from registers.
   bool avoids_staging = false;
