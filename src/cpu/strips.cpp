@@ -87,9 +87,11 @@ bool has_whole_squares(const Strips& strips) noexcept {
 }
 
 bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap) noexcept {
-  return strips.matrices.breadth * strips.matrices.src_step >= goals.least_row &&
-         strips.matrices.height * strips.dst_width >=
-             (may_wrap ? std::min(goals.least_column, goals.least_wrapped_column) : goals.least_column);
+  const Matrices& matrices = strips.matrices;
+  const std::int64_t column = matrices.height * strips.dst_width;
+  const bool may_be_short = may_wrap && column * matrices.breadth >= kSmallestShortMatrix;
+  return matrices.breadth * matrices.src_step >= goals.least_row &&
+         (column >= goals.least_column || (may_be_short && column >= goals.least_wrapped_column));
 }
 
 bool suits_kernels(const Strips& strips) noexcept {

@@ -98,6 +98,9 @@ inline constexpr std::int64_t kLongRaggedColumn = 2048;
 /// Strips wrap only where so many columns follow each other that the ends cost little.
 inline constexpr std::int64_t kLeastWrappedExtent = 4;
 
+/// A smaller matrix of short columns, in bytes, does not repay the listing of its rows and columns.
+inline constexpr std::int64_t kSmallestShortMatrix = 16 << 10;
+
 /// Two buffers for the tallest of such strips, and the slots of its columns, stay within `kMostScratchBytes`, even if
 /// it is made half as broad again.
 inline constexpr std::int64_t kMostStripBytes = 768 << 10;
