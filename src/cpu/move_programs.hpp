@@ -48,8 +48,8 @@ enum class LoopOrder { any, fixed };
 /// Nothing unless one side has cells of three channels with no gaps, and the other has them as long planes or reversed.
 /// Otherwise `box` is left with the origin and the axes for its loops.
 [[nodiscard]] std::optional<ThreeChannels> find_three_channels(Box& box) noexcept;
-/// The same, but nothing unless they can be streamed too.
-[[nodiscard]] std::optional<ThreeChannels> find_streamed_three_channels(Box& box) noexcept;
+/// The same, but nothing unless these kernels can stream them.
+[[nodiscard]] std::optional<ThreeChannels> find_streamed_three_channels(Box& box, const MoveKernels& kernels) noexcept;
 
 /// Nothing unless one side has cells of too many narrow channels to shuffle, and the other has them as long planes.
 /// It may move `box.origin`, as above.

@@ -15,7 +15,7 @@ std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes,
     if (shuffles) return StreamedMove(kernels, box.origin, *shuffles);
   } else if (const auto cells = make_wide_cells(box, arena)) {
     return StreamedMove(kernels, box.origin, *cells);
-  } else if (auto three = kernels.move_three != nullptr ? find_streamed_three_channels(box) : std::nullopt) {
+  } else if (auto three = find_streamed_three_channels(box, kernels)) {
     three->nest = keep_loops(box.axes, arena);
     return StreamedMove(kernels, box.origin, *three);
   }

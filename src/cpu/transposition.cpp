@@ -170,12 +170,13 @@ std::optional<ThreeChannels> find_three_channels(Box& box) noexcept {
                        found->splits ? found->channels.to : found->channels.from};
 }
 
-std::optional<ThreeChannels> find_streamed_three_channels(Box& box) noexcept {
-  std::optional<ThreeChannels> three = find_three_channels(box);
+std::optional<ThreeChannels> find_streamed_three_channels(Box& box, const MoveKernels& kernels) noexcept {
+  std::optional<ThreeChannels> three = kernels.move_three != nullptr ? find_three_channels(box) : std::nullopt;
   if (!three) return std::nullopt;
   three->streams = true;
-  // Planes that are whole pages apart would compete for the buffers that gather streamed lines.
-  const bool suits_split = three->plane_pitch % plan::kLineBytes == 0 && three->plane_pitch % kPageBytes != 0;
+  // Planes that are whole pages apart would compete for the buffers that gather the parts of streamed lines.
+  const bool suits_split =
+      three->plane_pitch % plan::kLineBytes == 0 && (kernels.has_line_vectors || three->plane_pitch % kPageBytes != 0);
   return three->change != ThreeChannels::Change::split || suits_split ? three : std::nullopt;
 }
 

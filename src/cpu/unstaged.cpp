@@ -57,9 +57,9 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
 }  // namespace
 
 std::optional<UnstagedTiles> find_three_channel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
-  if (!problem.conversion.is_identity() || move_kernels(tuning.isa).move_three == nullptr) return std::nullopt;
+  if (!problem.conversion.is_identity()) return std::nullopt;
   Box box = make_box(problem.axes, problem.src_width());
-  const std::optional<ThreeChannels> three = find_streamed_three_channels(box);
+  const std::optional<ThreeChannels> three = find_streamed_three_channels(box, move_kernels(tuning.isa));
   if (!three || three->cells * three->width < tuning.stream_plane_bytes) return std::nullopt;
   if (tuning.streams_only_from_planes && three->change != ThreeChannels::Change::merge) return std::nullopt;
   TileGoals goals = goals_for_plain_stores(problem, tuning);

@@ -184,7 +184,7 @@ void move_three_by(const ThreeChannels& program, const std::byte* from, std::byt
 
 template <int Width>
 void move_three_width(const ThreeChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  const bool by_lines = !program.streams && program.cells * Width >= kWidestBytes;
+  const bool by_lines = program.cells * Width >= kWidestBytes;
   (by_lines ? move_three_by<Width, kWidestBytes> : move_three_by<Width, kVectorBytes>)(program, from, to, pump);
 }
 
