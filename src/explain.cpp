@@ -70,6 +70,8 @@ std::string describe_view(const Problem& problem) {
 }
 
 std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& strips) {
+  if (strips.narrowing != nullptr)
+    return concat("transpose strips of ", strips.width, "-byte elements, narrowing them in registers");
   const bool converts = !problem.conversion.is_identity();
   return concat(converts && strips.is_banded ? "convert rows, then " : "", "transpose ",
                 strips.is_banded ? "bands" : "strips", " of ", strips.width, "-byte elements",

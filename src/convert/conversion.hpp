@@ -16,6 +16,9 @@ struct Conversion {
 
   [[nodiscard]] bool is_affine() const noexcept { return scaled || shifted; }
 
+  /// Whether it neither saturates nor swaps bytes.
+  [[nodiscard]] bool is_plain() const noexcept { return !saturate && !from.is_swapped() && !to.is_swapped(); }
+
   /// Whether bits move untouched, which `saturate` does not change.
   [[nodiscard]] bool is_identity() const noexcept { return from == to && !is_affine(); }
 };

@@ -6,6 +6,7 @@
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/kernels/pump.hpp"
+#include "cpu/kernels/strip_programs.hpp"
 
 #ifdef __x86_64__
 #define RESTRIDE_TABLE_FOR(isa, table) \
@@ -35,13 +36,22 @@ namespace restride::cpu {
   if (const ConvertKernel kernel = direct_cast(isa, from, hop)) return kernel;
   return convert_kernels(isa).cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)];
 }
-/// Does a whole conversion; or null.
+/// These two do a whole conversion as they stream; or are null.
 [[nodiscard]] inline StreamingKernel streaming_conversion(
     [[maybe_unused]] Isa isa, [[maybe_unused]] const convert::Conversion& conversion) noexcept {
 #ifdef __x86_64__
-  const bool is_plain = !conversion.saturate && !conversion.from.is_swapped() && !conversion.to.is_swapped();
-  if (isa == Isa::avx512 && is_plain && (!conversion.is_affine() || conversion.compute == DType::float32)) {
+  if (isa == Isa::avx512 && conversion.is_plain() &&
+      (!conversion.is_affine() || conversion.compute == DType::float32)) {
     return avx512::find_streaming_cast(conversion.from.scalar(), conversion.to.scalar(), conversion.is_affine());
+  }
+#endif
+  return nullptr;
+}
+[[nodiscard]] inline StripKernel narrowing_strip([[maybe_unused]] Isa isa,
+                                                 [[maybe_unused]] const convert::Conversion& conversion) noexcept {
+#ifdef __x86_64__
+  if (isa == Isa::avx512 && conversion.is_plain() && !conversion.is_affine()) {
+    return avx512::find_narrowing_strip(conversion.from.scalar(), conversion.to.scalar());
   }
 #endif
   return nullptr;

@@ -53,7 +53,7 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   const std::int64_t width = strips.dst_width;
   if (has_gaps_in_source(strips)) return false;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
-  if (width < strips.src_width && width <= goals.widest_banded.narrowed) return true;
+  if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.from_registers) return true;
   const std::int64_t row_bytes = strips.panel_breadth * strips.src_width;
   if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
   // A prefetched strip that widens or scatters spends its time on writing. Only bands and squares take triples.
@@ -63,7 +63,8 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
 
 void choose_bands(Strips& strips) noexcept {
   strips.is_banded = true;
-  strips.by_squares = false;
+  strips.by_squares = strips.from_registers = false;
+  strips.narrowing = nullptr;
   strips.width = strips.dst_width;
   strips.block_breadth = band_shape(strips.width).block;
   strips.row_grain = band_shape(strips.width).group;
@@ -104,7 +105,8 @@ bool suits_kernels(const Strips& strips) noexcept {
 
 const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexcept {
   if (strips.is_stepped()) return goals.stepped;
-  return strips.is_banded ? goals.banded : goals.prefetched;
+  if (strips.is_banded) return goals.banded;
+  return strips.narrowing != nullptr ? goals.narrowed : goals.prefetched;
 }
 
 void choose_height(Strips& strips, const StripGoals& goals) noexcept {
@@ -116,8 +118,8 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
       goals.least_read / std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
   const std::int64_t rows = std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading}), size.rows);
   const std::int64_t whole_lines = steps_per_whole_lines(step);
-  strips.height =
-      strips.padded(round_up(rows, goals.avoids_staging && rows > whole_lines ? 2 * whole_lines : whole_lines));
+  const bool takes_pairs = strips.from_registers && strips.narrowing == nullptr && rows > whole_lines;
+  strips.height = strips.padded(round_up(rows, takes_pairs ? 2 * whole_lines : whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
@@ -166,6 +168,11 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.is_in_phase = is_in_phase(*matrices);
   if (!has_long_runs(strips, goals, strips.is_in_phase)) return std::nullopt;
   choose_reader(strips, move_kernels(isa));
+  const bool converts = !problem.conversion.is_identity();
+  if (goals.avoids_staging && has_whole_squares(strips)) {
+    if (matrices->cell == 1) strips.narrowing = narrowing_strip(isa, problem.conversion);
+    strips.from_registers = !converts || strips.narrowing != nullptr;
+  }
   choose_size(strips, goals);
   if (is_worth_banding(strips, goals, move_kernels(isa))) {
     choose_bands(strips);
@@ -174,9 +181,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.may_wrap = is_worth_wrapping(strips, goals);
   if (!suits_kernels(strips) || !has_long_runs(strips, goals, strips.may_wrap)) return std::nullopt;
 
-  const bool converts = !problem.conversion.is_identity();
   if (strips.is_banded) choose_pace(strips, goals, converts);
-  strips.from_registers = goals.avoids_staging && !converts && has_whole_squares(strips);
   strips.count = strips.down * strips.across * count_elements(matrices->batch);
   return strips;
 }

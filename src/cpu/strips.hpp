@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "cpu/kernels/strip_programs.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/matrices.hpp"
 #include "plan/problem.hpp"
@@ -26,10 +27,11 @@ struct Strips {
   bool is_in_phase = false;
   /// See `StripWrap`.
   bool may_wrap = false;
-  /// See `StripProgram::lines`, `StripProgram::by_squares` and `StripProgram::from_registers`.
+  /// See `StripProgram::lines`, and its members of these names.
   bool crowds_l1 = false;
   bool by_squares = false;
   bool from_registers = false;
+  StripKernel narrowing = nullptr;
 
   /// The kernels take a multiple of this many rows.
   std::int64_t row_grain = 1;

@@ -164,6 +164,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                  .prefetched =
                      {.dst_run = 128, .ragged_dst_run = 256, .rows = 128, .bytes = caches.l2 / 8, .ragged_rows = 64},
                  .banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8},
+                 .narrowed = {.dst_run = 64, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 4},
                  .stepped = {.dst_run = 2 * kKiB, .ragged_dst_run = 2 * kKiB, .rows = 256, .bytes = caches.l2 / 4},
                  .least_row = 512,
                  .least_column = 384,

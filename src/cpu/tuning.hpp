@@ -155,6 +155,8 @@ struct StripGoals {
   std::int64_t least_read = 0;
   StripSize prefetched;
   StripSize banded;
+  /// For prefetched ones with a `StripProgram::narrowing`.
+  StripSize narrowed;
   /// For either kind if the destination is stepped. Its lines are read too, which takes long runs.
   StripSize stepped;
   /// Matrices with shorter rows or columns are better taken whole, as tiles.

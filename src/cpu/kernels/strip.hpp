@@ -71,8 +71,6 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
   shared_ahead = ahead;
 }
 
-using StripKernel = void (*)(const StripProgram& program, Prefetch& ahead) noexcept;
-
 inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
   const std::int64_t width = program.width;
 #ifdef RESTRIDE_HAS_LINE_VECTORS
@@ -101,30 +99,28 @@ inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
 }
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
-template <StripColumns::Fit kFit>
-StripKernel choose_unstaged_kernel(std::int64_t width) noexcept {
-  if (width == 1) return stream_strip_from_registers<1, kFit>;
-  if (width == 2) return stream_strip_from_registers<2, kFit>;
-  if (width == 4) return stream_strip_from_registers<4, kFit>;
-  return width == 8 ? stream_strip_from_registers<8, kFit> : stream_strip_from_registers<16, kFit>;
+inline StripKernel choose_plain_squares(std::int64_t width) noexcept {
+  if (width == 1) return stream_strip_from_registers<PlainSquare<1>>;
+  if (width == 2) return stream_strip_from_registers<PlainSquare<2>>;
+  if (width == 4) return stream_strip_from_registers<PlainSquare<4>>;
+  return width == 8 ? stream_strip_from_registers<PlainSquare<8>> : stream_strip_from_registers<PlainSquare<16>>;
 }
 
 /// Stages only the partial blocks at either end.
 inline void stream_strip_unstaged(StripProgram program, Prefetch& ahead) noexcept {
-  using enum StripColumns::Fit;
   const std::int64_t begin = program.columns.begin;
   const std::int64_t end = program.columns.end;
-  const std::int64_t within_block = kLine / program.width - 1;
-  const std::int64_t first = bytes::lesser(begin + (-columns_past_line(program, begin, end) & within_block), end);
+  const std::int64_t per_line = kLine / program.width;
+  const std::int64_t block = program.narrowing != nullptr ? kNarrowedColumns : per_line;
+  const std::int64_t first = bytes::lesser(begin + (-columns_past_line(program, begin, end) & (per_line - 1)), end);
   const auto stream_until = [&](std::int64_t column, StripKernel kernel) {
     program.columns.end = column;
     if (program.columns.begin < column) kernel(program, ahead);
     program.columns.begin = column;
   };
   stream_until(first, choose_strip_kernel(program));
-  stream_until(end - ((end - first) & within_block), program.columns.fit == whole_lines
-                                                         ? choose_unstaged_kernel<whole_lines>(program.width)
-                                                         : choose_unstaged_kernel<continuations>(program.width));
+  stream_until(end - ((end - first) & (block - 1)),
+               program.narrowing != nullptr ? program.narrowing : choose_plain_squares(program.width));
   stream_until(end, choose_strip_kernel(program));
 }
 #endif

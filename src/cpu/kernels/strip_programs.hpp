@@ -6,6 +6,7 @@
 
 #include "cpu/kernels/move.hpp"
 #include "cpu/kernels/pump.hpp"
+#include "restride/dtype.hpp"
 
 namespace restride::cpu {
 
@@ -38,6 +39,11 @@ struct CellConverter {
   const void* context = nullptr;
 };
 
+using StripKernel = void (*)(const StripProgram& program, Prefetch& ahead) noexcept;
+
+/// In a block of `StripProgram::narrowing`.
+inline constexpr int kNarrowedColumns = 16;
+
 /// Transposes a strip that is in the cache, and writes it out a block at a time. A block is as many columns as fill a
 /// lane exactly; or else as would fill a line, if their step were rounded up to a power of two.
 struct StripProgram {
@@ -54,9 +60,10 @@ struct StripProgram {
   /// Whether a block is up to a line of each row, where `MoveKernels::has_line_vectors` and the step is up to a lane.
   /// Then `height` is a multiple of its columns.
   bool by_squares = false;
-  /// Whether such squares skip the staging buffer where they can. Cells then divide a lane, and have neither gaps nor a
-  /// conversion.
+  /// Whether such squares skip the staging buffer where they can. Cells then divide a lane and have no gaps; and if
+  /// they are converted, there is a kernel that does that too.
   bool from_registers = false;
+  StripKernel narrowing = nullptr;
 
   /// Room for a block, before and after any conversion. A line on either side of `finished` must be readable.
   std::byte* transposed = nullptr;
@@ -66,5 +73,10 @@ struct StripProgram {
 
   StripColumns columns;
 };
+
+namespace avx512 {
+/// For a plain cast of cells that are single numbers; or null.
+[[nodiscard]] StripKernel find_narrowing_strip(Scalar from, Scalar to) noexcept;
+}  // namespace avx512
 
 }  // namespace restride::cpu

@@ -35,16 +35,16 @@ struct WholeCells {
   [[gnu::always_inline]] static void store(std::byte* cells, auto slots) noexcept { bytes::store(cells, slots); }
 };
 
-/// Takes the rows of `from` in turn, and calls `put(number, column)` with a column from each quarter in turn.
-template <class Cells, class From>
-[[gnu::always_inline]] inline void for_each_column(const Cells& cells, From from, const auto& put) noexcept {
-  constexpr int kN = Cells::kCount / kLanesInLine;
+/// Takes `Side` rows from `next_row()`, and calls `put(number, column)` with a column from each quarter in turn.
+template <int Side>
+[[gnu::always_inline]] inline void for_each_column(const auto& next_row, const auto& put) noexcept {
+  constexpr int kN = Side / kLanesInLine;
   using Vector = typename bytes::VectorOf<Word<kLaneBytes / kN>, kLine>::type;
   Vector bands[kLanesInLine][kN];
 #pragma GCC unroll 4
   for (int band = 0; band < kLanesInLine; ++band) {
 #pragma GCC unroll 16
-    for (int i = 0; i < kN; ++i) bands[band][i] = Vector(cells.load(from.take()));
+    for (int i = 0; i < kN; ++i) bands[band][i] = Vector(next_row());
     transpose_lanes(bands[band]);
   }
 #pragma GCC unroll 16
@@ -61,9 +61,10 @@ template <class Cells, class From, class To>
 [[gnu::always_inline]] inline void transpose_square(const Cells& cells, From from, To to) noexcept {
   constexpr int kN = Cells::kCount / kLanesInLine;
   To quarters[] = {to, to.at(kN, 0), to.at(2 * kN, 0), to.at(3 * kN, 0)};
-  for_each_column(cells, from, [&](int column, bytes::Line line) __attribute__((always_inline)) {
-    cells.store(quarters[column / kN].take(), line);
-  });
+  for_each_column<Cells::kCount>([&]() __attribute__((always_inline)) { return cells.load(from.take()); },
+                                 [&](int column, bytes::Line line) __attribute__((always_inline)) {
+                                   cells.store(quarters[column / kN].take(), line);
+                                 });
 }
 
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -349,6 +349,22 @@ TEST(Schedule, TakesBandsWhereRowsCrowdASetOfL2) {
   EXPECT_FALSE(is_banded((1 << 17) + 4096));
 }
 
+TEST(Schedule, TakesStripsWithShortColumnsOnlyIfTheyAreLargeAndCanWrap) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.strips.least_row = tuning.strips.least_wrapped_column = tuning.strips.least_wrapped_row = 128;
+  tuning.strips.widest_banded = {};
+  const auto takes_strips = [&](std::int64_t rows, std::int64_t columns) {
+    const Layout src = Layout::contiguous({(1 << 24) / rows / columns, rows, columns}).swap_axes(1, 2);
+    const Job job({nullptr, DType::float32, src}, {nullptr, DType::float32, Layout::contiguous(src.shape())}, {},
+                  tuning);
+    return job.schedule.strips.has_value();
+  };
+  EXPECT_TRUE(takes_strips(32, 1000));
+  EXPECT_FALSE(takes_strips(33, 1000));
+  EXPECT_FALSE(takes_strips(16, 1000));
+  EXPECT_FALSE(takes_strips(32, 64));
+}
+
 TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.prefetch_bytes = 1 << 20;

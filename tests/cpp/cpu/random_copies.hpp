@@ -163,6 +163,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .least_read = dice.pick({0, 0, 4000}),
                    .prefetched = size(),
                    .banded = size(),
+                   .narrowed = size(),
                    .stepped = size(),
                    .least_row = dice.pick({0, 0, 9999}),
                    .avoids_staging = dice.one_in(2),

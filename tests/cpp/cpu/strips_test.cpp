@@ -72,27 +72,6 @@ TEST_P(Engine, TransposesByStrips) {
   coverage.expect_each(5);
 }
 
-// Columns are long enough for strips between the first and the last, which alone are whole lines if they are ragged.
-TEST_P(Engine, StreamsSquaresFromRegisters) {
-  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
-  for (const std::int64_t width : {1, 2, 4, 8, 16}) {
-    Coverage coverage{"streaming, from registers"};
-    for (std::uint64_t seed = 0; seed < 80; ++seed) {
-      Dice dice(seed);
-      const auto side = [&] { return (dice.one_in(2) ? dice.between(64, 900) : 64 * dice.between(1, 14)) / width; };
-      const Shape shape{1, side(), side()};
-      cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
-      tuning.strips.widest_banded = {};
-      tuning.strips.l2_crowding_rows = INT64_MAX;
-      tuning.strips.avoids_staging = true;
-      const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2}, 0);
-      const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
-      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
-    }
-    coverage.expect_each(50);
-  }
-}
-
 // At these pitches a line of each row is set aside, and a strip's last line is not one of the source's own.
 TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
   for (const std::int64_t width : {1, 2, 4, 8, 16}) {

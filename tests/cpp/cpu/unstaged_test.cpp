@@ -1,5 +1,7 @@
-// The kernels that stream tiles from registers.
+// The kernels that stream tiles and strips from registers.
+#include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "convert/harness.hpp"
@@ -16,6 +18,34 @@ cpu::Tuning tuning_for_registers(Dice& dice, cpu::Isa isa) {
   tuning.unstaged.least_run = 0;
   tuning.stream_plane_bytes = INT64_MAX;
   return tuning;
+}
+
+cpu::Tuning tuning_for_unstaged_strips(Dice& dice, cpu::Isa isa) {
+  cpu::Tuning tuning = tuning_for_memory(dice, isa);
+  tuning.unstaged = {};
+  tuning.strips.avoids_staging = true;
+  tuning.strips.least_column = 0;
+  tuning.strips.widest_banded = {};
+  tuning.strips.l2_crowding_rows = INT64_MAX;
+  return tuning;
+}
+
+// Columns are long enough for strips between the first and the last, which alone are whole lines if they are ragged.
+TEST_P(Engine, StreamsSquaresFromRegisters) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
+  for (const std::int64_t width : {1, 2, 4, 8, 16}) {
+    Coverage coverage{"streaming, from registers"};
+    for (std::uint64_t seed = 0; seed < 80; ++seed) {
+      Dice dice(seed);
+      const auto side = [&] { return (dice.one_in(2) ? dice.between(64, 900) : 64 * dice.between(1, 14)) / width; };
+      const Shape shape{1, side(), side()};
+      const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam());
+      const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2}, 0);
+      const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+    }
+    coverage.expect_each(50);
+  }
 }
 
 // Axis 0 is a cell. The last cells of rows end against a fence, so no seam may be read past them.
@@ -61,7 +91,54 @@ TEST_P(Engine, StreamsShufflesThroughAnOutlet) {
   all.expect_each(150);
 }
 
-// The expected bits come from the kernels for the cache, one element at a time, but for the payloads of NaNs.
+/// Copies, and compares with the baseline's kernels for one element at a time, but for the payloads of NaNs.
+bool converts_each(const TensorView& src, const TensorView& dst, const FencedMemory& dst_memory,
+                   const CopyOptions& options, const cpu::Tuning& tuning, const TensorView& scale,
+                   const TensorView& shift) {
+  const cpu::Converter convert_one(Job(src, dst, options, tuning).problem.conversion, cpu::Isa::baseline);
+  const auto make = [&](std::byte* out, const std::byte* in, const std::byte* factor, const std::byte* term) {
+    convert_one(in, out, 1, {factor, true}, {term, true});
+  };
+  std::vector<std::byte> expected = expect_after(dst_memory, dst, make, src, scale, shift);
+  copy(src, dst, options, tuning);
+
+  const DType to = dst.dtype();
+  const auto bits = [&](const std::byte* number) { return harness::unpack({number, number + to.size()}, to); };
+  const auto excuse_nan = [&](const std::byte* made) {
+    std::byte* const wanted = expected.data() + (made - dst_memory.begin());
+    if (std::equal(made, made + to.size(), wanted)) return;
+    if (harness::first_difference(bits(made), bits(wanted), to) == 1) std::copy_n(made, to.size(), wanted);
+  };
+  for_each_element(dst.shape(), excuse_nan, dst);
+  return holds(dst_memory, expected);
+}
+
+TEST_P(Engine, NarrowsSquaresInRegisters) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
+  const std::vector<std::pair<DType, DType>> casts{
+      {DType::float32, DType::float16},        {DType::float32, DType::bfloat16},
+      {DType::float32, DType::float8_e4m3fn},  {DType::float32, DType::float8_e5m2},
+      {DType::bfloat16, DType::float8_e4m3fn}, {DType::bfloat16, DType::float8_e5m2}};
+  for (const auto& [from, to] : casts) {
+    Coverage coverage{"narrowing them in registers"};
+    for (std::uint64_t seed = 0; seed < 30; ++seed) {
+      Dice dice(seed);
+      const Shape shape{1, dice.between(32, 100), dice.one_in(2) ? dice.between(64, 450) : 64 * dice.between(1, 6)};
+      const TensorView src_layout = view_in_order(dice, from, shape, {0, 1, 2}, 0);
+      const TensorView dst_layout = view_in_order(dice, to, shape, {0, 2, 1}, 0);
+      const FencedMemory src_memory(span_bytes(src_layout), dice);
+      const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+      const TensorView src = src_memory.place(src_layout, dice);
+      const TensorView dst = dst_memory.place(dst_layout, dice);
+      const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam());
+      const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
+      coverage.add(report(Job(src, dst, options, tuning), src, dst, options));
+      ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src)) << to.name() << ", seed " << seed;
+    }
+    coverage.expect_each(20);
+  }
+}
+
 TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
   const std::vector<DType> floats{DType::float32, DType::float16, DType::bfloat16, DType::float8_e4m3fn,
@@ -100,22 +177,10 @@ TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
         const Job job(src, dst, options, tuning);
         if (!job.schedule.has_outlet() || job.problem.conversion.is_identity()) continue;
 
-        const cpu::Converter convert_one(job.problem.conversion, cpu::Isa::baseline);
-        const auto make = [&](std::byte* out, const std::byte* in, const std::byte* factor, const std::byte* term) {
-          convert_one(in, out, 1, {factor, true}, {term, true});
-        };
-        std::vector<std::byte> expected = expect_after(dst_memory, dst, make, src, scale, shift);
-        copy(src, dst, options, tuning);
-        const auto excuse_nan = [&](const std::byte* made) {
-          std::byte* const wanted = expected.data() + (made - dst_memory.begin());
-          const auto bits = [&](const std::byte* number) { return harness::unpack({number, number + to.size()}, to); };
-          if (harness::first_difference(bits(made), bits(wanted), to) == 1) std::copy_n(made, to.size(), wanted);
-        };
-        for_each_element(shape, excuse_nan, dst);
-
         const std::string plan = report(job, src, dst, options);
         (round % 4 == 0 ? plain : affine).add(plan);
-        ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
+        ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, scale, shift)) << "seed " << seed << '\n'
+                                                                                        << plan;
       }
     }
   }

@@ -1,0 +1,63 @@
+// Streams the squares of a strip from registers, and narrows its floats on the way.
+//
+// As many rows as fill a word with results are packed together. So whatever the types, a square is 16 x 16 words.
+#include "cpu/kernels/target.hpp"
+
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+
+#include "cpu/kernels/line_decoders.hpp"
+#include "cpu/kernels/line_encoders.hpp"
+#include "cpu/kernels/strip_squares.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+namespace {
+
+template <class From, class To>
+struct NarrowedSquare {
+  static constexpr int kRows = kLine / sizeof(To);
+  static constexpr int kColumns = kNarrowedColumns;
+  static constexpr int kSrcWidth = sizeof(From);
+  /// These write too seldom to gain by pairs.
+  static constexpr int kMostAtOnce = 1;
+
+  [[gnu::always_inline]] static void for_each_line(auto rows, const auto& put) noexcept {
+    constexpr std::uint8_t kWidth = sizeof(To);
+    constexpr int kPacked = 4 / kWidth;
+    constexpr bytes::Line kPlaces = bytes::kPlacesInLine;
+    const bytes::Line picks =
+        kPlaces % 4 / kWidth * std::uint8_t{kLine / kPacked} + kPlaces / 4 * kWidth + kPlaces % kWidth;
+    for_each_column<kColumns>(
+        [&]() __attribute__((always_inline)) {
+          const std::byte* packed[kPacked];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+          for (auto& row : packed) row = rows.take();
+          const auto line = bytes::Line(
+              encode_line<From, To, Mode::plain>([&](int i) { return Bits(load_floats<From>(packed[i], 0xFFFF)); }));
+          return bytes::permute(line, picks);
+        },
+        put);
+  }
+};
+
+template <class From, class To>
+void stream_narrowed(const StripProgram& program, Prefetch& ahead) noexcept {
+  stream_strip_from_registers<NarrowedSquare<From, To>>(program, ahead);
+}
+
+template <class From>
+StripKernel find_to_float8(Scalar to) noexcept {
+  if (to == Scalar::float8_e4m3fn) return stream_narrowed<From, convert::Float8E4M3>;
+  return to == Scalar::float8_e5m2 ? stream_narrowed<From, convert::Float8E5M2> : nullptr;
+}
+
+}  // namespace
+
+StripKernel find_narrowing_strip(Scalar from, Scalar to) noexcept {
+  if (from == Scalar::bfloat16) return find_to_float8<BFloat16>(to);
+  if (from != Scalar::float32) return nullptr;
+  if (to == Scalar::float16) return stream_narrowed<float, convert::Float16>;
+  return to == Scalar::bfloat16 ? stream_narrowed<float, BFloat16> : find_to_float8<float>(to);
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET
+
+#endif
