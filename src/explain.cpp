@@ -106,8 +106,11 @@ std::string describe_tile(const Job& job) {
                 Footprint(tile, kDst, job.problem.dst_width()).run_bytes, " written");
 }
 
-std::string describe_stores(const cpu::Schedule& schedule) {
-  if (schedule.has_outlet() || (schedule.strips && schedule.strips->from_registers)) {
+std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) {
+  if (schedule.strips && schedule.strips->is_cached)
+    return "cached, from registers; lines are prefetched a little ahead";
+  if (schedule.has_outlet && cannot_shuffle) return "cached, as shuffles would read gaps; the next panel is prefetched";
+  if (schedule.has_outlet || (schedule.strips && schedule.strips->from_registers)) {
     return "streaming, from registers; the next panel is prefetched";
   }
   if (schedule.streams_from_registers) return "streaming, from registers";
@@ -196,7 +199,7 @@ std::string report(const Job& job, const TensorView& src, const TensorView& dst,
     text += row("tile", describe_tile(job));
     text += row("ISA", std::string(name(job.schedule.isa)));
     text += row("threads", concat(job.schedule.workers));
-    text += row("stores", describe_stores(job.schedule));
+    text += row("stores", describe_stores(job.schedule, interleaved && job.problem.conversion.is_identity()));
     return text + row("traffic", describe_traffic(job, src, dst));
   });
 }

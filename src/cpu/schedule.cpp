@@ -78,6 +78,13 @@ std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuni
   return strips && strips->is_in_phase && !strips->is_stepped() ? strips : std::nullopt;
 }
 
+std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning) noexcept {
+  std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
+  if (!strips || !strips->from_registers || !problem.conversion.is_identity()) return std::nullopt;
+  strips->is_cached = true;
+  return strips;
+}
+
 }  // namespace
 
 Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
@@ -123,6 +130,8 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
     streams = strips.has_value();
     // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
     prefetches = streams || std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || share > tuning.stream_bytes / 2;
+  } else if (!fits_l2 && !tile.are_few() && traffic > tuning.cached_strip_bytes) {
+    strips = cached_strips(problem, tuning);
   }
   goals.panel = 0;
   // A tile that is the whole copy has few runs whatever its order.
@@ -152,7 +161,7 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
 
 void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept {
   streams_from_registers = true;
-  prefetches = tiles.has_outlet;
+  prefetches = has_outlet = tiles.has_outlet;
   goals = tiles.goals;
 }
 

@@ -32,17 +32,15 @@ struct Schedule {
   /// Whether the copy is cut into units that workers share.
   [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }
 
-  [[nodiscard]] bool has_outlet() const noexcept { return streams_from_registers && prefetches; }
-
   Isa isa;
   /// The other members apply only if the copy is divided.
   Method method;
   bool prefetches = false;
   /// Whether the result is staged and written with streaming stores.
   bool streams = false;
-  /// Whether the kernel of a tile does its own streaming stores instead. If the schedule prefetches too, it does them
-  /// through an `Outlet`; otherwise it also does its own prefetches.
+  /// Whether the kernel of a tile does its own streaming stores instead. See also `UnstagedTiles::has_outlet`.
   bool streams_from_registers = false;
+  bool has_outlet = false;
   int workers = 1;
   /// Panels of tiles, or strips: how many there are, and the fewest that a worker claims at once.
   std::int64_t units = 1;

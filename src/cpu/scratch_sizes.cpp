@@ -34,7 +34,7 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   if (schedule.prefetches) {
     const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
     total += PanelLines::room_for(panel, kSrc, problem.src_width());
-    if (schedule.has_outlet()) {
+    if (schedule.has_outlet) {
       total += Arena::room_for<Outlet>(1);
     } else if (!schedule.streams) {
       total += PanelLines::room_for(panel, kDst, problem.dst_width());

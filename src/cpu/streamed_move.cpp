@@ -35,7 +35,7 @@ std::string StreamedMove::describe() const {
     return detail::concat("stream ", cells->height, " x ", cells->breadth, " pieces of ", cells->width, " bytes");
   }
   if (const auto* three = std::get_if<ThreeChannels>(&program_)) return cpu::describe(*three);
-  return cpu::describe(*std::get<StreamedShuffles>(program_).shuffles);
+  return cpu::describe(*std::get<StreamedShuffles>(program_).shuffles) + ", through an outlet";
 }
 
 }  // namespace restride::cpu

@@ -59,6 +59,7 @@ void StripTarget::flush() noexcept {
 
 StripColumns::Fit StripTarget::fit_of(const Strip& strip, const std::byte* base) const noexcept {
   using enum StripColumns::Fit;
+  if (strips_.is_cached) return cached;
   if (strips_.is_stepped()) return stepped;
   if (strip.height * strips_.dst_width % kLineBytes != 0) return ragged;
   if (strips_.is_in_phase && reinterpret_cast<std::uintptr_t>(base) % kLineBytes == 0) return whole_lines;

@@ -146,6 +146,7 @@ void StripWorker::list_prefetches(const Strip& strip) noexcept {
 }
 
 void StripWorker::start_fetching(std::int64_t column, std::int64_t work) noexcept {
+  if (strips_.is_cached) return;
   pump_.src = {program_.from + column * strips_.matrices.src_step, prefetched_rows_, prefetched_end_, kLineBytes,
                (end_of_panel(column) - column) * strips_.matrices.src_step - 1};
   pump_.src.rate = (count_steps(pump_.src) << kRateBits) / work + 1;

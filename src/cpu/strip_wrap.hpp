@@ -21,7 +21,7 @@ struct StripWrap {
   std::int64_t period = 1;
 };
 
-/// Where columns follow each other; it has no rows.
+/// Which columns follow each other. The strips do not move.
 [[nodiscard]] inline StripWrap find_period(const Strips& strips) noexcept {
   StripWrap wrap;
   for (const plan::Axis& axis : strips.matrices.across) {
@@ -32,8 +32,6 @@ struct StripWrap {
   return wrap;
 }
 
-/// Columns that are in phase and follow each other are whole lines, and so is each strip, which is thus taller than the
-/// wrap.
 [[nodiscard]] inline bool is_worth_wrapping(const Strips& strips, const StripGoals& goals) noexcept {
   // Bands read all their columns, which would take the wrapped rows past their ends.
   if (!strips.is_in_phase || strips.is_banded || strips.is_stepped()) return false;
@@ -44,7 +42,8 @@ struct StripWrap {
          wrap.period * strips.width >= goals.least_wrapped_row;
 }
 
-/// `lead` rows before the destination's first would start a line.
+/// `lead` rows before the destination's first would start a line. Columns that are in phase and follow each other are
+/// whole lines, and so is each strip, which is thus taller than the wrap.
 [[nodiscard]] inline StripWrap find_wrap(const Strips& strips, std::int64_t lead) noexcept {
   StripWrap wrap = find_period(strips);
   if (lead != 0 && strips.may_wrap) wrap.rows = plan::steps_per_whole_lines(strips.dst_width) - lead;

@@ -27,6 +27,8 @@ struct Strips {
   bool is_in_phase = false;
   /// See `StripWrap`.
   bool may_wrap = false;
+  /// Whether both operands stay in L3. The result is then stored the plain way, and the kernel prefetches for itself.
+  bool is_cached = false;
   /// See `StripProgram::lines`, and its members of these names.
   bool crowds_l1 = false;
   bool by_squares = false;

@@ -64,7 +64,8 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   if (is_side_by_side()) return convert_side_by_side(tile);
   const std::int64_t width = std::max(src_width_, dst_width_);
   Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
-  const std::int64_t step = pump == nullptr ? row_length_ : (outlet != nullptr ? 2 : 1) * kConversionStep / width;
+  const std::int64_t step_bytes = outlet != nullptr ? kStreamedConversionStep : kConversionStep;
+  const std::int64_t step = pump != nullptr ? step_bytes / width : row_length_;
   const StandardFloatMode mode;
   std::int64_t unreported = 0;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
@@ -73,8 +74,11 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
       const std::byte* const from = tile.src + row[kSrc] + done * src_width_;
       std::byte* const to = tile.dst + row[kDst] + done * dst_width_;
       const Affine affine{scale_.at(row[kScale], done), shift_.at(row[kShift], done)};
-      outlet != nullptr ? streaming_kernel_(from, to, count, affine, *outlet)
-                        : converter_(mode, from, to, count, affine);
+      if (outlet != nullptr) {
+        streaming_kernel_(from, to, count, affine, *outlet);
+      } else {
+        converter_(mode, from, to, count, affine);
+      }
       if (pump == nullptr || 2 * (unreported += count) < step) continue;
       pump_kernels_->advance(*pump, unreported * width);
       unreported = 0;

@@ -34,7 +34,7 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
   pump_.step = schedule.pump_step;
   const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
   src_lines_.emplace(panel, kSrc, problem.src_width(), arena_);
-  if (schedule.has_outlet()) {
+  if (schedule.has_outlet) {
     pump_.outlet = std::construct_at(arena_.take<Outlet>(1));
     return;
   }

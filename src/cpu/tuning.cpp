@@ -80,22 +80,30 @@ bool streams_slowly() noexcept {
 }
 
 /// A near L3 catches what spills from L2, so panels can be larger, and their runs longer.
+std::int64_t near_panel_bytes(const Caches& caches) noexcept { return std::min(caches.l2 / 4, 128 * kKiB); }
+
 void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.stream_bytes = std::min(caches.near_l3 * 5 / 4, kMostCachedBytes);
-  const std::int64_t panel = std::min(caches.l2 / 4, 128 * kKiB);
+  const std::int64_t panel = near_panel_bytes(caches);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 32 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 768;
   tuning.stream_plane_bytes = 2 * kPageBytes;
   tuning.unstaged.traffic = tuning.stream_bytes;
   tuning.unstaged.sequential_traffic = std::max(caches.near_l3 * 3 / 4, tuning.stream_bytes);
-  tuning.strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
-  tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   tuning.strips.stepped.bytes = 2 * panel;
-  tuning.strips.widest_banded = {.narrowed = 2, .far_apart = 4};
-  tuning.strips.l2_crowding_rows = 2 * caches.l2_ways;
-  tuning.strips.short_src_run = tuning.strips.src_run;
-  tuning.strips.least_read = 0;
-  tuning.strips.least_row = 256;
+  tuning.strips.widest_banded.narrowed = 2;
+}
+
+/// Without line vectors, such a processor does best by taller strips, and mostly by bands.
+void adapt_to_lanes_near_l3(StripGoals& strips, const Caches& caches) noexcept {
+  const std::int64_t panel = near_panel_bytes(caches);
+  strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
+  strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
+  strips.widest_banded.far_apart = 4;
+  strips.l2_crowding_rows = 2 * caches.l2_ways;
+  strips.short_src_run = strips.src_run;
+  strips.least_read = 0;
+  strips.least_row = 256;
 }
 
 /// A far L3 answers little sooner than memory. Past these sizes, streaming saves more than it costs the result's
@@ -109,26 +117,22 @@ void adapt_to_far_l3(Tuning& tuning, const Caches& caches) noexcept {
 }
 
 /// A strip's rows cost less to kernels that take a line at a time.
-void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
-  tuning.strips.lead = 4 * kKiB;
-  tuning.strips.prefetched.dst_run = 128;
-  tuning.strips.prefetched.bytes = caches.l2 / 8;
-  tuning.strips.least_row = 128;
-  tuning.strips.short_src_run = 256;
-  tuning.strips.short_row_elements = 128;
+void adapt_to_line_vectors(StripGoals& strips) noexcept {
+  strips.lead = 4 * kKiB;
+  strips.least_row = 128;
+  strips.short_row_elements = 128;
 }
 
-/// AMD's cores have so short a queue for stores that each one to a buffer holds up those that stream. Squares need no
-/// buffer, and so beat bands until all the rows of a tall strip share a set of L2, whose index is hashed.
+/// On Zen 4, each store to a buffer holds up those that stream. Squares need no buffer, and so beat bands until all the
+/// rows of a tall strip share a set of L2.
 void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed.tile = caches.l1 / 4;
   tuning.streamed_pump_step = 2 * kKiB;
+  tuning.cached_strip_bytes = caches.near_l3 / 5;
   StripGoals& strips = tuning.strips;
   strips.avoids_staging = true;
-  strips.least_read = 10 * kPageBytes;
+  strips.prefetched.ragged_rows = strips.prefetched.rows;
   strips.least_wrapped_column = strips.least_wrapped_row = 128;
-  strips.banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = caches.l2 / 8};
-  strips.widest_banded.far_apart = 0;
   strips.l2_way_bytes = caches.l2 / 2;
   strips.l2_crowding_rows = 64;
 }
@@ -157,7 +161,9 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .unstaged =
           {.wide = {.src_run = 128 * kKiB, .dst_run = 4 * kKiB},
            .outlet = {.src_run = 4 * kKiB, .dst_run = 8 * kKiB, .panel_run = 32 * kKiB, .panel = caches.l2 / 16},
-           .least_run = 1 * kKiB},
+           .least_run = 1 * kKiB,
+           .most_converted = caches.l2 / 8,
+           .most_rearranged = caches.l1 * 3 / 2},
       .strips = {.src_run = caches.l2 >= 2 * kMiB ? 2 * kPageBytes : kPageBytes,
                  .short_src_run = 256,
                  .least_read = 10 * kPageBytes,
@@ -178,7 +184,8 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
   };
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
   if (caches.near_l3 == 0 && caches.l3 >= kLeastFarL3 && !streams_slowly()) adapt_to_far_l3(tuning, caches);
-  if (isa == Isa::avx512) adapt_to_line_vectors(tuning, caches);
+  if (isa == Isa::avx512) adapt_to_line_vectors(tuning.strips);
+  if (isa != Isa::avx512 && caches.near_l3 != 0) adapt_to_lanes_near_l3(tuning.strips, caches);
   if (isa == Isa::avx512 && caches.near_l3 != 0) adapt_to_line_vectors_near_l3(tuning, caches);
   return tuning;
 }

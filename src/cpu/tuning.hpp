@@ -40,6 +40,8 @@ inline constexpr std::int64_t kShortConversion = 32;
 
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 2048;
+/// The same for a kernel with an outlet, whose own stores keep memory busy meanwhile.
+inline constexpr std::int64_t kStreamedConversionStep = 4096;
 
 /// The hardware prefetcher can follow this many planes, and the run of their cells.
 inline constexpr std::int64_t kFewPlanes = 4;
@@ -195,6 +197,10 @@ struct UnstagedGoals {
   /// For shuffles and conversions, whose runs in the destination must have `least_run` bytes.
   plan::TileGoals outlet;
   std::int64_t least_run = 0;
+  /// The most source that such a tile may have. If it is rearranged, it passes through a buffer or is read once for
+  /// each of its rows, so it must stay near L1.
+  std::int64_t most_converted = 0;
+  std::int64_t most_rearranged = 0;
 };
 
 /// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.
@@ -222,6 +228,8 @@ struct Tuning {
   /// take strips that are in phase.
   std::int64_t lone_stream_bytes = INT64_MAX;
   std::int64_t thread_strip_bytes = INT64_MAX;
+  /// One of many runs that is left to a near L3 takes strips of squares past this much.
+  std::int64_t cached_strip_bytes = INT64_MAX;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.

@@ -45,11 +45,10 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
                               : streaming_conversion(tuning.isa, problem.conversion) != nullptr;
   const bool has_long_runs =
       row_length(tile, kDst, problem.dst_width()) * problem.dst_width() >= tuning.unstaged.least_run;
-  // A tile that is rearranged passes through a buffer, or is read once for each of its rows, so it must stay in L1.
   const bool only_converts =
       !problem.conversion.is_identity() && row_length(tile, kSrc, problem.src_width()) >= kShortConversion;
-  const bool stays_near =
-      count_elements(tile) * problem.src_width() <= (only_converts ? tuning.l2_bytes / 8 : tuning.l1_bytes * 3 / 2);
+  const std::int64_t most_bytes = only_converts ? tuning.unstaged.most_converted : tuning.unstaged.most_rearranged;
+  const bool stays_near = count_elements(tile) * problem.src_width() <= most_bytes;
   if (!has_kernel || !has_long_runs || !stays_near) return std::nullopt;
   return UnstagedTiles{goals, true};
 }
@@ -69,7 +68,7 @@ std::optional<UnstagedTiles> find_three_channel_tiles(const Problem& problem, co
 }
 
 std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const Tuning& tuning, int workers) noexcept {
-  if (const auto tiles = find_three_channel_tiles(problem, tuning); tiles) return tiles;
+  if (const auto tiles = find_three_channel_tiles(problem, tuning)) return tiles;
   const std::int64_t width = problem.src_width();
   const bool shares_rows =
       !problem.axes.empty() && problem.axes[0].stride[kSrc] == width && problem.axes[0].stride[kDst] == width;

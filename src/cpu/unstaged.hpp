@@ -11,7 +11,8 @@ namespace restride::cpu {
 
 struct UnstagedTiles {
   plan::TileGoals goals;
-  /// Whether the kernel writes through an `Outlet`, while the next panel is prefetched. If not, it needs no pump.
+  /// Whether the kernel writes through an `Outlet`, while the next panel is prefetched. If not, it prefetches for
+  /// itself.
   bool has_outlet = false;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/kernels/band_drain.hpp"
+#include "cpu/kernels/prefetch.hpp"
 #include "cpu/kernels/transpose_triples.hpp"
 #include "cpu/kernels/zip.hpp"
 
@@ -86,8 +87,6 @@ class DrainPace {
   std::int64_t due_;
   std::int64_t next_turn_;
 };
-
-[[gnu::always_inline]] inline void prefetch_to_l2(const std::byte* line) noexcept { __builtin_prefetch(line, 0, 2); }
 
 template <int Width>
 void fill_directly(const BandFill& shared_fill, BandDrain& drain) noexcept {

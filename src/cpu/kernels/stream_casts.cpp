@@ -61,17 +61,24 @@ void stream_cast(const std::byte* src, std::byte* dst, std::int64_t count, const
   if (done < count) out.put(convert(done, first_bits(count - done)), (count - done) * sizeof(To));
 }
 
-template <class From, bool kAffine>
-StreamingKernel find_from(Scalar to) noexcept {
-  if (to == Scalar::float16) return stream_cast<From, convert::Float16, kAffine>;
-  if (to == Scalar::bfloat16) return stream_cast<From, BFloat16, kAffine>;
-  if (to == Scalar::float32) return stream_cast<From, float, kAffine>;
-  if constexpr (std::is_integral_v<From> || sizeof(From) == 1) {
+template <class From, class To, bool kAffine>
+StreamingKernel find_unless_identity() noexcept {
+  if constexpr (std::is_same_v<From, To> && !kAffine) {
     return nullptr;
   } else {
-    if (to == Scalar::float8_e4m3fn) return stream_cast<From, convert::Float8E4M3, kAffine>;
-    return to == Scalar::float8_e5m2 ? stream_cast<From, convert::Float8E5M2, kAffine> : nullptr;
+    return stream_cast<From, To, kAffine>;
   }
+}
+
+template <class From, bool kAffine>
+StreamingKernel find_from(Scalar to) noexcept {
+  if (to == Scalar::float16) return find_unless_identity<From, convert::Float16, kAffine>();
+  if (to == Scalar::bfloat16) return find_unless_identity<From, BFloat16, kAffine>();
+  if constexpr (!std::is_integral_v<From> && sizeof(From) > 1) {
+    if (to == Scalar::float8_e4m3fn) return stream_cast<From, convert::Float8E4M3, kAffine>;
+    if (to == Scalar::float8_e5m2) return stream_cast<From, convert::Float8E5M2, kAffine>;
+  }
+  return to == Scalar::float32 ? find_unless_identity<From, float, kAffine>() : nullptr;
 }
 
 }  // namespace

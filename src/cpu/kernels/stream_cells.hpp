@@ -44,7 +44,8 @@ void store_column_ends(const WideCells& program, const std::byte* from, std::byt
     const std::int64_t place = place_in_line(end);
     if (place == 0) continue;
     __builtin_prefetch(to + program.columns[bytes::lesser(column + kRowsAhead, program.breadth - 1)], 1);
-    kTops ? __builtin_memcpy(end, cell, kLine - place) : __builtin_memcpy(end - place, cell - place, place);
+    const std::int64_t before = kTops ? 0 : place;
+    __builtin_memcpy(end - before, cell - before, kTops ? kLine - place : place);
   }
 }
 

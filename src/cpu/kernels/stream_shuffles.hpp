@@ -36,7 +36,11 @@ void stream_shuffle_terms(const StreamedShuffles& program, const std::byte* from
                             __builtin_prefetch(in + term.windows[0] + kStepsPerTurn * step.from);
                             add_term<kLine>(vector, term, in);
                           }
-                          kWholeLines ? out.put(vector) : out.put(vector, step_bytes);
+                          if constexpr (kWholeLines) {
+                            out.put(vector);
+                          } else {
+                            out.put(vector, step_bytes);
+                          }
                         }
                       }
                       for (const Shuffle* end = &bulk + 1; end != &bulk + program.count; ++end) {

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "cpu/kernels/prefetch.hpp"
+#include "cpu/kernels/strip_cached.hpp"
 #include "cpu/kernels/strip_columns.hpp"
 #include "cpu/kernels/strip_readers.hpp"
 #include "cpu/kernels/strip_squares.hpp"
@@ -62,6 +63,8 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
       write_block([&](const std::byte* staged) { write_column<whole_lines>(program.columns, column, staged); });
     } else if (program.columns.fit == continuations) {
       write_block([&](const std::byte* staged) { write_column<continuations>(program.columns, column, staged); });
+    } else if (program.columns.fit == cached) {
+      write_block([&](const std::byte* staged) { write_column<cached>(program.columns, column, staged); });
     } else if (program.columns.fit == stepped) {
       write_block([&](const std::byte* staged) { write_column<stepped>(shared_program.columns, column, staged); });
     } else {
@@ -99,11 +102,18 @@ inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
 }
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
-inline StripKernel choose_plain_squares(std::int64_t width) noexcept {
-  if (width == 1) return stream_strip_from_registers<PlainSquare<1>>;
-  if (width == 2) return stream_strip_from_registers<PlainSquare<2>>;
-  if (width == 4) return stream_strip_from_registers<PlainSquare<4>>;
-  return width == 8 ? stream_strip_from_registers<PlainSquare<8>> : stream_strip_from_registers<PlainSquare<16>>;
+template <int Width>
+StripKernel choose_plain_squares(StripColumns::Fit fit) noexcept {
+  return fit == StripColumns::Fit::cached ? store_squares<Width> : stream_strip_from_registers<PlainSquare<Width>>;
+}
+
+inline StripKernel choose_unstaged_kernel(const StripProgram& program) noexcept {
+  if (program.narrowing != nullptr) return program.narrowing;
+  const StripColumns::Fit fit = program.columns.fit;
+  if (program.width == 1) return choose_plain_squares<1>(fit);
+  if (program.width == 2) return choose_plain_squares<2>(fit);
+  if (program.width == 4) return choose_plain_squares<4>(fit);
+  return program.width == 8 ? choose_plain_squares<8>(fit) : choose_plain_squares<16>(fit);
 }
 
 /// Stages only the partial blocks at either end.
@@ -119,18 +129,15 @@ inline void stream_strip_unstaged(StripProgram program, Prefetch& ahead) noexcep
     program.columns.begin = column;
   };
   stream_until(first, choose_strip_kernel(program));
-  stream_until(end - ((end - first) & (block - 1)),
-               program.narrowing != nullptr ? program.narrowing : choose_plain_squares(program.width));
+  stream_until(end - ((end - first) & (block - 1)), choose_unstaged_kernel(program));
   stream_until(end, choose_strip_kernel(program));
 }
 #endif
 
 inline void stream_strip(const StripProgram& program, Prefetch& ahead) noexcept {
 #ifdef RESTRIDE_HAS_LINE_VECTORS
-  using enum StripColumns::Fit;
-  if (program.from_registers && (program.columns.fit == whole_lines || program.columns.fit == continuations)) {
-    return stream_strip_unstaged(program, ahead);
-  }
+  const bool has_whole_lines = program.columns.fit != StripColumns::Fit::ragged && program.columns.bytes % kLine == 0;
+  if (program.from_registers && has_whole_lines) return stream_strip_unstaged(program, ahead);
 #endif
   choose_strip_kernel(program)(program, ahead);
 }

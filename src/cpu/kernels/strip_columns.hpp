@@ -17,6 +17,7 @@ template <StripColumns::Fit kFit>
   if constexpr (kFit == whole_lines) stream_row(staged, to, length);
   if constexpr (kFit == continuations) stream_continuation(columns.slots.tails, column, staged, to, length);
   if constexpr (kFit == ragged) stream_lines(staged, to, mend_ends(columns.slots, column, staged, to, length), length);
+  if constexpr (kFit == cached) __builtin_memcpy(to, staged, length);
   if constexpr (kFit == stepped) scatter_column(columns, column, staged, to);
 }
 

@@ -12,8 +12,9 @@ namespace restride::cpu {
 
 /// Where the columns of a strip belong in the destination.
 struct StripColumns {
-  /// How they lie in its lines: see `stream_row`, `stream_continuation`, `mend_ends` and `scatter_column`.
-  enum class Fit { whole_lines, continuations, ragged, stepped };
+  /// How they lie in its lines: see `stream_row`, `stream_continuation`, `mend_ends` and `scatter_column`. It is of no
+  /// account if they are `cached`: stored the plain way.
+  enum class Fit { whole_lines, continuations, ragged, stepped, cached };
 
   std::byte* base = nullptr;
   const std::int64_t* offsets = nullptr;

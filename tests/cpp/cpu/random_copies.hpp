@@ -146,6 +146,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = dice.one_in(4) ? 0 : INT64_MAX;
   tuning.unstaged.least_run = dice.pick({0, 256});
   tuning.strips.avoids_staging = dice.one_in(2);
+  tuning.cached_strip_bytes = dice.one_in(2) ? 0 : INT64_MAX;
   if (dice.one_in(3)) return tuning;
   tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};
   tuning.unstaged.outlet = {dice.between(1, 2000), dice.between(200, 2000), 0, dice.between(0, 9000),
@@ -166,8 +167,9 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .narrowed = size(),
                    .stepped = size(),
                    .least_row = dice.pick({0, 0, 9999}),
+                   .least_wrapped_row = dice.pick({128, 256}),
                    .avoids_staging = dice.one_in(2),
-                   .widest_banded = {dice.pick({1, 2}), dice.pick({0, 4, 4})},
+                   .widest_banded = {dice.pick({1, 2}), dice.pick({0, 4, 16})},
                    .least_banded_pitch = dice.pick({0, 99'999}),
                    .l2_way_bytes = dice.pick({1, 65'536}),
                    .l2_crowding_rows = dice.pick({2, 2, 9999}),
@@ -181,6 +183,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
 inline cpu::Tuning tuning_for_memory(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = random_tuning(dice, isa);
   tuning.untiled_bytes = tuning.prefetch_bytes = tuning.near_l3_bytes = tuning.stream_bytes = 0;
+  tuning.bytes_per_thread = 1;
   tuning.strips.least_row = 0;
   return tuning;
 }

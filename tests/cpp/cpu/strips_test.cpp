@@ -20,12 +20,12 @@ TEST_P(Engine, TransposesByStrips) {
                     "bands of 8-byte",        "bands of 16-byte",       "then transpose bands",
                     "elements, then convert", "elements, then scatter", "convert rows, then scatter"};
   const std::initializer_list<DType> types{DType::uint8, DType::int16, DType::float32, DType::float64};
-  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+  for (std::uint64_t seed = 0; seed < 3000; ++seed) {
     Dice dice(seed);
     const DType from = dice.pick(types);
     const DType to = dice.one_in(2) ? from : dice.pick(types);
     const auto side = [&] { return dice.one_in(2) ? dice.between(2, 70) : 16 * dice.between(1, 4); };
-    const Shape shape{dice.pick({1, 1, 1, 1, 2, 3, 6}), side(), side(), dice.between(1, 3), dice.between(1, 3)};
+    const Shape shape{dice.pick({1, 1, 1, 1, 2, 2, 3, 4, 6}), side(), side(), dice.between(1, 3), dice.between(1, 3)};
     const auto layout = [&](DType dtype, std::size_t along, std::size_t last, std::int64_t gap) {
       std::vector<std::size_t> order{3, 4};
       order.insert(order.begin() + dice.pick({0, 1, 2, 2}), last);

@@ -1,6 +1,7 @@
 // The kernels that stream tiles and strips from registers.
 #include <algorithm>
 #include <array>
+#include <cfenv>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,7 @@ cpu::Tuning tuning_for_registers(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = tuning_for_memory(dice, isa);
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = 0;
   tuning.unstaged.least_run = 0;
+  tuning.unstaged.most_converted = tuning.unstaged.most_rearranged = INT64_MAX;
   tuning.stream_plane_bytes = INT64_MAX;
   return tuning;
 }
@@ -30,21 +32,25 @@ cpu::Tuning tuning_for_unstaged_strips(Dice& dice, cpu::Isa isa) {
   return tuning;
 }
 
-// Columns are long enough for strips between the first and the last, which alone are whole lines if they are ragged.
-TEST_P(Engine, StreamsSquaresFromRegisters) {
+// Columns take several strips, as those at their ends are often staged.
+TEST_P(Engine, WritesSquaresFromRegisters) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
   for (const std::int64_t width : {1, 2, 4, 8, 16}) {
-    Coverage coverage{"streaming, from registers"};
-    for (std::uint64_t seed = 0; seed < 80; ++seed) {
+    Coverage coverage{"streaming, from registers", "cached, from registers"};
+    for (std::uint64_t seed = 0; seed < 120; ++seed) {
       Dice dice(seed);
       const auto side = [&] { return (dice.one_in(2) ? dice.between(64, 900) : 64 * dice.between(1, 14)) / width; };
       const Shape shape{1, side(), side()};
-      const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam());
+      cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam());
+      if (seed % 2 == 1) {
+        tuning.near_l3_bytes = tuning.stream_bytes = 1 << 30;
+        tuning.cached_strip_bytes = 0;
+      }
       const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2}, 0);
       const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
     }
-    coverage.expect_each(50);
+    coverage.expect_each(20);
   }
 }
 
@@ -73,7 +79,7 @@ TEST_P(Engine, StreamsWideCellsInTheSourcesOrder) {
 TEST_P(Engine, StreamsShufflesThroughAnOutlet) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
   Coverage coverage{"1 look-up ", "2 look-ups", "3 look-ups", "4 look-ups", "63-byte vector", "64-byte vector"};
-  Coverage all{"from registers; the next panel"};
+  Coverage all{"through an outlet"};
   for (std::uint64_t seed = 0; seed < 600; ++seed) {
     Dice dice(seed);
     const DType dtype = DType::opaque(dice.pick({1, 1, 2, 3, 4, 8}));
@@ -100,7 +106,10 @@ bool converts_each(const TensorView& src, const TensorView& dst, const FencedMem
     convert_one(in, out, 1, {factor, true}, {term, true});
   };
   std::vector<std::byte> expected = expect_after(dst_memory, dst, make, src, scale, shift);
+  // The caller's mode must make no difference.
+  std::fesetround(FE_UPWARD);
   copy(src, dst, options, tuning);
+  std::fesetround(FE_TONEAREST);
 
   const DType to = dst.dtype();
   const auto bits = [&](const std::byte* number) { return harness::unpack({number, number + to.size()}, to); };
@@ -145,12 +154,10 @@ TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
                                   DType::float8_e5m2};
   std::vector<DType> sources{DType::uint8, DType::int8, DType::uint16, DType::int16, DType::float64};
   sources.insert(sources.end(), floats.begin(), floats.end());
-  Coverage plain{"from registers; the next panel"};
-  Coverage affine{"from registers; the next panel"};
   std::uint64_t seed = 0;
   for (const DType from : sources) {
     for (const DType to : floats) {
-      for (int round = 0; round < 16; ++round) {
+      for (int round = 0; round < 8; ++round) {
         Dice dice(++seed);
         const Shape shape{dice.between(1, 3), dice.between(40, 400), dice.between(1, 3)};
         const std::vector<std::size_t> planes{1, 0, 2};
@@ -175,17 +182,19 @@ TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
         if (round % 4 >= 2) options.shift = shift;
         const cpu::Tuning tuning = tuning_for_registers(dice, GetParam());
         const Job job(src, dst, options, tuning);
-        if (!job.schedule.has_outlet() || job.problem.conversion.is_identity()) continue;
+        if (job.problem.conversion.is_identity()) continue;
 
+        const bool takes_affine = from == DType::uint8 || from == DType::float32;
+        const bool is_wide_float = from == DType::float32 || from == DType::float16 || from == DType::bfloat16;
+        const bool takes_cast = from == DType::float64 ? to == DType::float32 : to.size() > 1 || is_wide_float;
         const std::string plan = report(job, src, dst, options);
-        (round % 4 == 0 ? plain : affine).add(plan);
+        ASSERT_EQ(job.schedule.has_outlet, takes_cast && (takes_affine || round % 4 == 0)) << plan;
+        if (!job.schedule.has_outlet) continue;
         ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, scale, shift)) << "seed " << seed << '\n'
                                                                                         << plan;
       }
     }
   }
-  plain.expect_each(50);
-  affine.expect_each(40);
 }
 
 }  // namespace
