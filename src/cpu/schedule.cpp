@@ -79,7 +79,7 @@ std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuni
 }
 
 std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning) noexcept {
-  std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
+  std::optional<Strips> strips = strips_in_phase(problem, tuning);
   if (!strips || !strips->from_registers || !problem.conversion.is_identity()) return std::nullopt;
   strips->is_cached = true;
   return strips;

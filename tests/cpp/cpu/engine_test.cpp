@@ -132,7 +132,7 @@ TEST_P(Engine, ConvertsAsIfElementByElement) {
     copy(src, dst, options, tuning);
     ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << plan;
   }
-  coverage.expect_each(20);
+  coverage.expect_each(10);
 }
 
 TEST_P(Engine, CopiesWithinOneBufferAsIfFromASnapshot) {

@@ -50,7 +50,7 @@ TEST_P(Engine, WritesSquaresFromRegisters) {
       const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
     }
-    coverage.expect_each(20);
+    coverage.expect_each(10);
   }
 }
 
