@@ -49,12 +49,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   restride_add_kernels(avx512 -mavx512vbmi -mavx512bw -mavx512vl -mf16c)
 endif()
 
-# Clang takes over twenty minutes to instrument the unrolled squares of AVX-512. The tests' fences still guard those.
-if(RESTRIDE_BUILD_FUZZERS)
-  set_property(SOURCE cpu/kernels/move.cpp cpu/kernels/narrowing_squares.cpp PROPERTY COMPILE_OPTIONS
-               "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,restride_avx512>:-fno-sanitize=all>")
-endif()
-
 # The CUDA back end but for its calls of the runtime. It is plain C++, which the tests also link to an emulator.
 add_library(restride_cuda_host OBJECT EXCLUDE_FROM_ALL ${cuda_sources})
 target_include_directories(restride_cuda_host PRIVATE .)

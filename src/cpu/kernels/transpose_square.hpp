@@ -4,6 +4,16 @@
 
 #include "cpu/kernels/zip.hpp"
 
+// Unrolled, a square stays in registers. But Clang then takes twenty minutes to instrument it for its sanitizers.
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(undefined_behavior_sanitizer)
+#define RESTRIDE_UNROLL_SQUARE _Pragma("GCC unroll 1")
+#endif
+#endif
+#ifndef RESTRIDE_UNROLL_SQUARE
+#define RESTRIDE_UNROLL_SQUARE _Pragma("GCC unroll 16")
+#endif
+
 namespace restride::cpu::RESTRIDE_TARGET {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
@@ -41,18 +51,18 @@ template <int Side>
   constexpr int kN = Side / kLanesInLine;
   using Vector = typename bytes::VectorOf<Word<kLaneBytes / kN>, kLine>::type;
   Vector bands[kLanesInLine][kN];
-#pragma GCC unroll 4
+  RESTRIDE_UNROLL_SQUARE
   for (int band = 0; band < kLanesInLine; ++band) {
-#pragma GCC unroll 16
+    RESTRIDE_UNROLL_SQUARE
     for (int i = 0; i < kN; ++i) bands[band][i] = Vector(next_row());
     transpose_lanes(bands[band]);
   }
-#pragma GCC unroll 16
+  RESTRIDE_UNROLL_SQUARE
   for (int i = 0; i < kN; ++i) {
     bytes::Line columns[] = {bytes::Line(bands[0][i]), bytes::Line(bands[1][i]), bytes::Line(bands[2][i]),
                              bytes::Line(bands[3][i])};
     transpose_across_lanes(columns);
-#pragma GCC unroll 4
+    RESTRIDE_UNROLL_SQUARE
     for (int lane = 0; lane < kLanesInLine; ++lane) put(lane * kN + i, columns[lane]);
   }
 }
