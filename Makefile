@@ -30,8 +30,8 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
 .PHONY: demo bench bench-tiny test test-cpp test-python test-heavy test-heavy-cpp test-heavy-python test-frameworks \
-        test-packaging test-qemu64 test-aarch64 test-asan test-tsan test-cuda fuzz lint format clean toolchain \
-        test-libraries clang qemu cross-compiler package
+        test-packaging test-qemu64 test-aarch64 test-asan test-tsan test-avx512 test-cuda fuzz lint format clean \
+        toolchain test-libraries clang qemu cross-compiler package
 
 demo: package
 	@$(BIN)/restride bench
@@ -52,7 +52,7 @@ test-heavy: test-heavy-python test-heavy-cpp
 
 test-heavy-python: test-frameworks test-packaging
 
-test-heavy-cpp: test-asan test-tsan test-aarch64 test-qemu64
+test-heavy-cpp: test-asan test-tsan test-avx512 test-aarch64 test-qemu64
 
 # Builds and runs the C++ tests of one preset in CMakePresets.json.
 define test-preset
@@ -64,10 +64,10 @@ endef
 test-cpp: test-libraries
 	$(call test-preset,dev)
 
-test-asan test-tsan test-cuda: test-%: test-libraries
+test-asan test-tsan test-avx512 test-cuda: test-%: test-libraries
 	$(call test-preset,$*)
 
-test-asan: clang
+test-asan test-avx512: clang
 
 # What the fuzzers learn is kept in build/asan/fuzz, and so is any input that fails.
 fuzz: test-libraries clang

@@ -152,11 +152,11 @@ class alignas(kFalseSharingBytes) PoolThread {
   Doorbell caller_bell_;
 };
 
-constinit std::array<PoolThread, kMaxWorkers> workers;
+constinit std::array<PoolThread, kMaxWorkers> pool;
 
 // Threads do not survive a fork.
 void forget_workers() noexcept {
-  for (PoolThread& worker : workers) std::construct_at(&worker);
+  for (PoolThread& worker : pool) std::construct_at(&worker);
 }
 
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, forget_workers);
@@ -169,8 +169,8 @@ void run_on_pool(int count, TaskRef task) noexcept {
   std::size_t hires = 0;
   // Look past the workers that others have hired, but start no more threads than this job alone could use.
   const auto wanted = static_cast<std::size_t>(count - 1);
-  for (std::size_t i = 0; i < kMaxWorkers && hires < wanted && (i < wanted || workers[i].has_thread()); ++i) {
-    if (workers[i].try_hire(job)) hired[hires++] = &workers[i];
+  for (std::size_t i = 0; i < kMaxWorkers && hires < wanted && (i < wanted || pool[i].has_thread()); ++i) {
+    if (pool[i].try_hire(job)) hired[hires++] = &pool[i];
   }
   job.run_unclaimed_tasks();
   for (PoolThread* worker : std::span(hired).first(hires)) worker->dismiss();

@@ -43,6 +43,13 @@ add_subdirectory(consumers)
 # because ccache can share a file between two build folders, but not a unit.
 set_target_properties(vocabulary_tests cuda_tests api_tests stress_tests PROPERTIES UNITY_BUILD ON)
 
+option(RESTRIDE_EMULATE_AVX512 "Build the AVX-512 kernels from AVX2 and plain loops, to test them anywhere" OFF)
+if(RESTRIDE_EMULATE_AVX512)
+  target_compile_options(restride_avx512 PRIVATE -mno-avx512f -mavx2 -Wno-psabi -Wno-pass-failed
+                                                 -include ${CMAKE_CURRENT_SOURCE_DIR}/cpu/emulated_avx512.hpp)
+  target_compile_options(restride PRIVATE "-D__builtin_cpu_supports(feature)=true")
+endif()
+
 option(RESTRIDE_BUILD_FUZZERS "Build the libFuzzer targets, and instrument the library for them" OFF)
 if(RESTRIDE_BUILD_FUZZERS)
   add_subdirectory(../fuzz ${PROJECT_BINARY_DIR}/fuzz)
