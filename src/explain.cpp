@@ -70,9 +70,10 @@ std::string describe_view(const Problem& problem) {
 }
 
 std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& strips) {
-  if (strips.narrowing != nullptr)
-    return concat("transpose strips of ", strips.width, "-byte elements, narrowing them in registers");
   const bool converts = !problem.conversion.is_identity();
+  if (converts && strips.skip_staging()) {
+    return concat("transpose strips of ", strips.width, "-byte elements, converting them in registers");
+  }
   return concat(converts && strips.is_banded ? "convert rows, then " : "", "transpose ",
                 strips.is_banded ? "bands" : "strips", " of ", strips.width, "-byte elements",
                 converts && !strips.is_banded ? ", then convert rows" : "",
@@ -110,7 +111,7 @@ std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) 
   if (schedule.strips && schedule.strips->is_cached)
     return "cached, from registers; lines are prefetched a little ahead";
   if (schedule.has_outlet && cannot_shuffle) return "cached, as shuffles would read gaps; the next panel is prefetched";
-  if (schedule.has_outlet || (schedule.strips && schedule.strips->from_registers)) {
+  if (schedule.has_outlet || (schedule.strips && schedule.strips->skip_staging())) {
     return "streaming, from registers; the next panel is prefetched";
   }
   if (schedule.streams_from_registers) return "streaming, from registers";

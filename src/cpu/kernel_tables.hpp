@@ -47,14 +47,22 @@ namespace restride::cpu {
 #endif
   return nullptr;
 }
-[[nodiscard]] inline StripKernel narrowing_strip([[maybe_unused]] Isa isa,
-                                                 [[maybe_unused]] const convert::Conversion& conversion) noexcept {
+[[nodiscard]] inline SquareKernel casting_squares([[maybe_unused]] Isa isa,
+                                                  [[maybe_unused]] const convert::Conversion& conversion) noexcept {
 #ifdef __x86_64__
   if (isa == Isa::avx512 && conversion.is_plain() && !conversion.is_affine()) {
-    return avx512::find_narrowing_strip(conversion.from.scalar(), conversion.to.scalar());
+    return avx512::find_casting_squares(conversion.from.scalar(), conversion.to.scalar());
   }
 #endif
-  return nullptr;
+  return {};
+}
+[[nodiscard]] inline SquareKernel moving_squares([[maybe_unused]] Isa isa, [[maybe_unused]] std::int64_t width,
+                                                 [[maybe_unused]] std::int64_t step,
+                                                 [[maybe_unused]] bool is_cached) noexcept {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return avx512::find_moving_squares(width, step, is_cached);
+#endif
+  return {};
 }
 [[nodiscard]] inline const MoveKernels& move_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kMoveKernels); }
 [[nodiscard]] inline const PumpKernels& pump_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kPumpKernels); }

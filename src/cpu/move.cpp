@@ -61,6 +61,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   if (auto three = kernels_->move_three != nullptr ? find_three_channels(box) : std::nullopt) {
     three->nest = keep_loops(box.axes, arena);
     program_ = *three;
+  } else if (const auto squares = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {
+    program_ = *squares;
   } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
     program_ = *padded;
   } else if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
@@ -92,6 +94,8 @@ void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const no
     kernels_->transpose_thin(*thin, from, to, pump);
   } else if (const auto* three = std::get_if<ThreeChannels>(&program_)) {
     kernels_->move_three(*three, from, to, pump);
+  } else if (const auto* squares = std::get_if<ChannelSquares>(&program_)) {
+    kernels_->move_channels(*squares, from, to, pump);
   } else if (const auto* gather = std::get_if<Gather>(&program_)) {
     kernels_->gather(*gather, from, to, pump);
   } else {
@@ -109,6 +113,9 @@ std::string Move::describe() const {
   }
   if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
     return detail::concat(thin->splits ? "split " : "merge ", thin->channels.count, " channels in registers");
+  }
+  if (const auto* squares = std::get_if<ChannelSquares>(&program_)) {
+    return detail::concat(squares->splits ? "split " : "merge ", squares->channels, " channels in squares");
   }
   if (const auto* three = std::get_if<ThreeChannels>(&program_)) return cpu::describe(*three);
   if (const auto* gather = std::get_if<Gather>(&program_)) {

@@ -46,7 +46,8 @@ class Move {
   const MoveKernels* kernels_ = nullptr;
   std::int64_t from_origin_ = 0;
   std::int64_t to_origin_ = 0;
-  std::variant<Gather, Transposition, ThinTransposition, ThreeChannels, std::span<const Shuffle>> program_;
+  std::variant<Gather, Transposition, ThinTransposition, ThreeChannels, ChannelSquares, std::span<const Shuffle>>
+      program_;
 };
 
 /// Moves along simplified axes at once and with no tables, for copies too small to repay them.

@@ -56,6 +56,10 @@ enum class LoopOrder { any, fixed };
 [[nodiscard]] std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps,
                                                                        Arena& arena) noexcept;
 
+/// Nothing unless one side has cells of up to a line, and the other has their channels as planes of at least a line. It
+/// may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.
+[[nodiscard]] std::optional<ChannelSquares> make_channel_squares(Box& box, Arena& arena) noexcept;
+
 /// One shuffle does the bulk of each destination row, and the others its end.
 inline constexpr int kMaxShuffles = 6;
 /// One for each byte of a lane.

@@ -80,9 +80,10 @@ std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuni
 
 std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning) noexcept {
   std::optional<Strips> strips = strips_in_phase(problem, tuning);
-  if (!strips || !strips->from_registers || !problem.conversion.is_identity()) return std::nullopt;
+  if (!strips || !strips->skip_staging() || !problem.conversion.is_identity()) return std::nullopt;
   strips->is_cached = true;
-  return strips;
+  strips->squares = moving_squares(tuning.isa, strips->width, strips->matrices.src_step, true);
+  return strips->skip_staging() ? strips : std::nullopt;
 }
 
 }  // namespace

@@ -38,8 +38,7 @@ StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa
   program_.step = strips.matrices.src_step;
   program_.from = pointers.src;
   program_.by_squares = strips.by_squares;
-  program_.from_registers = strips.from_registers;
-  program_.narrowing = strips.narrowing;
+  program_.squares = strips.squares;
   program_.transposed = program_.finished =
       arena_.take<std::byte>(block_bytes(strips, strips.dst_width) + 2 * kLineBytes) + kLineBytes;
   if (!problem.conversion.is_identity()) {

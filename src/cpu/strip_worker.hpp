@@ -46,7 +46,7 @@ class StripWorker {
   const Strips& strips_;
   const MoveKernels& move_kernels_;
   const PumpKernels& pump_kernels_;
-  /// It also sets the mode of floats that a `StripProgram::narrowing` needs.
+  /// It also sets the mode of floats that `StripProgram::squares` need to cast.
   UniformConversion conversion_;
   Arena arena_;
   StripTarget target_;

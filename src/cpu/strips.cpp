@@ -53,7 +53,7 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   const std::int64_t width = strips.dst_width;
   if (has_gaps_in_source(strips)) return false;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
-  if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.from_registers) return true;
+  if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.skip_staging()) return true;
   const std::int64_t row_bytes = strips.panel_breadth * strips.src_width;
   if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
   // A prefetched strip that widens or scatters spends its time on writing. Only bands and squares take triples.
@@ -63,8 +63,8 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
 
 void choose_bands(Strips& strips) noexcept {
   strips.is_banded = true;
-  strips.by_squares = strips.from_registers = false;
-  strips.narrowing = nullptr;
+  strips.by_squares = false;
+  strips.squares = {};
   strips.width = strips.dst_width;
   strips.block_breadth = band_shape(strips.width).block;
   strips.row_grain = band_shape(strips.width).group;
@@ -83,8 +83,14 @@ void choose_reader(Strips& strips, const MoveKernels& kernels) noexcept {
   strips.row_grain = strips.by_squares ? strips.block_breadth : 1;
 }
 
-bool has_whole_squares(const Strips& strips) noexcept {
-  return strips.by_squares && kLaneBytes % strips.width == 0 && !has_gaps_in_source(strips) && !strips.is_stepped();
+SquareKernel find_squares(const Strips& strips, const convert::Conversion& conversion, Isa isa) noexcept {
+  if (!strips.by_squares || strips.is_stepped()) return {};
+  if (conversion.is_identity()) return moving_squares(isa, strips.width, strips.matrices.src_step, false);
+  return strips.matrices.cell == 1 && !has_gaps_in_source(strips) ? casting_squares(isa, conversion) : SquareKernel{};
+}
+
+bool narrows_in_registers(const Strips& strips) noexcept {
+  return strips.skip_staging() && strips.dst_width < strips.src_width;
 }
 
 bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap) noexcept {
@@ -106,7 +112,7 @@ bool suits_kernels(const Strips& strips) noexcept {
 const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexcept {
   if (strips.is_stepped()) return goals.stepped;
   if (strips.is_banded) return goals.banded;
-  return strips.narrowing != nullptr ? goals.narrowed : goals.prefetched;
+  return narrows_in_registers(strips) ? goals.narrowed : goals.prefetched;
 }
 
 void choose_height(Strips& strips, const StripGoals& goals) noexcept {
@@ -118,7 +124,7 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
       goals.least_read / std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
   const std::int64_t rows = std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading}), size.rows);
   const std::int64_t whole_lines = steps_per_whole_lines(step);
-  const bool takes_pairs = strips.from_registers && strips.narrowing == nullptr && rows > whole_lines;
+  const bool takes_pairs = strips.skip_staging() && !narrows_in_registers(strips) && rows > whole_lines;
   strips.height = strips.padded(round_up(rows, takes_pairs ? 2 * whole_lines : whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
   const std::int64_t sliver = strips.height / kSliversPerStrip;
@@ -168,11 +174,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.is_in_phase = is_in_phase(*matrices);
   if (!has_long_runs(strips, goals, strips.is_in_phase)) return std::nullopt;
   choose_reader(strips, move_kernels(isa));
-  const bool converts = !problem.conversion.is_identity();
-  if (goals.avoids_staging && has_whole_squares(strips)) {
-    if (matrices->cell == 1) strips.narrowing = narrowing_strip(isa, problem.conversion);
-    strips.from_registers = !converts || strips.narrowing != nullptr;
-  }
+  if (goals.avoids_staging) strips.squares = find_squares(strips, problem.conversion, isa);
   choose_size(strips, goals);
   if (is_worth_banding(strips, goals, move_kernels(isa))) {
     choose_bands(strips);
@@ -181,7 +183,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.may_wrap = is_worth_wrapping(strips, goals);
   if (!suits_kernels(strips) || !has_long_runs(strips, goals, strips.may_wrap)) return std::nullopt;
 
-  if (strips.is_banded) choose_pace(strips, goals, converts);
+  if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
   strips.count = strips.down * strips.across * count_elements(matrices->batch);
   return strips;
 }

@@ -32,8 +32,7 @@ struct Strips {
   /// See `StripProgram::lines`, and its members of these names.
   bool crowds_l1 = false;
   bool by_squares = false;
-  bool from_registers = false;
-  StripKernel narrowing = nullptr;
+  SquareKernel squares{};
 
   /// The kernels take a multiple of this many rows.
   std::int64_t row_grain = 1;
@@ -56,6 +55,7 @@ struct Strips {
 
   /// Whether the destination has gaps between its cells. They are then not streamed.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
+  [[nodiscard]] bool skip_staging() const noexcept { return squares.run != nullptr; }
   /// The rows that the kernel takes for a strip of `rows`.
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;
 };

@@ -128,6 +128,7 @@ std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) n
 bool suits_wide_cells(const Box& box) noexcept {
   if (box.width < plan::kLineBytes) return false;
   const Matrix matrix(box, box.width);
+  if (matrix.to_rows() == 1 && box.width < kShortestLoneCell) return false;
   return matrix.can_list_rows() && matrix.dst.bytes >= kShortestWideColumn &&
          matrix.dst.bytes * matrix.to_rows() >= kSmallestWideMatrix;
 }

@@ -23,6 +23,9 @@ inline constexpr std::int64_t kSmallestTransposition = 256;
 /// Fewer channels take so few look-ups that shuffling them beats transposing each cell as a whole lane.
 inline constexpr std::int64_t kLeastThinChannels = 5;
 
+/// A square of channels pays if at least one in this many of its rows is a plane.
+inline constexpr std::int64_t kMostRowsPerPlane = 4;
+
 /// A shuffle that fills this many bytes of each lane by one look-up beats one that fills them all by several.
 inline constexpr std::int64_t kLeastLaneUse = 12;
 
@@ -116,6 +119,9 @@ inline constexpr std::int64_t kMostWideColumns = 256;
 /// In bytes. Its columns' ends are stored the plain way, and its first reads are not prefetched.
 inline constexpr std::int64_t kShortestWideColumn = 1024;
 inline constexpr std::int64_t kSmallestWideMatrix = 8192;
+/// Where the source has a break after each cell, the hardware prefetcher loses its way unless they are this long. The
+/// pump is then up to twice as quick.
+inline constexpr std::int64_t kShortestLoneCell = 32 << 10;
 
 /// A shuffle with fewer steps along each row spends too long on their ends to gain by an outlet.
 inline constexpr std::int64_t kLeastStreamedSteps = 4;
@@ -157,7 +163,7 @@ struct StripGoals {
   std::int64_t least_read = 0;
   StripSize prefetched;
   StripSize banded;
-  /// For prefetched ones with a `StripProgram::narrowing`.
+  /// For prefetched ones whose squares narrow the cells in registers.
   StripSize narrowed;
   /// For either kind if the destination is stepped. Its lines are read too, which takes long runs.
   StripSize stepped;

@@ -51,6 +51,7 @@ const MoveKernels kMoveKernels{
     .move_three = move_three,
 #endif
 #ifdef RESTRIDE_HAS_LINE_VECTORS
+    .move_channels = move_channel_squares,
     .stream_shuffles = stream_shuffles<>,
 #endif
 };

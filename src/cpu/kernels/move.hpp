@@ -85,6 +85,28 @@ struct ThinTransposition {
   Loop channels{};
 };
 
+/// A larger square would not stay in registers.
+inline constexpr int kMostChannels = 32;
+
+/// Does the same a line of each plane at a time, and touches no gap. Channels may lie anywhere in their cell.
+struct ChannelSquares {
+  Loops nest;
+  bool splits = false;
+  /// At least a line of each plane.
+  Loop cells{};
+  int channels = 0;
+  /// A power of two from 4 on. The cells that go with a line of each plane take this many vectors, and a chunk of each
+  /// vector belongs to one channel.
+  int side = 0;
+  /// `side` offsets. Those past the last channel's are 0.
+  const std::int64_t* planes = nullptr;
+  /// From a vector's first cell to its lowest byte, and a mask of the bytes of its elements.
+  std::int64_t vector_offset = 0;
+  std::uint64_t elements = 0;
+  /// A line of them: from cells to chunks for a split, or else back.
+  const std::uint8_t* picks = nullptr;
+};
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
 /// Part of a vector: each lane picks bytes from its own window, which is as long as it is.
@@ -159,7 +181,8 @@ struct MoveKernels {
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle = nullptr;
   MoveKernel<ThreeChannels> move_three = nullptr;
-  /// Only with line vectors. It needs a pump with an outlet.
+  /// Only with line vectors. The second needs a pump with an outlet.
+  MoveKernel<ChannelSquares> move_channels = nullptr;
   MoveKernel<StreamedShuffles> stream_shuffles = nullptr;
 };
 
@@ -171,6 +194,7 @@ extern const MoveKernels kMoveKernels;
 }
 namespace avx512 {
 extern const MoveKernels kMoveKernels;
-}
+void move_channel_squares(const ChannelSquares& program, const std::byte* from, std::byte* to, Pump* pump) noexcept;
+}  // namespace avx512
 
 }  // namespace restride::cpu

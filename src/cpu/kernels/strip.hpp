@@ -6,10 +6,8 @@
 #include <type_traits>
 
 #include "cpu/kernels/prefetch.hpp"
-#include "cpu/kernels/strip_cached.hpp"
 #include "cpu/kernels/strip_columns.hpp"
 #include "cpu/kernels/strip_readers.hpp"
-#include "cpu/kernels/strip_squares.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
@@ -102,26 +100,11 @@ inline StripKernel choose_strip_kernel(const StripProgram& program) noexcept {
 }
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
-template <int Width>
-StripKernel choose_plain_squares(StripColumns::Fit fit) noexcept {
-  return fit == StripColumns::Fit::cached ? store_squares<Width> : stream_strip_from_registers<PlainSquare<Width>>;
-}
-
-inline StripKernel choose_unstaged_kernel(const StripProgram& program) noexcept {
-  if (program.narrowing != nullptr) return program.narrowing;
-  const StripColumns::Fit fit = program.columns.fit;
-  if (program.width == 1) return choose_plain_squares<1>(fit);
-  if (program.width == 2) return choose_plain_squares<2>(fit);
-  if (program.width == 4) return choose_plain_squares<4>(fit);
-  return program.width == 8 ? choose_plain_squares<8>(fit) : choose_plain_squares<16>(fit);
-}
-
 /// Stages only the partial blocks at either end.
 inline void stream_strip_unstaged(StripProgram program, Prefetch& ahead) noexcept {
   const std::int64_t begin = program.columns.begin;
   const std::int64_t end = program.columns.end;
-  const std::int64_t per_line = kLine / program.width;
-  const std::int64_t block = program.narrowing != nullptr ? kNarrowedColumns : per_line;
+  const std::int64_t per_line = kLine / program.step;
   const std::int64_t first = bytes::lesser(begin + (-columns_past_line(program, begin, end) & (per_line - 1)), end);
   const auto stream_until = [&](std::int64_t column, StripKernel kernel) {
     program.columns.end = column;
@@ -129,7 +112,7 @@ inline void stream_strip_unstaged(StripProgram program, Prefetch& ahead) noexcep
     program.columns.begin = column;
   };
   stream_until(first, choose_strip_kernel(program));
-  stream_until(end - ((end - first) & (block - 1)), choose_unstaged_kernel(program));
+  stream_until(end - ((end - first) & (program.squares.columns - 1)), program.squares.run);
   stream_until(end, choose_strip_kernel(program));
 }
 #endif
@@ -137,7 +120,7 @@ inline void stream_strip_unstaged(StripProgram program, Prefetch& ahead) noexcep
 inline void stream_strip(const StripProgram& program, Prefetch& ahead) noexcept {
 #ifdef RESTRIDE_HAS_LINE_VECTORS
   const bool has_whole_lines = program.columns.fit != StripColumns::Fit::ragged && program.columns.bytes % kLine == 0;
-  if (program.from_registers && has_whole_lines) return stream_strip_unstaged(program, ahead);
+  if (program.squares.run != nullptr && has_whole_lines) return stream_strip_unstaged(program, ahead);
 #endif
   choose_strip_kernel(program)(program, ahead);
 }

@@ -42,8 +42,13 @@ struct CellConverter {
 
 using StripKernel = void (*)(const StripProgram& program, Prefetch& ahead) noexcept;
 
-/// In a block of `StripProgram::narrowing`.
-inline constexpr int kNarrowedColumns = 16;
+/// Takes whole blocks of a strip from registers straight to the destination, with any conversion on the way.
+struct SquareKernel {
+  /// Null if there is none.
+  StripKernel run = nullptr;
+  /// In a block; a power of two.
+  std::int64_t columns = 0;
+};
 
 /// Transposes a strip that is in the cache, and writes it out a block at a time. A block is as many columns as fill a
 /// lane exactly; or else as would fill a line, if their step were rounded up to a power of two.
@@ -61,10 +66,8 @@ struct StripProgram {
   /// Whether a block is up to a line of each row, where `MoveKernels::has_line_vectors` and the step is up to a lane.
   /// Then `height` is a multiple of its columns.
   bool by_squares = false;
-  /// Whether such squares skip the staging buffer where they can. Cells then divide a lane and have no gaps; and if
-  /// they are converted, there is a kernel that does that too.
-  bool from_registers = false;
-  StripKernel narrowing = nullptr;
+  /// Takes the place of those wherever it can.
+  SquareKernel squares;
 
   /// Room for a block, before and after any conversion. A line on either side of `finished` must be readable.
   std::byte* transposed = nullptr;
@@ -76,8 +79,10 @@ struct StripProgram {
 };
 
 namespace avx512 {
-/// For a plain cast of cells that are single numbers; or null.
-[[nodiscard]] StripKernel find_narrowing_strip(Scalar from, Scalar to) noexcept;
+/// Those for `Fit::cached` store plainly, and the others stream.
+[[nodiscard]] SquareKernel find_moving_squares(std::int64_t width, std::int64_t step, bool is_cached) noexcept;
+/// For a plain cast of cells that are single numbers, with no gaps.
+[[nodiscard]] SquareKernel find_casting_squares(Scalar from, Scalar to) noexcept;
 }  // namespace avx512
 
 }  // namespace restride::cpu

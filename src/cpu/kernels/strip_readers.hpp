@@ -88,17 +88,17 @@ struct CellReader {
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
 /// The rows of a square, which take turns with the prefetches.
-template <int RowsPerTurn>
+template <int RowsPerTurn, int Piece = kLine>
 struct PrefetchingRows {
   ListedRows<const std::byte> rows;
   Prefetch& ahead;
   std::int64_t owed_per_turn;
-  /// A line of each row is fetched from L2 at the same offset from here.
+  /// A piece of each row is fetched from L2. It ends at the same offset from here.
   const std::byte* later;
   int taken = 0;
 
   [[gnu::always_inline]] const std::byte* take() noexcept {
-    __builtin_prefetch(later + *rows.offsets);
+    for (int i = 0; i < Piece; i += kLine) __builtin_prefetch(later + *rows.offsets - i);
     const std::byte* const line = rows.take();
     if (taken++ % RowsPerTurn == 0) prefetch(ahead, owed_per_turn);
     return line;

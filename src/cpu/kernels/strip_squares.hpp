@@ -8,19 +8,8 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
-/// A kind of square makes a line of the destination for each of its columns, from a piece of each of its rows.
-template <int Width>
-struct PlainSquare {
-  static constexpr int kRows = kLine / Width;
-  static constexpr int kColumns = kRows;
-  static constexpr int kSrcWidth = Width;
-  /// A column's lines go out in pairs, or at some pitches all those in flight would wait for one part of L3.
-  static constexpr int kMostAtOnce = 2;
-
-  [[gnu::always_inline]] static void for_each_line(auto rows, const auto& put) noexcept {
-    for_each_column<kColumns>([&]() __attribute__((always_inline)) { return bytes::load<kLine>(rows.take()); }, put);
-  }
-};
+// A kind of `Square` makes a line of the destination for each of its `kColumns`, from a piece of each of its `kRows`.
+// Its cells have `kSrcWidth` bytes in the source, and are `kSrcStep` apart. Up to `kMostAtOnce` are written together.
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
@@ -28,18 +17,19 @@ struct PlainSquare {
 template <class Square, int Count, StripColumns::Fit kFit>
 [[gnu::always_inline]] inline void stream_squares(const StripProgram& program, std::int64_t top, std::int64_t left,
                                                   Prefetch& ahead) noexcept {
-  constexpr int kPiece = Square::kColumns * Square::kSrcWidth;
+  constexpr int kPiece = Square::kColumns * Square::kSrcStep;
   constexpr int kTurn = Square::kColumns < 2 * kPrefetchStreams ? Square::kColumns : 2 * kPrefetchStreams;
   // Reading does half of the prefetches and writing the rest, unless the result is narrower.
-  constexpr bool kNarrows = Square::kRows * Square::kSrcWidth > kLine;
+  constexpr bool kNarrows = Square::kRows * Square::kSrcStep > kLine;
   constexpr int kRowsPerTurn = kNarrows ? kPrefetchStreams * kLine / kPiece : kTurn;
-  const std::int64_t owed_per_turn = kRowsPerTurn * kPiece / (kNarrows ? 1 : 2) * ahead.rate;
+  const std::int64_t owed_per_turn =
+      kRowsPerTurn * Square::kColumns * Square::kSrcWidth / (kNarrows ? 1 : 2) * ahead.rate;
 
   const StripColumns& columns = program.columns;
-  const std::byte* const from = bytes::settled(program.from + left * Square::kSrcWidth);
+  const std::byte* const from = bytes::settled(program.from + left * Square::kSrcStep);
   // The next block's piece; but one past the panel's end would be fetched from memory, perhaps in vain.
-  const std::byte* const later =
-      bytes::settled(from + (left + Square::kColumns < columns.end ? kPiece + kLine - 1 : 0));
+  const std::byte* const later = bytes::settled(
+      from + (left + Square::kColumns < columns.end ? kPiece + (kPiece > kLine ? kPiece : kLine) - 1 : kPiece - 1));
   std::byte* const base = bytes::settled(columns.base + top * (kLine / Square::kRows));
   const std::int64_t* const offsets = bytes::settled(columns.offsets + left);
   std::byte* const tails = bytes::settled(columns.slots.tails.bytes + left * kLine);
@@ -57,7 +47,7 @@ template <class Square, int Count, StripColumns::Fit kFit>
 #pragma GCC unroll 2
   for (int square = 0; square < Count; ++square) {
     const ListedRows<const std::byte> rows{from, program.from_rows + top + square * Square::kRows};
-    Square::for_each_line(PrefetchingRows<kRowsPerTurn>{rows, ahead, owed_per_turn, later},
+    Square::for_each_line(PrefetchingRows<kRowsPerTurn, kPiece>{rows, ahead, owed_per_turn, later},
                           [&](int column, bytes::Line line) __attribute__((always_inline)) {
                             lines[column][square] = line;
                             if (square == Count - 1) write(column);
@@ -99,6 +89,9 @@ void stream_strip_from_registers(const StripProgram& program, Prefetch& ahead) n
   (program.columns.fit == whole_lines ? stream_blocks<Square, whole_lines>
                                       : stream_blocks<Square, continuations>)(program, ahead);
 }
+
+template <class Square>
+inline constexpr SquareKernel kStreamedSquares{stream_strip_from_registers<Square>, Square::kColumns};
 
 }  // namespace restride::cpu::RESTRIDE_TARGET
 

@@ -62,6 +62,33 @@ TEST_P(Engine, SplitsAndMergesEveryNumberOfNarrowChannels) {
   if (name(GetParam()) != "baseline") three.expect_each(20);
 }
 
+// Only masks keep these off the gaps within a cell, between cells and at the fences.
+TEST_P(Engine, SplitsAndMergesChannelsInSquares) {
+  if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "squares need line vectors";
+  for (const std::int64_t width : {1, 2, 4, 8, 16}) {
+    Coverage coverage{"channels in squares"};
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+      Dice dice(seed);
+      const std::int64_t slots = dice.between(3, std::min<std::int64_t>(64 / width, 32));
+      const std::int64_t groups = slots >= 4 && dice.one_in(4) ? 2 : 1;
+      const std::int64_t step = slots / groups >= 4 && dice.one_in(4) ? 2 : 1;
+      const std::int64_t most = slots / groups / step;
+      const Shape shape{dice.between(1, 2), dice.between(64, 400) / width, groups, dice.between(most / 2 + 1, most)};
+      const std::int64_t pitch = slots * width - (dice.one_in(5) && shape[3] < most ? 1 : 0);
+      const Strides cells{(shape[1] + 1) * pitch, dice.pick({1, 1, -1}) * pitch, slots / groups * width,
+                          dice.pick({1, 1, -1}) * step * width};
+      const std::int64_t plane = (shape[1] + dice.between(0, 1)) * width;
+      const Strides planes{plane * groups * shape[3], width, plane, dice.pick({1, 1, -1}) * plane * groups};
+      TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, cells);
+      TensorView dst = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, planes);
+      if (dice.one_in(2)) std::swap(src, dst);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, random_tuning(dice, GetParam()), {&coverage}))
+          << "width " << width << ", seed " << seed;
+    }
+    coverage.expect_each(30);
+  }
+}
+
 // The middle of a long row is streamed, once its stores are aligned. The ends overlap that.
 TEST_P(Engine, StreamsThreeChannelsFromRegisters) {
   Coverage coverage{"split 3 ", "merge 3 ", "reverse 3 ", "streaming, from registers"};

@@ -54,13 +54,33 @@ TEST_P(Engine, WritesSquaresFromRegisters) {
   }
 }
 
+// A source's last cell ends against a fence, so the gap after it may not be read.
+TEST_P(Engine, WritesSquaresOfEverySecondCellFromRegisters) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
+  for (const std::int64_t width : {2, 4, 8}) {
+    Coverage coverage{"streaming, from registers"};
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+      Dice dice(seed);
+      const auto side = [&] { return (dice.one_in(2) ? dice.between(64, 900) : 64 * dice.between(1, 14)) / width; };
+      const Shape shape{1, side(), side()};
+      const std::int64_t pitch = width * (2 * shape[1] + dice.pick({-1, 0, 0, 7}));
+      const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, {0, 2 * width, pitch});
+      const TensorView dst = view_in_order(dice, src.dtype(), shape, {0, 2, 1}, 0);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_unstaged_strips(dice, GetParam()), {&coverage}))
+          << "seed " << seed;
+    }
+    coverage.expect_each(20);
+  }
+}
+
 // Axis 0 is a cell. The last cells of rows end against a fence, so no seam may be read past them.
 TEST_P(Engine, StreamsWideCellsInTheSourcesOrder) {
   Coverage coverage{" x 1 pieces", "pieces of 64 bytes", "threads      2"};
   Coverage all{"kernel       stream "};
   for (std::uint64_t seed = 0; seed < 500; ++seed) {
     Dice dice(seed);
-    const auto cell = dice.pick<std::int64_t>({64, 128, dice.between(65, 300), dice.between(301, 12'000)});
+    const auto cell = dice.pick<std::int64_t>(
+        {64, 128, dice.between(65, 300), dice.between(301, 12'000), dice.between(33'000, 40'000)});
     const std::int64_t side = std::max<std::int64_t>(6000 / cell, 2);
     const Shape shape{cell, dice.pick<std::int64_t>({1, dice.between(2, side / 4 + 2)}), dice.between(side / 2, side),
                       dice.between(1, 3), dice.between(1, 2)};
@@ -122,17 +142,20 @@ bool converts_each(const TensorView& src, const TensorView& dst, const FencedMem
   return holds(dst_memory, expected);
 }
 
-TEST_P(Engine, NarrowsSquaresInRegisters) {
+TEST_P(Engine, CastsSquaresInRegisters) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
   const std::vector<std::pair<DType, DType>> casts{
       {DType::float32, DType::float16},        {DType::float32, DType::bfloat16},
       {DType::float32, DType::float8_e4m3fn},  {DType::float32, DType::float8_e5m2},
-      {DType::bfloat16, DType::float8_e4m3fn}, {DType::bfloat16, DType::float8_e5m2}};
+      {DType::bfloat16, DType::float8_e4m3fn}, {DType::bfloat16, DType::float8_e5m2},
+      {DType::uint8, DType::float32},          {DType::int16, DType::float32},
+      {DType::float16, DType::float32},        {DType::bfloat16, DType::float32},
+      {DType::float64, DType::float32}};
   for (const auto& [from, to] : casts) {
-    Coverage coverage{"narrowing them in registers"};
+    Coverage coverage{"converting them in registers"};
     for (std::uint64_t seed = 0; seed < 30; ++seed) {
       Dice dice(seed);
-      const Shape shape{1, dice.between(32, 100), dice.one_in(2) ? dice.between(64, 450) : 64 * dice.between(1, 6)};
+      const Shape shape{1, dice.between(32, 200), dice.one_in(2) ? dice.between(64, 450) : 64 * dice.between(1, 6)};
       const TensorView src_layout = view_in_order(dice, from, shape, {0, 1, 2}, 0);
       const TensorView dst_layout = view_in_order(dice, to, shape, {0, 2, 1}, 0);
       const FencedMemory src_memory(span_bytes(src_layout), dice);
@@ -142,7 +165,8 @@ TEST_P(Engine, NarrowsSquaresInRegisters) {
       const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam());
       const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
       coverage.add(report(Job(src, dst, options, tuning), src, dst, options));
-      ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src)) << to.name() << ", seed " << seed;
+      ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src))
+          << from.name() << " to " << to.name() << ", seed " << seed;
     }
     coverage.expect_each(20);
   }

@@ -1,4 +1,4 @@
-// Streams the squares of a strip from registers, and narrows its floats on the way.
+// Streams the squares of a strip from registers, and casts its numbers on the way.
 //
 // As many rows as fill a word with results are packed together. So whatever the types, a square is 16 x 16 words.
 #include "cpu/kernels/target.hpp"
@@ -13,12 +13,13 @@ namespace restride::cpu::RESTRIDE_TARGET {
 namespace {
 
 template <class From, class To>
-struct NarrowedSquare {
+struct CastSquare {
   static constexpr int kRows = kLine / sizeof(To);
-  static constexpr int kColumns = kNarrowedColumns;
+  static constexpr int kColumns = kFloatsInLine;
   static constexpr int kSrcWidth = sizeof(From);
-  /// These write too seldom to gain by pairs.
-  static constexpr int kMostAtOnce = 1;
+  static constexpr int kSrcStep = kSrcWidth;
+  /// Those that narrow write too seldom to gain by pairs.
+  static constexpr int kMostAtOnce = sizeof(To) < sizeof(From) ? 1 : 2;
 
   [[gnu::always_inline]] static void for_each_line(auto rows, const auto& put) noexcept {
     constexpr std::uint8_t kWidth = sizeof(To);
@@ -32,30 +33,37 @@ struct NarrowedSquare {
           for (auto& row : packed) row = rows.take();
           const auto line = bytes::Line(
               encode_line<From, To, Mode::plain>([&](int i) { return Bits(load_floats<From>(packed[i], 0xFFFF)); }));
-          return bytes::permute(line, picks);
+          return kPacked == 1 ? line : bytes::permute(line, picks);
         },
         put);
   }
 };
 
 template <class From, class To>
-void stream_narrowed(const StripProgram& program, Prefetch& ahead) noexcept {
-  stream_strip_from_registers<NarrowedSquare<From, To>>(program, ahead);
-}
+constexpr SquareKernel kCast = kStreamedSquares<CastSquare<From, To>>;
 
 template <class From>
-StripKernel find_to_float8(Scalar to) noexcept {
-  if (to == Scalar::float8_e4m3fn) return stream_narrowed<From, convert::Float8E4M3>;
-  return to == Scalar::float8_e5m2 ? stream_narrowed<From, convert::Float8E5M2> : nullptr;
+SquareKernel find_to_float8(Scalar to) noexcept {
+  if (to == Scalar::float8_e4m3fn) return kCast<From, convert::Float8E4M3>;
+  return to == Scalar::float8_e5m2 ? kCast<From, convert::Float8E5M2> : SquareKernel{};
+}
+
+SquareKernel find_to_float32(Scalar from) noexcept {
+  if (from == Scalar::uint8) return kCast<std::uint8_t, float>;
+  if (from == Scalar::int16) return kCast<std::int16_t, float>;
+  if (from == Scalar::float16) return kCast<convert::Float16, float>;
+  if (from == Scalar::float64) return kCast<double, float>;
+  return from == Scalar::bfloat16 ? kCast<BFloat16, float> : SquareKernel{};
 }
 
 }  // namespace
 
-StripKernel find_narrowing_strip(Scalar from, Scalar to) noexcept {
+SquareKernel find_casting_squares(Scalar from, Scalar to) noexcept {
+  if (to == Scalar::float32) return find_to_float32(from);
   if (from == Scalar::bfloat16) return find_to_float8<BFloat16>(to);
-  if (from != Scalar::float32) return nullptr;
-  if (to == Scalar::float16) return stream_narrowed<float, convert::Float16>;
-  return to == Scalar::bfloat16 ? stream_narrowed<float, BFloat16> : find_to_float8<float>(to);
+  if (from != Scalar::float32) return {};
+  if (to == Scalar::float16) return kCast<float, convert::Float16>;
+  return to == Scalar::bfloat16 ? kCast<float, BFloat16> : find_to_float8<float>(to);
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET
