@@ -71,7 +71,7 @@ std::string describe_view(const Problem& problem) {
 
 std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& strips) {
   const bool converts = !problem.conversion.is_identity();
-  if (converts && strips.skip_staging()) {
+  if (converts && (strips.skip_staging() || strips.relay != nullptr)) {
     return concat("transpose strips of ", strips.width, "-byte elements, converting them in registers");
   }
   return concat(converts && strips.is_banded ? "convert rows, then " : "", "transpose ",
@@ -115,6 +115,9 @@ std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) 
     return "streaming, from registers; the next panel is prefetched";
   }
   if (schedule.streams_from_registers) return "streaming, from registers";
+  if (schedule.strips && schedule.strips->relay != nullptr) {
+    return "streaming, by a relay of two buffers; the next panel is prefetched";
+  }
   if (schedule.strips && schedule.strips->is_banded) {
     return concat(schedule.streams ? "streaming" : "cached", ", from bands; rows are prefetched a little ahead");
   }

@@ -8,6 +8,7 @@
 #include <span>
 #include <type_traits>
 
+#include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
 
 namespace restride::cpu {
@@ -34,6 +35,18 @@ class Arena {
     next_ = static_cast<std::byte*>(piece) + bytes;
     left_ -= bytes;
     return static_cast<T*>(piece);
+  }
+
+  /// The most that `take_staging(bytes)` uses up.
+  [[nodiscard]] static constexpr std::int64_t room_for_staging(std::int64_t bytes) noexcept {
+    return bytes + kPageBytes + 3 * plan::kLineBytes;
+  }
+
+  /// A buffer with a readable line on either side. It starts a page, so that as few stores as can be straddle two.
+  [[nodiscard]] std::byte* take_staging(std::int64_t bytes) noexcept {
+    static_cast<void>(take<std::byte>(plan::kLineBytes));
+    std::align(kPageBytes, static_cast<std::size_t>(bytes), next_, left_);
+    return take<std::byte>(bytes + plan::kLineBytes);
   }
 
   template <class T>

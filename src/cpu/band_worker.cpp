@@ -77,7 +77,7 @@ BandWorker::BandWorker(const plan::Problem& problem, const Strips& strips, Isa i
   list_granules(strips, by_lines ? kBandsPerLine : move_kernels_.lanes, granules);
   drain_.granules = granules;
   drain_.staged_pitch = staged_pitch(strips);
-  drain_.staged = arena_.take<std::byte>(kStagedColumns * drain_.staged_pitch) + kLineBytes;
+  drain_.staged = arena_.take_staging(kStagedColumns * drain_.staged_pitch);
   drain_.turn = strips.turn;
 
   if (!problem.conversion.is_identity()) {
@@ -91,7 +91,7 @@ std::int64_t BandWorker::scratch_bytes(const Strips& strips) noexcept {
   return StripTarget::room_for(strips) + Arena::room_for<std::int64_t>(2 * strips.most_height) +
          Arena::room_for<std::int64_t>(most_later_rows(strips)) + 2 * Arena::room_for<std::byte>(buffer_bytes(strips)) +
          Arena::room_for<std::int32_t>(strips.breadth) +
-         Arena::room_for<std::byte>(kStagedColumns * staged_pitch(strips)) +
+         Arena::room_for_staging(kStagedColumns * staged_pitch(strips)) +
          Arena::room_for<std::byte>(converted_bytes(strips));
 }
 

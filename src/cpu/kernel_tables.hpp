@@ -64,6 +64,22 @@ namespace restride::cpu {
 #endif
   return {};
 }
+[[nodiscard]] inline StripKernel casting_relay([[maybe_unused]] Isa isa,
+                                               [[maybe_unused]] const convert::Conversion& conversion) noexcept {
+#ifdef __x86_64__
+  if (isa == Isa::avx2 && conversion.is_plain() && !conversion.is_affine()) {
+    return avx2::find_casting_relay(conversion.from.scalar(), conversion.to.scalar());
+  }
+#endif
+  return nullptr;
+}
+[[nodiscard]] inline StripKernel moving_relay([[maybe_unused]] Isa isa, [[maybe_unused]] std::int64_t width,
+                                              [[maybe_unused]] std::int64_t step) noexcept {
+#ifdef __x86_64__
+  if (isa == Isa::avx2) return avx2::find_moving_relay(width, step);
+#endif
+  return nullptr;
+}
 [[nodiscard]] inline const MoveKernels& move_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kMoveKernels); }
 [[nodiscard]] inline const PumpKernels& pump_kernels(Isa isa) noexcept { return RESTRIDE_TABLE_FOR(isa, kPumpKernels); }
 

@@ -11,7 +11,6 @@
 namespace restride::cpu {
 
 using plan::kDst;
-using plan::kLineBytes;
 using plan::kSrc;
 
 ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedule) noexcept {
@@ -20,15 +19,17 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   const bool converts = !problem.conversion.is_identity();
   if (schedule.packs) packed = count_elements(tile) * problem.src_width();
   if (converts) unconverted = Staging(tile, row_rank, problem.src_width()).room();
-  // The pump reads up to a line on either side of the rows.
-  if (converts || schedule.streams || schedule.scatters)
-    finished = Staging(tile, row_rank, problem.dst_width()).room() + 2 * kLineBytes;
+  if (converts || schedule.streams || schedule.scatters) finished = Staging(tile, row_rank, problem.dst_width()).room();
   if (schedule.streams) {
     slots_per_track = count_elements(std::span(tile).subspan(row_rank));
     slots = slots_per_track * schedule.tiling.count_tracks(problem);
   }
   total = Arena::room_for<std::byte>(packed) + Arena::room_for<std::byte>(unconverted) +
-          (schedule.streams ? 2 : 1) * Arena::room_for<std::byte>(finished) + room_for_slots(slots) +
+          (finished == 0      ? 0
+           : schedule.streams ? 2
+                              : 1) *
+              Arena::room_for_staging(finished) +
+          room_for_slots(slots) +
           schedule.tiling.count_shapes() *
               (Arena::room_for<TileProgram>(1) + TileProgram::room_for(tile, problem, schedule));
   if (schedule.prefetches) {

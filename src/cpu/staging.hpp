@@ -19,11 +19,13 @@ struct Staging {
         width(element_bytes),
         rows(count_elements(tile.subspan(row_axes))),
         row_bytes(count_elements(tile.first(row_axes)) * element_bytes),
-        pitch(row_bytes % kAliasingPitch == 0 ? row_bytes + plan::kLineBytes : row_bytes) {}
+        pitch(row_bytes < kShortestAlignedRow ? row_bytes : plan::round_up(row_bytes, plan::kLineBytes)) {
+    if (pitch % kAliasingPitch == 0) pitch += plan::kLineBytes;
+  }
 
   /// Enough for the tile, and for any shorter one.
   [[nodiscard]] std::int64_t room() const noexcept {
-    return rows * (row_bytes + (row_bytes >= kAliasingPitch ? plan::kLineBytes : 0));
+    return rows * (row_bytes + (row_bytes < kShortestAlignedRow ? 0 : 2 * plan::kLineBytes));
   }
 
   /// Returns the tile's axes, with the buffer in place of one operand.

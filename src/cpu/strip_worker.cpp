@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cpu/kernel_tables.hpp"
+#include "cpu/move.hpp"
 #include "cpu/panel_lines.hpp"
 
 namespace restride::cpu {
@@ -21,12 +22,16 @@ std::int64_t block_bytes(const Strips& strips, std::int64_t width) noexcept {
   return strips.most_height * strips.block_breadth * width;
 }
 
+std::int64_t finished_bytes(const Strips& strips) noexcept {
+  return strips.relay != nullptr ? kRelayBytes : block_bytes(strips, strips.dst_width);
+}
+
 }  // namespace
 
 StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa isa, const plan::Pointers& pointers,
                          void* scratch) noexcept
     : strips_(strips),
-      move_kernels_(move_kernels(isa)),
+      kernel_(strips.relay != nullptr ? strips.relay : move_kernels(isa).stream_strip),
       pump_kernels_(pump_kernels(isa)),
       conversion_(problem, pointers, strips.matrices.cell, isa),
       arena_(scratch, scratch_bytes(strips)),
@@ -36,11 +41,11 @@ StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa
       prefetched_rows_(arena_.take<std::int64_t>(most_prefetched_rows(strips))) {
   program_.width = strips.width;
   program_.step = strips.matrices.src_step;
+  program_.may_read_gaps = gaps_of(problem, pointers) == Gaps::readable;
   program_.from = pointers.src;
   program_.by_squares = strips.by_squares;
   program_.squares = strips.squares;
-  program_.transposed = program_.finished =
-      arena_.take<std::byte>(block_bytes(strips, strips.dst_width) + 2 * kLineBytes) + kLineBytes;
+  program_.transposed = program_.finished = arena_.take_staging(finished_bytes(strips));
   if (!problem.conversion.is_identity()) {
     program_.transposed = arena_.take<std::byte>(block_bytes(strips, strips.width));
     program_.converter = conversion_.for_kernels();
@@ -50,8 +55,7 @@ StripWorker::StripWorker(const plan::Problem& problem, const Strips& strips, Isa
 
 std::int64_t StripWorker::scratch_bytes(const Strips& strips) noexcept {
   return StripTarget::room_for(strips) + 2 * Arena::room_for<std::int64_t>(strips.most_height) +
-         Arena::room_for<std::int64_t>(most_prefetched_rows(strips)) +
-         Arena::room_for<std::byte>(block_bytes(strips, strips.dst_width) + 2 * kLineBytes) +
+         Arena::room_for<std::int64_t>(most_prefetched_rows(strips)) + Arena::room_for_staging(finished_bytes(strips)) +
          Arena::room_for<std::byte>(block_bytes(strips, strips.width)) +
          Arena::room_for<std::byte>(strips.most_height * kLineBytes);
 }
@@ -99,7 +103,7 @@ void StripWorker::aim(const Strip& strip) noexcept {
 void StripWorker::stream(Bounds columns) noexcept {
   program_.columns.begin = columns.begin;
   program_.columns.end = columns.end;
-  if (columns.begin < columns.end) move_kernels_.stream_strip(program_, pump_.src);
+  if (columns.begin < columns.end) kernel_(program_, pump_.src);
 }
 
 void StripWorker::stream_in_each_period(const Strip& strip, Bounds columns, Bounds places) noexcept {

@@ -44,7 +44,7 @@ class StripWorker {
   void start_fetching(std::int64_t column, std::int64_t work) noexcept;
 
   const Strips& strips_;
-  const MoveKernels& move_kernels_;
+  StripKernel kernel_;
   const PumpKernels& pump_kernels_;
   /// It also sets the mode of floats that `StripProgram::squares` need to cast.
   UniformConversion conversion_;

@@ -53,9 +53,10 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   const std::int64_t width = strips.dst_width;
   if (has_gaps_in_source(strips)) return false;
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
-  if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.skip_staging()) return true;
   const std::int64_t row_bytes = strips.panel_breadth * strips.src_width;
   if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
+  if (strips.relay != nullptr) return false;
+  if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.skip_staging()) return true;
   // A prefetched strip that widens or scatters spends its time on writing. Only bands and squares take triples.
   return src_pitch(strips) >= goals.least_banded_pitch && width <= strips.src_width && !strips.is_stepped() &&
          (width <= goals.widest_banded.far_apart || (width == 3 && !strips.by_squares));
@@ -65,6 +66,7 @@ void choose_bands(Strips& strips) noexcept {
   strips.is_banded = true;
   strips.by_squares = false;
   strips.squares = {};
+  strips.relay = nullptr;
   strips.width = strips.dst_width;
   strips.block_breadth = band_shape(strips.width).block;
   strips.row_grain = band_shape(strips.width).group;
@@ -83,10 +85,25 @@ void choose_reader(Strips& strips, const MoveKernels& kernels) noexcept {
   strips.row_grain = strips.by_squares ? strips.block_breadth : 1;
 }
 
+bool suits_lanes(const Strips& strips) noexcept {
+  return strips.width != 3 && strips.width <= kLineBytes && !has_gaps_in_source(strips);
+}
+
+bool has_lone_numbers(const Strips& strips) noexcept {
+  return strips.matrices.cell == 1 && !has_gaps_in_source(strips);
+}
+
 SquareKernel find_squares(const Strips& strips, const convert::Conversion& conversion, Isa isa) noexcept {
   if (!strips.by_squares || strips.is_stepped()) return {};
   if (conversion.is_identity()) return moving_squares(isa, strips.width, strips.matrices.src_step, false);
-  return strips.matrices.cell == 1 && !has_gaps_in_source(strips) ? casting_squares(isa, conversion) : SquareKernel{};
+  return has_lone_numbers(strips) ? casting_squares(isa, conversion) : SquareKernel{};
+}
+
+StripKernel find_relay(const Strips& strips, const convert::Conversion& conversion, Isa isa) noexcept {
+  if (strips.is_stepped()) return nullptr;
+  if (!conversion.is_identity()) return has_lone_numbers(strips) ? casting_relay(isa, conversion) : nullptr;
+  const bool is_short = strips.matrices.breadth * strips.width < kShortestRelayedRow;
+  return is_short && suits_lanes(strips) ? nullptr : moving_relay(isa, strips.width, strips.matrices.src_step);
 }
 
 bool narrows_in_registers(const Strips& strips) noexcept {
@@ -104,8 +121,7 @@ bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap)
 bool suits_kernels(const Strips& strips) noexcept {
   const bool can_scatter = strips.matrices.dst_step <= kLineBytes && kLaneBytes % strips.dst_width == 0;
   if (strips.is_stepped() && !can_scatter) return false;
-  const bool suits_lanes = strips.width != 3 && strips.width <= kLineBytes && !has_gaps_in_source(strips);
-  if (!strips.is_banded && !strips.by_squares && !suits_lanes) return false;
+  if (!strips.is_banded && !strips.by_squares && strips.relay == nullptr && !suits_lanes(strips)) return false;
   return strips.matrices.breadth * strips.width >= kLineBytes;
 }
 
@@ -115,34 +131,46 @@ const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexce
   return narrows_in_registers(strips) ? goals.narrowed : goals.prefetched;
 }
 
-void choose_height(Strips& strips, const StripGoals& goals) noexcept {
+std::int64_t wanted_rows(const Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t step = strips.matrices.dst_step;
+  if (strips.relay != nullptr) return kRelayLanes * kLaneBytes / kLineBytes * cells_per_line(step);
   const StripSize& size = goal_size(strips, goals);
   const std::int64_t for_seams =
       strips.is_in_phase ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
   const std::int64_t for_reading =
       goals.least_read / std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
-  const std::int64_t rows = std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading}), size.rows);
-  const std::int64_t whole_lines = steps_per_whole_lines(step);
+  return std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading}), size.rows);
+}
+
+void choose_height(Strips& strips, const StripGoals& goals) noexcept {
+  const std::int64_t rows = wanted_rows(strips, goals);
+  const std::int64_t whole_lines = steps_per_whole_lines(strips.matrices.dst_step);
   const bool takes_pairs = strips.skip_staging() && !narrows_in_registers(strips) && rows > whole_lines;
   strips.height = strips.padded(round_up(rows, takes_pairs ? 2 * whole_lines : whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
   strips.most_height = strips.padded(strips.height + sliver + whole_lines);
-  strips.crowds_l1 = !strips.by_squares && count_rivals(strips, kPageBytes, kLineBytes / 2) >= kCrowdingRows;
+  strips.crowds_l1 = !strips.by_squares && strips.relay == nullptr &&
+                     count_rivals(strips, kPageBytes, kLineBytes / 2) >= kCrowdingRows;
+}
+
+std::int64_t wanted_panel_cells(const Strips& strips, const StripGoals& goals) noexcept {
+  const std::int64_t step = strips.matrices.src_step;
+  // Each column has a slot, which is much of the load on L2 if its cells widen.
+  if (strips.relay != nullptr) return ceil_div(goals.relayed_bytes, std::max(step, strips.dst_width));
+  // Triples take a load and a store for every 12 bytes to gather, and suffer most when their bands spill from L2.
+  const std::int64_t bytes = ceil_div(goal_size(strips, goals).bytes, strips.width == 3 ? 2 : 1);
+  return ceil_div(bytes, strips.is_banded ? strips.width : step);
 }
 
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
-  // Triples take a load and a store for every 12 bytes to gather, and suffer most when their bands spill from L2.
-  const std::int64_t bytes = ceil_div(goal_size(strips, goals).bytes, strips.width == 3 ? 2 : 1);
   // If all rows start at one place in two pages, a panel and the one below it would compete for a few sets of L2.
   const std::int64_t panels = !strips.is_banded && src_pitch(strips) % (2 * kPageBytes) == 0 ? 2 : 1;
-  const std::int64_t wanted =
-      std::min({ceil_div(goals.src_run, matrices.src_step),
-                ceil_div(panels * bytes, strips.height * (strips.is_banded ? strips.width : matrices.src_step)),
-                ceil_div(kMostStripBytes, strips.most_height * strips.width), kMostStripColumns});
+  const std::int64_t wanted = std::min(
+      {ceil_div(goals.src_run, matrices.src_step), ceil_div(panels * wanted_panel_cells(strips, goals), strips.height),
+       ceil_div(kMostStripBytes, strips.most_height * strips.width), kMostStripColumns});
   const auto share = [&](std::int64_t columns, std::int64_t parts) {
     return std::min(round_up(ceil_div(columns, parts), steps_per_whole_lines(strips.width)), columns);
   };
@@ -175,6 +203,8 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   if (!has_long_runs(strips, goals, strips.is_in_phase)) return std::nullopt;
   choose_reader(strips, move_kernels(isa));
   if (goals.avoids_staging) strips.squares = find_squares(strips, problem.conversion, isa);
+  if (goals.relayed_bytes != 0) strips.relay = find_relay(strips, problem.conversion, isa);
+  if (strips.relay != nullptr) strips.row_grain = cells_per_line(strips.dst_width);
   choose_size(strips, goals);
   if (is_worth_banding(strips, goals, move_kernels(isa))) {
     choose_bands(strips);

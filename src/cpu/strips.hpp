@@ -33,6 +33,8 @@ struct Strips {
   bool crowds_l1 = false;
   bool by_squares = false;
   SquareKernel squares{};
+  /// Takes the place of all those, or is null: see `kernels/relay.hpp`.
+  StripKernel relay = nullptr;
 
   /// The kernels take a multiple of this many rows.
   std::int64_t row_grain = 1;

@@ -87,6 +87,7 @@ TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int 
 
 TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {
   TileGoals goals = tuning.streamed;
+  if (problem.conversion.is_identity()) goals.tile = std::min(goals.tile, tuning.largest_moved_tile);
   // A result that is narrower takes less staging, which leaves room to read further along each page.
   const std::int64_t narrowing = std::clamp<std::int64_t>(problem.src_width() / problem.dst_width(), 1, 4);
   goals.src_run *= narrowing;

@@ -28,7 +28,7 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
   const ScratchSizes& sizes = schedule.scratch;
   buffers_.packed = arena_.take<std::byte>(sizes.packed);
   buffers_.unconverted = arena_.take<std::byte>(sizes.unconverted);
-  if (sizes.finished != 0) buffers_.finished = arena_.take<std::byte>(sizes.finished) + kLineBytes;
+  if (sizes.finished != 0) buffers_.finished = arena_.take_staging(sizes.finished);
   if (!schedule.prefetches) return;
 
   pump_.step = schedule.pump_step;
@@ -42,7 +42,7 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
     dst_lines_.emplace(panel, kDst, problem.dst_width(), arena_);
     return;
   }
-  draining_ = arena_.take<std::byte>(sizes.finished) + kLineBytes;
+  draining_ = arena_.take_staging(sizes.finished);
   slots_ =
       take_slots(sizes.slots, std::max<std::int64_t>(tiles_.tracks_to_next_row() * sizes.slots_per_track, 1), arena_);
 }

@@ -85,22 +85,27 @@ std::int64_t near_panel_bytes(const Caches& caches) noexcept { return std::min(c
 void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.stream_bytes = std::min(caches.near_l3 * 5 / 4, kMostCachedBytes);
   const std::int64_t panel = near_panel_bytes(caches);
-  tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 2, .panel_run = 32 * kKiB, .panel = panel};
-  tuning.streamed_pump_step = 768;
+  tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 4, .panel_run = 32 * kKiB, .panel = panel};
+  tuning.streamed_pump_step = 2 * kKiB;
   tuning.stream_plane_bytes = 2 * kPageBytes;
   tuning.unstaged.traffic = tuning.stream_bytes;
   tuning.unstaged.sequential_traffic = std::max(caches.near_l3 * 3 / 4, tuning.stream_bytes);
   tuning.strips.stepped.bytes = 2 * panel;
   tuning.strips.widest_banded.narrowed = 2;
+  // Rows evict each other to L3, which is worse than bands only once all those of a tall strip do.
+  tuning.strips.l2_way_bytes = caches.l2 / 2;
+  tuning.strips.l2_crowding_rows = 64;
 }
 
-/// Without line vectors, such a processor does best by taller strips, and mostly by bands.
-void adapt_to_lanes_near_l3(StripGoals& strips, const Caches& caches) noexcept {
+/// Without line vectors, such a processor does best by relays; and failing those, by taller strips and mostly by bands.
+void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
+  tuning.largest_moved_tile = kPageBytes * 7 / 8;
+  StripGoals& strips = tuning.strips;
   const std::int64_t panel = near_panel_bytes(caches);
   strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
   strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   strips.widest_banded.far_apart = 4;
-  strips.l2_crowding_rows = 2 * caches.l2_ways;
+  strips.relayed_bytes = 3 * panel / 2;
   strips.short_src_run = strips.src_run;
   strips.least_read = 0;
   strips.least_row = 256;
@@ -123,18 +128,13 @@ void adapt_to_line_vectors(StripGoals& strips) noexcept {
   strips.short_row_elements = 128;
 }
 
-/// On Zen 4, each store to a buffer holds up those that stream. Squares need no buffer, and so beat bands until all the
-/// rows of a tall strip share a set of L2.
+/// On Zen 4, each store to a buffer holds up those that stream. Squares need no buffer.
 void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcept {
-  tuning.streamed.tile = caches.l1 / 4;
-  tuning.streamed_pump_step = 2 * kKiB;
   tuning.cached_strip_bytes = caches.near_l3 / 5;
   StripGoals& strips = tuning.strips;
   strips.avoids_staging = true;
   strips.prefetched.ragged_rows = strips.prefetched.rows;
   strips.least_wrapped_column = strips.least_wrapped_row = 128;
-  strips.l2_way_bytes = caches.l2 / 2;
-  strips.l2_crowding_rows = 64;
 }
 
 Tuning tune(Isa isa, const Caches& caches) noexcept {
@@ -185,7 +185,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
   if (caches.near_l3 == 0 && caches.l3 >= kLeastFarL3 && !streams_slowly()) adapt_to_far_l3(tuning, caches);
   if (isa == Isa::avx512) adapt_to_line_vectors(tuning.strips);
-  if (isa != Isa::avx512 && caches.near_l3 != 0) adapt_to_lanes_near_l3(tuning.strips, caches);
+  if (isa != Isa::avx512 && caches.near_l3 != 0) adapt_to_lanes_near_l3(tuning, caches);
   if (isa == Isa::avx512 && caches.near_l3 != 0) adapt_to_line_vectors_near_l3(tuning, caches);
   return tuning;
 }

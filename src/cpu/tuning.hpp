@@ -85,6 +85,10 @@ inline constexpr std::int64_t kMostPanelRuns = 96;
 /// The hardware prefetcher starts afresh on each of these.
 inline constexpr std::int64_t kPageBytes = 4096;
 
+/// Staged rows of this many bytes start on lines, so that few stores straddle two pages. On Zen 3 each such store waits
+/// for the streaming stores before it, and takes as long as copying 2 KiB.
+inline constexpr std::int64_t kShortestAlignedRow = 256;
+
 /// Staged rows of a multiple of this many bytes are padded by a line, or a block's rows would share too few cache sets.
 inline constexpr std::int64_t kAliasingPitch = 512;
 
@@ -99,6 +103,9 @@ inline constexpr std::int64_t kSliversPerStrip = 4;
 
 /// A column has a partial line at each end unless it is in phase. These slow it until it has this many bytes.
 inline constexpr std::int64_t kLongRaggedColumn = 2048;
+
+/// A relay has nothing to do between the columns of its last block. Shorter rows, in bytes, have too few others.
+inline constexpr std::int64_t kShortestRelayedRow = 768;
 
 /// Strips wrap only where so many columns follow each other that the ends cost little.
 inline constexpr std::int64_t kLeastWrappedExtent = 4;
@@ -177,6 +184,8 @@ struct StripGoals {
 
   /// Whether squares are streamed from registers.
   bool avoids_staging = false;
+  /// The most in a panel of a strip that is relayed; or 0 if none is.
+  std::int64_t relayed_bytes = 0;
 
   WidestBanded widest_banded;
   /// Nearer rows share pages, where the hardware prefetcher cannot follow them side by side.
@@ -253,6 +262,8 @@ struct Tuning {
   plan::TileGoals cached;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
+  /// In bytes, if they convert nothing. Their stores may lie anywhere: see `kShortestAlignedRow`.
+  std::int64_t largest_moved_tile = INT64_MAX;
   /// On some cores, a store to a staging buffer costs nearly as much as the streaming store after it.
   UnstagedGoals unstaged;
   StripGoals strips;

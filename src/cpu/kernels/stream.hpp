@@ -30,10 +30,11 @@ inline std::int64_t place_in_line(const std::byte* address) noexcept {
 [[gnu::always_inline]] inline void stream_joined(std::byte* seam, const std::byte* before,
                                                  const std::byte* after) noexcept {
   const std::int64_t place = place_in_line(seam);
+  const std::byte* const masks = bytes::settled(reinterpret_cast<const std::byte*>(kMasks) + kLine - place);
+  std::byte* const line = bytes::settled(seam - place);
   for (int i = 0; i < kLine; i += kWidestBytes) {
-    const auto mask = bytes::load<kWidestBytes>(reinterpret_cast<const std::byte*>(kMasks) + kLine - place + i);
-    bytes::stream(seam - place + i,
-                  bytes::select(mask, bytes::load<kWidestBytes>(before + i), bytes::load<kWidestBytes>(after + i)));
+    bytes::stream(line + i, bytes::select(bytes::load<kWidestBytes>(masks + i), bytes::load<kWidestBytes>(before + i),
+                                          bytes::load<kWidestBytes>(after + i)));
   }
 }
 
@@ -142,9 +143,10 @@ inline void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
   stream_rotated(tail, from, to, length);
 #else
   const std::int64_t place = place_in_line(to);
-  stream_joined(to, tail, from - place);
-  if (length != kLine) stream_row(from - place + kLine, to - place + kLine, length - kLine);
-  bytes::copy_line(from - place + length, tail);
+  const std::byte* const lines = bytes::settled(from - place);
+  stream_joined(to, tail, lines);
+  if (length != kLine) stream_row(lines + kLine, bytes::settled(to - place) + kLine, length - kLine);
+  bytes::copy_line(lines + length, tail);
 #endif
   leave_tail(tails, slot, to + length);
 }

@@ -11,13 +11,6 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
-/// By how much the first block is short, so that the others read whole lines of the source.
-inline std::int64_t columns_past_line(const StripProgram& program, std::int64_t begin, std::int64_t end) noexcept {
-  const bool is_in_phase = (program.from_rows[1] - program.from_rows[0]) % kLine == 0;
-  if (!is_in_phase || kLine % program.step != 0 || (end - begin) * program.step < kLeastAlignedRow) return 0;
-  return place_in_line(program.from + program.from_rows[0] + begin * program.step) / program.step;
-}
-
 template <class Reader>
 void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead) noexcept {
   constexpr std::int64_t kColumns = Reader::kColumns;

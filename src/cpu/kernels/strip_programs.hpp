@@ -53,9 +53,10 @@ struct SquareKernel {
 /// Transposes a strip that is in the cache, and writes it out a block at a time. A block is as many columns as fill a
 /// lane exactly; or else as would fill a line, if their step were rounded up to a power of two.
 struct StripProgram {
-  /// Of a cell in the source, up to 64; and from one to the next. Only squares take a width of 3, or gaps.
+  /// Of a cell in the source, up to 64; and from one to the next. Only squares and relays take a width of 3, or gaps.
   std::int64_t width = 0;
   std::int64_t step = 0;
+  bool may_read_gaps = false;
   const std::byte* from = nullptr;
   const std::int64_t* from_rows = nullptr;
   /// If cells divide a lane, a multiple of `kMaxLanes` times the columns in a block.
@@ -77,6 +78,19 @@ struct StripProgram {
 
   StripColumns columns;
 };
+
+/// A relayed strip is as tall as makes this many lanes of a column, if each cell is padded to a power of two. Only a
+/// matrix's first and last may differ. Their rows are padded to a quarter of that.
+inline constexpr int kRelayLanes = 16;
+/// Room at `StripProgram::finished` for two blocks of any kind of cell. It should start a page.
+inline constexpr std::int64_t kRelayBytes = 28 << 10;
+
+// These find kernels that take the place of `MoveKernels::stream_strip`, with any conversion, or give null.
+namespace avx2 {
+[[nodiscard]] StripKernel find_moving_relay(std::int64_t width, std::int64_t step) noexcept;
+/// For a plain cast of cells that are single numbers, with no gaps.
+[[nodiscard]] StripKernel find_casting_relay(Scalar from, Scalar to) noexcept;
+}  // namespace avx2
 
 namespace avx512 {
 /// Those for `Fit::cached` store plainly, and the others stream.

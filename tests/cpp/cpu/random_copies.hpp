@@ -146,6 +146,8 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = dice.one_in(4) ? 0 : INT64_MAX;
   tuning.unstaged.least_run = dice.pick({0, 256});
   tuning.strips.avoids_staging = dice.one_in(2);
+  tuning.strips.relayed_bytes = dice.pick({0, 200'000});
+  tuning.largest_moved_tile = dice.pick({3584, 1 << 20});
   tuning.cached_strip_bytes = dice.one_in(2) ? 0 : INT64_MAX;
   if (dice.one_in(3)) return tuning;
   tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};
@@ -169,6 +171,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .least_row = dice.pick({0, 0, 9999}),
                    .least_wrapped_row = dice.pick({128, 256}),
                    .avoids_staging = dice.one_in(2),
+                   .relayed_bytes = dice.pick<std::int64_t>({0, dice.between(1, 200'000)}),
                    .widest_banded = {dice.pick({1, 2}), dice.pick({0, 4, 16})},
                    .least_banded_pitch = dice.pick({0, 99'999}),
                    .l2_way_bytes = dice.pick({1, 65'536}),

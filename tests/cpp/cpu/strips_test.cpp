@@ -95,12 +95,13 @@ TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
 // destination, and axes 0 and 2 lie on either side of it in the source's rows.
 TEST_P(Engine, WrapsStripsOntoLines) {
   int wrapped = 0;
+  int relayed = 0;
   for (std::uint64_t seed = 0; seed < 600; ++seed) {
     Dice dice(seed);
     const std::int64_t width = dice.pick({1, 2, 4, 8, 12, 16, 32});
     const std::int64_t per_line = plan::steps_per_whole_lines(width);
-    const Shape shape{dice.pick({1, 1, 2, 3}), dice.between(2, 400 / width + 4), dice.pick({1, 1, 2, 3}),
-                      per_line * dice.between(1, 4), dice.between(1, 2)};
+    const Shape shape{dice.pick({1, 1, 2, 3}), dice.between(2, dice.pick({400, 1200}) / width + 4),
+                      dice.pick({1, 1, 2, 3}), per_line * dice.between(1, 4), dice.between(1, 2)};
     const TensorView src_layout = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2, 3, 4}, 0);
     const std::int64_t column = shape[3] * width;
     const std::int64_t plane = shape[1] * column + dice.pick({0, 64});
@@ -118,13 +119,17 @@ TEST_P(Engine, WrapsStripsOntoLines) {
     tuning.strips.src_run = dice.between(100, 3000);
     const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
     const Job job(src, dst, options, tuning);
-    if (job.schedule.strips && cpu::find_wrap(*job.schedule.strips, lead).rows != 0) ++wrapped;
+    if (job.schedule.strips && cpu::find_wrap(*job.schedule.strips, lead).rows != 0) {
+      ++wrapped;
+      relayed += job.schedule.strips->relay != nullptr ? 1 : 0;
+    }
 
     const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
     copy(src, dst, options, tuning);
     ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << report(job, src, dst, options);
   }
   EXPECT_GE(wrapped, 100);
+  EXPECT_GE(relayed, GetParam() == cpu::Isa::avx2 ? 10 : 0);
 }
 
 // Pixels are padded to four bytes in registers, but nothing past the last one may be read.

@@ -1,12 +1,10 @@
 // The kernels that stream tiles and strips from registers.
 #include <algorithm>
 #include <array>
-#include <cfenv>
 #include <utility>
 #include <vector>
 
-#include "convert/harness.hpp"
-#include "cpu/converter.hpp"
+#include "cpu/conversion_checks.hpp"
 #include "cpu/copy_checks.hpp"
 #include "cpu/kernel_tables.hpp"
 
@@ -117,31 +115,6 @@ TEST_P(Engine, StreamsShufflesThroughAnOutlet) {
   all.expect_each(150);
 }
 
-/// Copies, and compares with the baseline's kernels for one element at a time, but for the payloads of NaNs.
-bool converts_each(const TensorView& src, const TensorView& dst, const FencedMemory& dst_memory,
-                   const CopyOptions& options, const cpu::Tuning& tuning, const TensorView& scale,
-                   const TensorView& shift) {
-  const cpu::Converter convert_one(Job(src, dst, options, tuning).problem.conversion, cpu::Isa::baseline);
-  const auto make = [&](std::byte* out, const std::byte* in, const std::byte* factor, const std::byte* term) {
-    convert_one(in, out, 1, {factor, true}, {term, true});
-  };
-  std::vector<std::byte> expected = expect_after(dst_memory, dst, make, src, scale, shift);
-  // The caller's mode must make no difference.
-  std::fesetround(FE_UPWARD);
-  copy(src, dst, options, tuning);
-  std::fesetround(FE_TONEAREST);
-
-  const DType to = dst.dtype();
-  const auto bits = [&](const std::byte* number) { return harness::unpack({number, number + to.size()}, to); };
-  const auto excuse_nan = [&](const std::byte* made) {
-    std::byte* const wanted = expected.data() + (made - dst_memory.begin());
-    if (std::equal(made, made + to.size(), wanted)) return;
-    if (harness::first_difference(bits(made), bits(wanted), to) == 1) std::copy_n(made, to.size(), wanted);
-  };
-  for_each_element(dst.shape(), excuse_nan, dst);
-  return holds(dst_memory, expected);
-}
-
 TEST_P(Engine, CastsSquaresInRegisters) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
   const std::vector<std::pair<DType, DType>> casts{
@@ -156,17 +129,8 @@ TEST_P(Engine, CastsSquaresInRegisters) {
     for (std::uint64_t seed = 0; seed < 30; ++seed) {
       Dice dice(seed);
       const Shape shape{1, dice.between(32, 200), dice.one_in(2) ? dice.between(64, 450) : 64 * dice.between(1, 6)};
-      const TensorView src_layout = view_in_order(dice, from, shape, {0, 1, 2}, 0);
-      const TensorView dst_layout = view_in_order(dice, to, shape, {0, 2, 1}, 0);
-      const FencedMemory src_memory(span_bytes(src_layout), dice);
-      const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-      const TensorView src = src_memory.place(src_layout, dice);
-      const TensorView dst = dst_memory.place(dst_layout, dice);
       const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam());
-      const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
-      coverage.add(report(Job(src, dst, options, tuning), src, dst, options));
-      ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src))
-          << from.name() << " to " << to.name() << ", seed " << seed;
+      ASSERT_NO_FATAL_FAILURE(check_transposed_cast(dice, from, to, shape, tuning, coverage)) << "seed " << seed;
     }
     coverage.expect_each(20);
   }

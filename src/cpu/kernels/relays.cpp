@@ -1,0 +1,139 @@
+// The kinds of cell that a strip can relay.
+#include "cpu/kernels/target.hpp"
+
+#if defined(__AVX2__) && !defined(RESTRIDE_HAS_LINE_VECTORS)
+
+#include "cpu/kernels/convert_blocks.hpp"
+#include "cpu/kernels/relay.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+namespace {
+
+using convert::BFloat16;
+using convert::Float16;
+using Vector = bytes::Bytes<kVectorBytes>;
+
+template <int Width>
+struct PlainCells {
+  static constexpr int kSrcWidth = Width;
+  static constexpr int kSrcStep = Width;
+  static constexpr int kWidth = Width;
+  static constexpr int kDstWidth = Width;
+
+  [[gnu::always_inline]] static Vector load(const std::byte* from) noexcept { return bytes::load<kVectorBytes>(from); }
+  [[gnu::always_inline]] static int column_at(int place) noexcept { return place; }
+  [[gnu::always_inline]] static Vector pack(Vector cells) noexcept { return cells; }
+};
+
+/// Padded to four bytes in registers. Each lane's store corrects the surplus of the one before.
+struct Triples : PlainCells<3> {
+  static constexpr int kWidth = 4;
+
+  /// The second lane starts four bytes early, so that it ends with the cells.
+  [[gnu::always_inline]] static Vector load(const std::byte* from) noexcept {
+    constexpr Vector kPad{0, 1, 2, 0, 3, 4, 5, 0, 6,  7,  8,  0, 9,  10, 11, 0,
+                          4, 5, 6, 0, 7, 8, 9, 0, 10, 11, 12, 0, 13, 14, 15, 0};
+    return bytes::look_up(bytes::load_lanes<kLanes>([&](int lane) { return from + lane * 8; }), kPad);
+  }
+  [[gnu::always_inline]] static Vector pack(Vector cells) noexcept {
+    constexpr Vector kPack{0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0,
+                           0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0};
+    return bytes::look_up(cells, kPack);
+  }
+};
+
+/// Every second cell. The later half are loaded into the gaps of the earlier, and need never be put in order.
+template <int Width>
+struct SteppedCells : PlainCells<Width> {
+  static constexpr int kSrcStep = 2 * Width;
+
+  [[gnu::always_inline]] static Vector load(const std::byte* from) noexcept {
+    const Vector is_gap = bytes::load<kVectorBytes>(&bytes::kPlacesInLine) & std::uint8_t{Width};
+    return is_gap ? bytes::load<kVectorBytes>(from + kVectorBytes - Width) : bytes::load<kVectorBytes>(from);
+  }
+  [[gnu::always_inline]] static int column_at(int place) noexcept { return place / 2 + place % 2 * kLaneBytes / Width; }
+};
+
+/// The same, one by one.
+template <int Width>
+struct SeparateCells : PlainCells<Width> {
+  static constexpr int kSrcStep = 2 * Width;
+
+  [[gnu::noinline]] static Vector load(const std::byte* from) noexcept {
+    typename bytes::VectorOf<Word<Width>, kVectorBytes>::type cells{};
+    for (int i = 0; i < kVectorBytes / Width; ++i) cells[i] = Word<Width>(bytes::load<Width>(from + i * kSrcStep));
+    return Vector(cells);
+  }
+};
+
+template <class From, class To>
+struct CastCells : PlainCells<sizeof(To)> {
+  static constexpr int kSrcWidth = sizeof(From);
+  static constexpr int kSrcStep = kSrcWidth;
+
+  [[gnu::always_inline]] static Vector load(const std::byte* from) noexcept {
+    if constexpr (std::is_integral_v<From>) {
+      return Vector(_mm256_cvtepi32_ps(blocks::load_widened<From>(from, 0)));
+    } else if constexpr (std::is_same_v<From, Float16>) {
+      return Vector(_mm256_cvtph_ps(blocks::load_half_vector(from)));
+    } else if constexpr (std::is_same_v<From, BFloat16>) {
+      return Vector(_mm256_slli_epi32(blocks::load_widened<std::uint16_t>(from, 0), 16));
+    } else if constexpr (std::is_same_v<From, double>) {
+      const auto half = [&](int i) { return _mm256_cvtpd_ps(__m256d(blocks::load_floats(from, i))); };
+      return Vector(_mm256_set_m128(half(1), half(0)));
+    } else if constexpr (std::is_same_v<To, Float16>) {
+      const auto half = [&](int i) { return _mm256_cvtps_ph(blocks::load_floats(from, i), _MM_FROUND_TO_NEAREST_INT); };
+      return Vector(_mm256_set_m128i(half(1), half(0)));
+    } else {
+      Vector cells;
+      blocks::Cast<From, To, convert::Mode::plain>::run(from, reinterpret_cast<std::byte*>(&cells));
+      return cells;
+    }
+  }
+};
+
+template <int Width>
+void relay_stepped(const StripProgram& program, Prefetch& ahead) noexcept {
+  if (program.may_read_gaps) return relay<SteppedCells<Width>>(program, ahead);
+  relay_blocks<SeparateCells<Width>, StripColumns::Fit::ragged>(program, ahead);
+}
+
+template <int Width>
+StripKernel find_of_width(std::int64_t step) noexcept {
+  if constexpr (Width > 1) {  // Plain bytes gain nothing.
+    if (step == Width) return relay<PlainCells<Width>>;
+  }
+  return step == 2 * Width ? relay_stepped<Width> : nullptr;
+}
+
+StripKernel find_to_float32(Scalar from) noexcept {
+  if (from == Scalar::uint8) return relay<CastCells<std::uint8_t, float>>;
+  if (from == Scalar::int16) return relay<CastCells<std::int16_t, float>>;
+  if (from == Scalar::float16) return relay<CastCells<Float16, float>>;
+  if (from == Scalar::float64) return relay<CastCells<double, float>>;
+  return from == Scalar::bfloat16 ? relay<CastCells<BFloat16, float>> : nullptr;
+}
+
+}  // namespace
+
+StripKernel find_moving_relay(std::int64_t width, std::int64_t step) noexcept {
+  if (width == 1) return find_of_width<1>(step);
+  if (width == 2) return find_of_width<2>(step);
+  if (width == 4) return find_of_width<4>(step);
+  if (width == 8) return find_of_width<8>(step);
+  if (step != width) return nullptr;
+  if (width == 3) return relay<Triples>;
+  return width == 16 ? relay<PlainCells<16>> : nullptr;
+}
+
+StripKernel find_casting_relay(Scalar from, Scalar to) noexcept {
+  if (to == Scalar::float32) return find_to_float32(from);
+  if (from != Scalar::float32) return nullptr;
+  // Casts to float8 are quicker in bands.
+  if (to == Scalar::float16) return relay<CastCells<float, Float16>>;
+  return to == Scalar::bfloat16 ? relay<CastCells<float, BFloat16>> : nullptr;
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET
+
+#endif

@@ -1,0 +1,110 @@
+// Strips that are transposed into one buffer while another is streamed.
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "cpu/conversion_checks.hpp"
+#include "cpu/copy_checks.hpp"
+
+namespace restride::testing {
+namespace {
+
+constexpr const char* kRelayed = "by a relay";
+
+cpu::Tuning tuning_for_relays(Dice& dice) {
+  cpu::Tuning tuning = tuning_for_memory(dice, cpu::Isa::avx2);
+  tuning.unstaged = {};
+  tuning.strips.relayed_bytes = dice.between(1, 200'000);
+  tuning.strips.least_column = 0;
+  tuning.strips.l2_crowding_rows = INT64_MAX;
+  return tuning;
+}
+
+/// Up to four strips, as the first and last are written in other ways than those between.
+std::int64_t random_height(Dice& dice, std::int64_t width) {
+  return (dice.one_in(2) ? dice.between(2 * width, 1100) : 64 * dice.between(1, 17)) / width;
+}
+
+TEST_P(Engine, RelaysCellsOfEachWidth) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
+  for (const std::int64_t width : {2, 3, 4, 8, 16}) {
+    Coverage coverage{kRelayed};
+    for (std::uint64_t seed = 0; seed < 80; ++seed) {
+      Dice dice(seed);
+      const std::int64_t row_bytes = dice.one_in(2) ? dice.between(800, 1200) : 64 * dice.between(13, 18);
+      const Shape shape{1, (width == 3 ? row_bytes - 730 : row_bytes) / width, random_height(dice, width)};
+      const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2}, 0);
+      const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_relays(dice), {&coverage})) << "seed " << seed;
+    }
+    coverage.expect_each(60);
+  }
+}
+
+// A source's last cell ends against a fence, so the gap after it may not be read.
+TEST_P(Engine, RelaysEverySecondCell) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
+  for (const std::int64_t width : {1, 2, 4, 8}) {
+    Coverage coverage{kRelayed};
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+      Dice dice(seed);
+      const Shape shape{1, dice.between(64, 400) / width, random_height(dice, width)};
+      const std::int64_t pitch = width * (2 * shape[1] + dice.pick({-1, 0, 0, 7}));
+      const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, {0, 2 * width, pitch});
+      const TensorView dst = view_in_order(dice, src.dtype(), shape, {0, 2, 1}, 0);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_relays(dice), {&coverage})) << "seed " << seed;
+    }
+    coverage.expect_each(45);
+  }
+}
+
+// The destination's rows lie between the source's. The thread sanitizer would see a read of the gaps.
+TEST_P(Engine, RelaysSpareTheGapsWhereSpansMeet) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
+  Coverage coverage{kRelayed};
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = std::int64_t{1} << seed % 4;
+    const std::int64_t side = dice.between(64, 600) / width;
+    const std::int64_t pitch = 3 * side * width;
+    const FencedMemory memory(side * pitch, dice);
+    const auto view = [&](std::int64_t first, const Strides& strides) {
+      return TensorView::from_byte_strides(memory.begin() + first * width, DType::opaque(width), {side, side}, strides);
+    };
+    const TensorView src = view(0, {2 * width, pitch});
+    const TensorView dst = view(2 * side, {pitch, width});
+    const cpu::Tuning tuning = tuning_for_relays(dice);
+    coverage.add(report(Job(src, dst, {}, tuning), src, dst, {}));
+    const auto clear_gaps = [gaps = view(1, src.byte_strides())] {
+      for_each_element(gaps.shape(), [](std::byte* gap) { *gap = {}; }, gaps);
+    };
+    clear_gaps();
+    const std::vector<std::byte> expected = expect_copy(memory, src, dst);
+    std::thread other(clear_gaps);
+    copy(src, dst, {}, tuning);
+    other.join();
+    ASSERT_TRUE(holds(memory, expected)) << "seed " << seed;
+  }
+  coverage.expect_each(20);
+}
+
+TEST_P(Engine, RelaysCastCells) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
+  const std::vector<std::pair<DType, DType>> casts{{DType::float32, DType::float16}, {DType::float32, DType::bfloat16},
+                                                   {DType::uint8, DType::float32},   {DType::int16, DType::float32},
+                                                   {DType::float16, DType::float32}, {DType::bfloat16, DType::float32},
+                                                   {DType::float64, DType::float32}};
+  for (const auto& [from, to] : casts) {
+    Coverage coverage{kRelayed, "converting them in registers"};
+    for (std::uint64_t seed = 0; seed < 30; ++seed) {
+      Dice dice(seed);
+      const Shape shape{1, dice.between(64 / from.size(), 150), random_height(dice, to.size())};
+      ASSERT_NO_FATAL_FAILURE(check_transposed_cast(dice, from, to, shape, tuning_for_relays(dice), coverage))
+          << "seed " << seed;
+    }
+    coverage.expect_each(20);
+  }
+}
+
+}  // namespace
+}  // namespace restride::testing
