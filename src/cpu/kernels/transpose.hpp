@@ -15,31 +15,55 @@ namespace restride::cpu::RESTRIDE_TARGET {
 
 /// The fewest lines that a set of an L1 cache holds.
 inline constexpr int kCacheWays = 8;
+/// Addresses this far apart compete for one.
+inline constexpr int kCacheWayBytes = 4096;
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
-/// Moves a lane from each of N * `Lanes` rows, at `from(row)`, into a vector in each of the next N rows of `to`.
+/// Turns a lane from each of `N` * `Lanes` rows, at `from(row)`, into a vector of each of its `N` columns.
+template <int Lanes, int N, class Vector, class Address>
+[[gnu::always_inline]] inline void load_transposed(const Address& from, Vector (&columns)[N]) noexcept {
+#pragma GCC unroll 16
+  for (int i = 0; i < N; ++i)
+    columns[i] = Vector(bytes::load_lanes<Lanes>([&](int lane) { return from(lane * N + i); }));
+  transpose_lanes(columns);
+}
+
+/// Stores those vectors in the next N rows of `to`.
 template <int Width, int Lanes, class Address, class To>
 [[gnu::always_inline]] inline void transpose_block(const Address& from, To& to) noexcept {
   constexpr int kN = kLaneBytes / Width;
-  using Vector = typename bytes::VectorOf<Word<Width>, kLaneBytes * Lanes>::type;
-  Vector rows[kN];
+  typename bytes::VectorOf<Word<Width>, kLaneBytes * Lanes>::type columns[kN];
+  load_transposed<Lanes>(from, columns);
 #pragma GCC unroll 16
-  for (int i = 0; i < kN; ++i)
-    rows[i] = Vector(bytes::load_lanes<Lanes>([&](int lane) { return from(lane * kN + i); }));
-  transpose_lanes(rows);
+  for (int i = 0; i < kN; ++i) bytes::store(to.take(), columns[i]);
+}
+
+/// Moves a lane from each row of a square into a whole line in each of the next rows of `to`.
+template <int Width, class Address, class To>
+[[gnu::always_inline]] inline void transpose_to_lines(const Address& from, To& to) noexcept {
+  constexpr int kN = kLaneBytes / Width;
+  constexpr int kParts = kLine / kVectorBytes;
+  typename bytes::VectorOf<Word<Width>, kVectorBytes>::type parts[kParts][kN];
+#pragma GCC unroll 4
+  for (int part = 0; part < kParts; ++part) {
+    load_transposed<kLanes>([&](int row) { return from(part * kLanes * kN + row); }, parts[part]);
+  }
 #pragma GCC unroll 16
-  for (int i = 0; i < kN; ++i) bytes::store(to.take(), rows[i]);
+  for (int i = 0; i < kN; ++i) {
+    std::byte* const line = to.take();
+    for (int part = 0; part < kParts; ++part) bytes::store(line + part * kVectorBytes, parts[part][i]);
+  }
 }
 
 /// Moves a line from each row of a block.
 template <int Width, int Lanes, class From, class To>
 [[gnu::always_inline]] inline void transpose_lines(From from, To to, Progress& progress) noexcept {
   constexpr int kRows = kLaneBytes / Width * Lanes;
-  if constexpr (Lanes > kLanes) {
+  if constexpr (Lanes > kLanes && kWidestBytes == kLine) {
     transpose_square(WholeCells<Width>(Width, Width), from, to);
     progress.add(kRows * kLine);
-  } else if constexpr (kRows <= kCacheWays) {
+  } else if constexpr (Lanes == kLanes && kRows <= kCacheWays) {
     const std::byte* rows[kRows];
 #pragma GCC unroll 8
     for (int row = 0; row < kRows; ++row) rows[row] = from.take();
@@ -55,7 +79,12 @@ template <int Width, int Lanes, class From, class To>
     for (int row = 0; row < kRows; ++row) bytes::copy_line(from.take(), lines[row]);
 #pragma GCC unroll 1
     for (int block = 0; block < kLine / kLaneBytes; ++block) {
-      transpose_block<Width, Lanes>([&](int row) { return lines[row] + block * kLaneBytes; }, to);
+      const auto lane_of = [&](int row) { return lines[row] + block * kLaneBytes; };
+      if constexpr (Lanes > kLanes) {
+        transpose_to_lines<Width>(lane_of, to);
+      } else {
+        transpose_block<Width, Lanes>(lane_of, to);
+      }
       progress.add(kRows * kLaneBytes);
     }
   }
@@ -103,12 +132,24 @@ template <int Width, int Lanes, class From, class To>
   shared_progress = progress;
 }
 
+/// The lanes in each row that a square makes. Elements that have no squares keep to those of a vector.
+template <int Width>
+inline constexpr int kSquareLanes = kWidestBytes == kLine || (kLanes > 1 && Width <= 4) ? kLine / kLaneBytes : kLanes;
+
+template <int Width>
+bool suits_squares(const Transposition& program) noexcept {
+  if (program.from_rows != nullptr || program.from_row_count * Width < kLine) return false;
+  // Wider elements take so few shuffles that they gain less from squares than stores across lines would cost them.
+  if (kWidestBytes == kLine) return Width <= 2 || program.to_pitch % kLine == 0;
+  // Where a line takes two vectors, squares pay if other rows would evict it in between; and for two bytes, always.
+  return program.to_pitch % (Width == 2 ? kLine : Width == 1 ? kCacheWayBytes / kCacheWays : kCacheWayBytes) == 0;
+}
+
 template <int Width>
 void transpose_width(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   const std::int64_t height = program.from_row_count;
   const std::int64_t breadth = program.to_row_count;
-  // Wider elements take so few shuffles that they gain less from squares than stores across lines would cost them.
-  const bool suits_squares = height * Width >= kLine && (Width <= 2 || program.to_pitch % kLine == 0);
+  const bool by_squares = suits_squares<Width>(program);
   Progress progress(pump);
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
     const ListedRows<const std::byte> listed_in{in, program.from_rows};
@@ -123,8 +164,8 @@ void transpose_width(const Transposition& program, const std::byte* from, std::b
       }
     }
 #endif
-    if (program.from_rows == nullptr && suits_squares) {
-      transpose_matrix<Width, kWidestBytes / kLaneBytes>(spaced_in, spaced_out, height, breadth, progress);
+    if (by_squares) {
+      transpose_matrix<Width, kSquareLanes<Width>>(spaced_in, spaced_out, height, breadth, progress);
     } else if (program.from_rows == nullptr) {
       transpose_matrix<Width, kLanes>(spaced_in, spaced_out, height, breadth, progress);
     } else if (height * Width >= kVectorBytes) {

@@ -208,6 +208,23 @@ TEST_P(Engine, TransposesTriplesOfEverySmallSize) {
   if (name(GetParam()) != "baseline") coverage.expect_each(300);
 }
 
+// Where a line takes two vectors, these pitches have each line of the result written at once.
+TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  Coverage coverage{"elements in registers"};
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 2, 4});
+    const Shape shape{dice.between(64, 300) / width, dice.between(64, 600) / width};
+    const TensorView src(nullptr, DType::opaque(width), Layout::contiguous({shape[1], shape[0]}).swap_axes(0, 1));
+    const TensorView dst =
+        TensorView::from_byte_strides(nullptr, src.dtype(), shape, {dice.pick({4096, -4096}), width});
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  coverage.expect_each(120);
+}
+
 // Repeated channels span few bytes of the source, so a vector's windows need more cells than it holds.
 TEST_P(Engine, RepeatsChannelsAlongRowsOfEveryLength) {
   Dice dice(0);
