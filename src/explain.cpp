@@ -108,8 +108,10 @@ std::string describe_tile(const Job& job) {
 }
 
 std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) {
-  if (schedule.strips && schedule.strips->is_cached)
-    return "cached, from registers; lines are prefetched a little ahead";
+  if (schedule.strips && schedule.strips->is_cached) {
+    return concat("cached, ", schedule.strips->relay != nullptr ? "by a relay of two buffers" : "from registers",
+                  "; lines are prefetched a little ahead");
+  }
   if (schedule.has_outlet && cannot_shuffle) return "cached, as shuffles would read gaps; the next panel is prefetched";
   if (schedule.has_outlet || (schedule.strips && schedule.strips->skip_staging())) {
     return "streaming, from registers; the next panel is prefetched";

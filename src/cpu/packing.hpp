@@ -5,17 +5,21 @@
 #include <cstdlib>
 
 #include "cpu/kernels/move.hpp"
+#include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
 #include "plan/footprint.hpp"
 
 namespace restride::cpu {
 
-/// Whether two quick moves beat one that would take a look-up for nearly every element: when the elements are narrow,
-/// the destination's neighbours lie far apart in the source, and the source's own have small gaps between them.
-[[nodiscard]] inline bool is_worth_packing(const plan::Axes& tile, std::int64_t width) noexcept {
-  constexpr std::int64_t kWidest = 2;
+/// Whether two quick moves beat one that would take a look-up for nearly every element: when the destination's
+/// neighbours lie far apart in the source, and the source's own have gaps between them. Either the elements are narrow
+/// and the gaps small, or the rows would evict each other from L1 between the look-ups that share a line.
+[[nodiscard]] inline bool is_worth_packing(const plan::Axes& tile, std::int64_t width, bool has_line_vectors) noexcept {
+  constexpr std::int64_t kWidestNarrow = 2;
   constexpr std::int64_t kLongestStep = 4;
-  if (width > kWidest || tile.empty() || std::abs(tile[0].stride[plan::kSrc]) < kLaneBytes) return false;
+  if (width >= kLaneBytes || tile.empty() || std::abs(tile[0].stride[plan::kSrc]) < kLaneBytes) return false;
+  const bool is_crowded = tile[0].stride[plan::kSrc] % kAliasingPitch == 0 && tile[0].extent > 2 * kCrowdingRows;
+  if (width > kWidestNarrow && !is_crowded) return false;
 
   std::int64_t row_bytes = width;
   for (const std::size_t axis : order_by_stride(tile, plan::kSrc)) {
@@ -24,7 +28,9 @@ namespace restride::cpu {
   const plan::Footprint source(tile, plan::kSrc, width);
   const std::int64_t spanned = source.runs() * source.run_bytes;
   const std::int64_t used = count_elements(tile) * width;
-  return row_bytes < kLaneBytes && spanned > used && spanned <= kLongestStep * used;
+  // Padded squares read each line only once.
+  if (width > kWidestNarrow && has_line_vectors && spanned <= 2 * used) return false;
+  return row_bytes < kLaneBytes && spanned > used && (is_crowded || spanned <= kLongestStep * used);
 }
 
 /// Returns the tile's axes, with a dense buffer in the source's order in place of one operand.

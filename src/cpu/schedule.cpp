@@ -79,9 +79,14 @@ std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuni
 }
 
 std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning) noexcept {
-  std::optional<Strips> strips = strips_in_phase(problem, tuning);
-  if (!strips || !strips->skip_staging() || !problem.conversion.is_identity()) return std::nullopt;
+  std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
+  if (!strips) return std::nullopt;
   strips->is_cached = true;
+  if (strips->relay != nullptr) {
+    // Tiles are as quick, unless the cells must be padded or packed, or would narrow only after their shuffles.
+    return !strips->suits_lanes() || strips->dst_width < strips->src_width ? strips : std::nullopt;
+  }
+  if (!strips->is_in_phase || !strips->skip_staging() || !problem.conversion.is_identity()) return std::nullopt;
   strips->squares = moving_squares(tuning.isa, strips->width, strips->matrices.src_step, true);
   return strips->skip_staging() ? strips : std::nullopt;
 }
@@ -170,9 +175,9 @@ void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept
   do {
     tiling = {problem, goals};
     const plan::Axes tile = tiling.tile_axes(problem.axes);
-    packs = !streams_from_registers && is_worth_packing(tile, problem.src_width());
-    scatters =
-        !streams && !streams_from_registers && is_worth_scattering(tile, problem, move_kernels(isa).has_line_vectors);
+    const bool has_line_vectors = move_kernels(isa).has_line_vectors;
+    packs = !streams_from_registers && is_worth_packing(tile, problem.src_width(), has_line_vectors);
+    scatters = !streams && !streams_from_registers && is_worth_scattering(tile, problem, has_line_vectors);
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

@@ -99,6 +99,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
 
 /// Without line vectors, such a processor does best by relays; and failing those, by taller strips and mostly by bands.
 void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
+  tuning.cached_strip_bytes = 0;
   tuning.largest_moved_tile = kPageBytes * 7 / 8;
   StripGoals& strips = tuning.strips;
   const std::int64_t panel = near_panel_bytes(caches);

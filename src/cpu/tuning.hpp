@@ -243,7 +243,7 @@ struct Tuning {
   /// take strips that are in phase.
   std::int64_t lone_stream_bytes = INT64_MAX;
   std::int64_t thread_strip_bytes = INT64_MAX;
-  /// One of many runs that is left to a near L3 takes strips of squares past this much, if they are in phase.
+  /// One of many runs that is left to a near L3 may take strips of squares, or relays, past this much.
   std::int64_t cached_strip_bytes = INT64_MAX;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;

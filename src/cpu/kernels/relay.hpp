@@ -119,6 +119,7 @@ void relay(const StripProgram& program, Prefetch& ahead) noexcept {
   using enum StripColumns::Fit;
   if (program.columns.fit == whole_lines) return relay_blocks<Cells, whole_lines>(program, ahead);
   if (program.columns.fit == continuations) return relay_blocks<Cells, continuations>(program, ahead);
+  if (program.columns.fit == cached) return relay_blocks<Cells, cached>(program, ahead);
   relay_blocks<Cells, ragged>(program, ahead);
 }
 

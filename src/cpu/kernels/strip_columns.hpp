@@ -15,6 +15,24 @@ inline std::int64_t columns_past_line(const StripProgram& program, std::int64_t 
   return place_in_line(program.from + program.from_rows[0] + begin * program.step) / program.step;
 }
 
+/// Stores the plain way, and prefetches the lines of a later column.
+[[gnu::always_inline]] inline void store_column(const StripColumns& columns, std::int64_t column,
+                                                const std::byte* staged, std::byte* to) noexcept {
+  const std::int64_t last = columns.bytes - kLine;
+  if (last < 0) {
+    __builtin_memcpy(to, staged, columns.bytes);
+    return;
+  }
+  const std::byte* const later = columns.base + columns.offsets[bytes::lesser(column + kRowsAhead, columns.end - 1)];
+#pragma GCC unroll 1
+  for (std::int64_t at = 0; at < last; at += kLine) {
+    __builtin_prefetch(later + at + kLine - 1);
+    bytes::copy_line(staged + at, to + at);
+  }
+  __builtin_prefetch(later + last + kLine - 1);
+  bytes::copy_line(staged + last, to + last);
+}
+
 /// A line on either side of `staged` must be readable.
 template <StripColumns::Fit kFit>
 [[gnu::always_inline]] inline void write_column(const StripColumns& columns, std::int64_t column,
@@ -25,7 +43,7 @@ template <StripColumns::Fit kFit>
   if constexpr (kFit == whole_lines) stream_row(staged, to, length);
   if constexpr (kFit == continuations) stream_continuation(columns.slots.tails, column, staged, to, length);
   if constexpr (kFit == ragged) stream_lines(staged, to, mend_ends(columns.slots, column, staged, to, length), length);
-  if constexpr (kFit == cached) __builtin_memcpy(to, staged, length);
+  if constexpr (kFit == cached) store_column(columns, column, staged, to);
   if constexpr (kFit == stepped) scatter_column(columns, column, staged, to);
 }
 

@@ -225,6 +225,25 @@ TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
   coverage.expect_each(120);
 }
 
+TEST_P(Engine, PacksSteppedSourcesWhoseRowsCrowdL1) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.untiled_bytes = 0;
+  tuning.cached_strip_bytes = INT64_MAX;
+  for (const std::int64_t width : {1, 2, 3, 4, 8}) {
+    Coverage coverage{"pack the source"};
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      Dice dice(seed);
+      const Shape shape{dice.between(20, 60), dice.between(20, 150)};
+      const Strides strides{width * dice.between(3, 6), 4096};
+      const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
+      const TensorView dst(nullptr, src.dtype(), Layout::contiguous(shape));
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+    }
+    coverage.expect_each(15);
+  }
+}
+
 // Repeated channels span few bytes of the source, so a vector's windows need more cells than it holds.
 TEST_P(Engine, RepeatsChannelsAlongRowsOfEveryLength) {
   Dice dice(0);

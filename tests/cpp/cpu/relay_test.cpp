@@ -9,10 +9,13 @@
 namespace restride::testing {
 namespace {
 
-constexpr const char* kRelayed = "by a relay";
+constexpr const char* kStreamed = "streaming, by a relay";
+constexpr const char* kCached = "cached, by a relay";
 
 cpu::Tuning tuning_for_relays(Dice& dice) {
   cpu::Tuning tuning = tuning_for_memory(dice, cpu::Isa::avx2);
+  if (dice.one_in(2)) tuning.near_l3_bytes = tuning.stream_bytes = 1 << 30;
+  tuning.cached_strip_bytes = 0;
   tuning.unstaged = {};
   tuning.strips.relayed_bytes = dice.between(1, 200'000);
   tuning.strips.least_column = 0;
@@ -28,8 +31,8 @@ std::int64_t random_height(Dice& dice, std::int64_t width) {
 TEST_P(Engine, RelaysCellsOfEachWidth) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
   for (const std::int64_t width : {2, 3, 4, 8, 16}) {
-    Coverage coverage{kRelayed};
-    for (std::uint64_t seed = 0; seed < 80; ++seed) {
+    Coverage coverage = width == 3 ? Coverage{kStreamed, kCached} : Coverage{kStreamed};
+    for (std::uint64_t seed = 0; seed < 120; ++seed) {
       Dice dice(seed);
       const std::int64_t row_bytes = dice.one_in(2) ? dice.between(800, 1200) : 64 * dice.between(13, 18);
       const Shape shape{1, (width == 3 ? row_bytes - 730 : row_bytes) / width, random_height(dice, width)};
@@ -37,7 +40,7 @@ TEST_P(Engine, RelaysCellsOfEachWidth) {
       const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_relays(dice), {&coverage})) << "seed " << seed;
     }
-    coverage.expect_each(60);
+    coverage.expect_each(30);
   }
 }
 
@@ -45,8 +48,8 @@ TEST_P(Engine, RelaysCellsOfEachWidth) {
 TEST_P(Engine, RelaysEverySecondCell) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
   for (const std::int64_t width : {1, 2, 4, 8}) {
-    Coverage coverage{kRelayed};
-    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Coverage coverage{kStreamed, kCached};
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
       Dice dice(seed);
       const Shape shape{1, dice.between(64, 400) / width, random_height(dice, width)};
       const std::int64_t pitch = width * (2 * shape[1] + dice.pick({-1, 0, 0, 7}));
@@ -54,15 +57,15 @@ TEST_P(Engine, RelaysEverySecondCell) {
       const TensorView dst = view_in_order(dice, src.dtype(), shape, {0, 2, 1}, 0);
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_relays(dice), {&coverage})) << "seed " << seed;
     }
-    coverage.expect_each(45);
+    coverage.expect_each(20);
   }
 }
 
 // The destination's rows lie between the source's. The thread sanitizer would see a read of the gaps.
 TEST_P(Engine, RelaysSpareTheGapsWhereSpansMeet) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
-  Coverage coverage{kRelayed};
-  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+  Coverage coverage{kStreamed, kCached};
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
     Dice dice(seed);
     const std::int64_t width = std::int64_t{1} << seed % 4;
     const std::int64_t side = dice.between(64, 600) / width;
@@ -85,7 +88,7 @@ TEST_P(Engine, RelaysSpareTheGapsWhereSpansMeet) {
     other.join();
     ASSERT_TRUE(holds(memory, expected)) << "seed " << seed;
   }
-  coverage.expect_each(20);
+  coverage.expect_each(8);
 }
 
 TEST_P(Engine, RelaysCastCells) {
@@ -95,14 +98,14 @@ TEST_P(Engine, RelaysCastCells) {
                                                    {DType::float16, DType::float32}, {DType::bfloat16, DType::float32},
                                                    {DType::float64, DType::float32}};
   for (const auto& [from, to] : casts) {
-    Coverage coverage{kRelayed, "converting them in registers"};
-    for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Coverage coverage{kStreamed, to.size() < from.size() ? kCached : "converting them in registers"};
+    for (std::uint64_t seed = 0; seed < 50; ++seed) {
       Dice dice(seed);
       const Shape shape{1, dice.between(64 / from.size(), 150), random_height(dice, to.size())};
       ASSERT_NO_FATAL_FAILURE(check_transposed_cast(dice, from, to, shape, tuning_for_relays(dice), coverage))
           << "seed " << seed;
     }
-    coverage.expect_each(20);
+    coverage.expect_each(10);
   }
 }
 
