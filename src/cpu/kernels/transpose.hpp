@@ -132,24 +132,25 @@ template <int Width, int Lanes, class From, class To>
   shared_progress = progress;
 }
 
-/// The lanes in each row that a square makes. Elements that have no squares keep to those of a vector.
-template <int Width>
-inline constexpr int kSquareLanes = kWidestBytes == kLine || (kLanes > 1 && Width <= 4) ? kLine / kLaneBytes : kLanes;
-
+/// Whether a block is to be a line of each row on both sides.
 template <int Width>
 bool suits_squares(const Transposition& program) noexcept {
-  if (program.from_rows != nullptr || program.from_row_count * Width < kLine) return false;
+  if (program.from_row_count * Width < kLine) return false;
+  const bool is_listed = program.from_rows != nullptr;
   // Wider elements take so few shuffles that they gain less from squares than stores across lines would cost them.
-  if (kWidestBytes == kLine) return Width <= 2 || program.to_pitch % kLine == 0;
+  if (kWidestBytes == kLine) return !is_listed && (Width <= 2 || program.to_pitch % kLine == 0);
   // Where a line takes two vectors, squares pay if other rows would evict it in between; and for two bytes, always.
-  return program.to_pitch % (Width == 2 ? kLine : Width == 1 ? kCacheWayBytes / kCacheWays : kCacheWayBytes) == 0;
+  const std::int64_t pitch = is_listed ? program.to_rows[1] - program.to_rows[0] : program.to_pitch;
+  return pitch % (Width == 2 ? kLine : Width == 1 ? kCacheWayBytes / kCacheWays : kCacheWayBytes) == 0;
 }
 
 template <int Width>
 void transpose_width(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   const std::int64_t height = program.from_row_count;
   const std::int64_t breadth = program.to_row_count;
-  const bool by_squares = suits_squares<Width>(program);
+  constexpr bool kHasSquares = kWidestBytes == kLine || (kLanes > 1 && Width <= 4);
+  constexpr int kSquareLanes = kHasSquares ? kLine / kLaneBytes : kLanes;
+  const bool by_squares = kHasSquares && suits_squares<Width>(program);
   Progress progress(pump);
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
     const ListedRows<const std::byte> listed_in{in, program.from_rows};
@@ -164,8 +165,13 @@ void transpose_width(const Transposition& program, const std::byte* from, std::b
       }
     }
 #endif
+    if constexpr (kWidestBytes < kLine) {
+      if (by_squares && program.from_rows != nullptr) {
+        return transpose_matrix<Width, kSquareLanes>(listed_in, listed_out, height, breadth, progress);
+      }
+    }
     if (by_squares) {
-      transpose_matrix<Width, kSquareLanes<Width>>(spaced_in, spaced_out, height, breadth, progress);
+      transpose_matrix<Width, kSquareLanes>(spaced_in, spaced_out, height, breadth, progress);
     } else if (program.from_rows == nullptr) {
       transpose_matrix<Width, kLanes>(spaced_in, spaced_out, height, breadth, progress);
     } else if (height * Width >= kVectorBytes) {

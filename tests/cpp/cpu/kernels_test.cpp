@@ -216,10 +216,11 @@ TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
   for (std::uint64_t seed = 0; seed < 150; ++seed) {
     Dice dice(seed);
     const std::int64_t width = dice.pick({1, 2, 4});
-    const Shape shape{dice.between(64, 300) / width, dice.between(64, 600) / width};
-    const TensorView src(nullptr, DType::opaque(width), Layout::contiguous({shape[1], shape[0]}).swap_axes(0, 1));
-    const TensorView dst =
-        TensorView::from_byte_strides(nullptr, src.dtype(), shape, {dice.pick({4096, -4096}), width});
+    // A middle axis has the rows found by table.
+    const Shape shape{dice.between(64, 150) / width, dice.pick({1, 3}), dice.between(64, 300) / width};
+    const TensorView src(nullptr, DType::opaque(width), Layout::contiguous({shape[2], shape[1], shape[0]}).transpose());
+    const Strides strides{dice.pick({4096, -4096}), shape[2] * width, width};
+    const TensorView dst = TensorView::from_byte_strides(nullptr, src.dtype(), shape, strides);
     ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
   }
   coverage.expect_each(120);
