@@ -86,7 +86,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.stream_bytes = std::min(caches.near_l3 * 5 / 4, kMostCachedBytes);
   const std::int64_t panel = near_panel_bytes(caches);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 4, .panel_run = 32 * kKiB, .panel = panel};
-  tuning.streamed_pump_step = 2 * kKiB;
+  tuning.streamed_pump_step = 1 * kKiB;
   tuning.stream_plane_bytes = 2 * kPageBytes;
   tuning.unstaged.traffic = tuning.stream_bytes;
   tuning.unstaged.sequential_traffic = std::max(caches.near_l3 * 3 / 4, tuning.stream_bytes);
@@ -131,6 +131,7 @@ void adapt_to_line_vectors(StripGoals& strips) noexcept {
 
 /// On Zen 4, each store to a buffer holds up those that stream. Squares need no buffer.
 void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcept {
+  tuning.streamed_pump_step = 2 * kKiB;
   tuning.cached_strip_bytes = caches.near_l3 / 5;
   StripGoals& strips = tuning.strips;
   strips.avoids_staging = true;
