@@ -42,11 +42,14 @@ function(restride_add_kernels isa)
   target_sources(restride PRIVATE $<TARGET_OBJECTS:restride_${isa}>)
 endfunction()
 
-restride_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  restride_add_kernels(avx2 -mavx2 -mf16c)
+  # Each set has kernels of its own, which must not depend on whether the user's flags allow AVX-512.
+  restride_add_kernels(baseline -mno-avx512f)
+  restride_add_kernels(avx2 -mavx2 -mf16c -mno-avx512f)
   list(FILTER kernel_sources EXCLUDE REGEX "/convert.cpp$")  # It shares those of AVX2.
   restride_add_kernels(avx512 -mavx512vbmi -mavx512bw -mavx512vl -mf16c)
+else()
+  restride_add_kernels(baseline)
 endif()
 
 # The CUDA back end but for its calls of the runtime. It is plain C++, which the tests also link to an emulator.

@@ -71,7 +71,7 @@ std::string describe_view(const Problem& problem) {
 
 std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& strips) {
   const bool converts = !problem.conversion.is_identity();
-  if (converts && (strips.skip_staging() || strips.relay != nullptr)) {
+  if (converts && (strips.skips_staging() || strips.relay != nullptr)) {
     return concat("transpose strips of ", strips.width, "-byte elements, converting them in registers");
   }
   return concat(converts && strips.is_banded ? "convert rows, then " : "", "transpose ",
@@ -113,7 +113,7 @@ std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) 
                   "; lines are prefetched a little ahead");
   }
   if (schedule.has_outlet && cannot_shuffle) return "cached, as shuffles would read gaps; the next panel is prefetched";
-  if (schedule.has_outlet || (schedule.strips && schedule.strips->skip_staging())) {
+  if (schedule.has_outlet || (schedule.strips && schedule.strips->skips_staging())) {
     return "streaming, from registers; the next panel is prefetched";
   }
   if (schedule.streams_from_registers) return "streaming, from registers";

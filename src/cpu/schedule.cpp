@@ -86,9 +86,9 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
     // Tiles are as quick, unless the cells must be padded or packed, or would narrow only after their shuffles.
     return !strips->suits_lanes() || strips->dst_width < strips->src_width ? strips : std::nullopt;
   }
-  if (!strips->is_in_phase || !strips->skip_staging() || !problem.conversion.is_identity()) return std::nullopt;
+  if (!strips->is_in_phase || !strips->skips_staging() || !problem.conversion.is_identity()) return std::nullopt;
   strips->squares = moving_squares(tuning.isa, strips->width, strips->matrices.src_step, true);
-  return strips->skip_staging() ? strips : std::nullopt;
+  return strips->skips_staging() ? strips : std::nullopt;
 }
 
 }  // namespace

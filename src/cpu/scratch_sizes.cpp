@@ -24,12 +24,9 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
     slots_per_track = count_elements(std::span(tile).subspan(row_rank));
     slots = slots_per_track * schedule.tiling.count_tracks(problem);
   }
+  const std::int64_t staging_room = finished != 0 ? Arena::room_for_staging(finished) : 0;
   total = Arena::room_for<std::byte>(packed) + Arena::room_for<std::byte>(unconverted) +
-          (finished == 0      ? 0
-           : schedule.streams ? 2
-                              : 1) *
-              Arena::room_for_staging(finished) +
-          room_for_slots(slots) +
+          (schedule.streams ? 2 : 1) * staging_room + room_for_slots(slots) +
           schedule.tiling.count_shapes() *
               (Arena::room_for<TileProgram>(1) + TileProgram::room_for(tile, problem, schedule));
   if (schedule.prefetches) {

@@ -56,8 +56,8 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   const std::int64_t row_bytes = strips.panel_breadth * strips.src_width;
   if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
   if (strips.relay != nullptr) return false;
-  if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.skip_staging()) return true;
-  // A prefetched strip that widens or scatters spends its time on writing. Only bands and squares take triples.
+  if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.skips_staging()) return true;
+  // A prefetched strip that widens or scatters spends its time on writing. Lanes do not take triples.
   return src_pitch(strips) >= goals.least_banded_pitch && width <= strips.src_width && !strips.is_stepped() &&
          (width <= goals.widest_banded.far_apart || (width == 3 && !strips.by_squares));
 }
@@ -103,7 +103,7 @@ StripKernel find_relay(const Strips& strips, const convert::Conversion& conversi
 }
 
 bool narrows_in_registers(const Strips& strips) noexcept {
-  return strips.skip_staging() && strips.dst_width < strips.src_width;
+  return strips.skips_staging() && strips.dst_width < strips.src_width;
 }
 
 bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap) noexcept {
@@ -129,7 +129,7 @@ const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexce
 
 std::int64_t wanted_rows(const Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t step = strips.matrices.dst_step;
-  if (strips.relay != nullptr) return kRelayLanes * kLaneBytes / kLineBytes * cells_per_line(step);
+  if (strips.relay != nullptr) return relayed_height(strips.dst_width);
   const StripSize& size = goal_size(strips, goals);
   const std::int64_t for_seams =
       strips.is_in_phase ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
@@ -141,7 +141,7 @@ std::int64_t wanted_rows(const Strips& strips, const StripGoals& goals) noexcept
 void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t rows = wanted_rows(strips, goals);
   const std::int64_t whole_lines = steps_per_whole_lines(strips.matrices.dst_step);
-  const bool takes_pairs = strips.skip_staging() && !narrows_in_registers(strips) && rows > whole_lines;
+  const bool takes_pairs = strips.skips_staging() && !narrows_in_registers(strips) && rows > whole_lines;
   strips.height = strips.padded(round_up(rows, takes_pairs ? 2 * whole_lines : whole_lines));
   // The last strip takes in a sliver, and what the first has lost to its lead.
   const std::int64_t sliver = strips.height / kSliversPerStrip;
@@ -200,7 +200,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   choose_reader(strips, move_kernels(isa));
   if (goals.avoids_staging) strips.squares = find_squares(strips, problem.conversion, isa);
   if (goals.relayed_bytes != 0) strips.relay = find_relay(strips, problem.conversion, isa);
-  if (strips.relay != nullptr) strips.row_grain = cells_per_line(strips.dst_width);
+  if (strips.relay != nullptr) strips.row_grain = relayed_height(strips.dst_width) / 4;
   choose_size(strips, goals);
   if (is_worth_banding(strips, goals, move_kernels(isa))) {
     choose_bands(strips);

@@ -88,7 +88,8 @@ struct ThinTransposition {
 /// A larger square would not stay in registers.
 inline constexpr int kMostChannels = 32;
 
-/// Does the same a line of each plane at a time, and touches no gap. Channels may lie anywhere in their cell.
+/// Splits or merges channels a line of each plane at a time, and touches no gap. Channels may lie anywhere in their
+/// cell.
 struct ChannelSquares {
   Loops nest;
   bool splits = false;

@@ -4,6 +4,8 @@
 // bytes apart, so it needs a column's lines together, and other work to do before the next.
 #pragma once
 
+#include <cassert>
+
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/prefetch.hpp"
 #include "cpu/kernels/strip_columns.hpp"
@@ -76,16 +78,19 @@ struct RelayBlock {
   }
 };
 
-/// `Fit::ragged` suits any strip.
+/// `Fit::ragged` suits any strip that is streamed.
 template <class Cells, StripColumns::Fit kFit>
 [[gnu::noinline]] void relay_blocks(const StripProgram& shared_program, Prefetch& shared_ahead) noexcept {
   using enum StripColumns::Fit;
   using Block = RelayBlock<Cells>;
   constexpr std::int64_t kColumns = Block::kColumns;
+  constexpr std::int64_t kUsualBytes = relayed_height(Cells::kDstWidth) * Cells::kDstWidth;
+  assert(shared_program.height * Cells::kDstWidth + kLaneBytes <= Block::kPitch);
+  assert(kFit != continuations || shared_program.columns.bytes == kUsualBytes);
   // Local copies are out of the stores' reach.
   StripProgram program = shared_program;
   Prefetch ahead = shared_ahead;
-  if constexpr (kFit == continuations) program.columns.bytes = kRelayLanes * Block::kRows * Cells::kDstWidth;
+  if constexpr (kFit == continuations) program.columns.bytes = kUsualBytes;  // As a constant, it unrolls the loops.
 
   // The columns from `column` to `staged_end` wait at `staged`.
   std::int64_t column = program.columns.begin;

@@ -95,7 +95,9 @@ struct CastCells : PlainCells<sizeof(To)> {
 template <int Width>
 void relay_stepped(const StripProgram& program, Prefetch& ahead) noexcept {
   if (program.may_read_gaps) return relay<SteppedCells<Width>>(program, ahead);
-  relay_blocks<SeparateCells<Width>, StripColumns::Fit::ragged>(program, ahead);
+  using enum StripColumns::Fit;
+  (program.columns.fit == cached ? relay_blocks<SeparateCells<Width>, cached>
+                                 : relay_blocks<SeparateCells<Width>, ragged>)(program, ahead);
 }
 
 template <int Width>

@@ -79,9 +79,15 @@ struct StripProgram {
   StripColumns columns;
 };
 
-/// A relayed strip is as tall as makes this many lanes of a column, if each cell is padded to a power of two. Only a
-/// matrix's first and last may differ. Their rows are padded to a quarter of that.
+/// A relay stages this many lanes of each column. A cell of three bytes takes four there.
 inline constexpr int kRelayLanes = 16;
+
+/// The rows of a relayed strip. A matrix's first and last may have any multiple of a quarter of them, up to half as
+/// many again; or 144 of three bytes.
+[[gnu::always_inline]] constexpr std::int64_t relayed_height(std::int64_t dst_width) noexcept {
+  return std::int64_t{kRelayLanes} * kLaneBytes / (dst_width == 3 ? 4 : dst_width);
+}
+
 /// Room at `StripProgram::finished` for two blocks of any kind of cell. It should start a page.
 inline constexpr std::int64_t kRelayBytes = 28 << 10;
 

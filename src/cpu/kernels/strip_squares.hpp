@@ -19,11 +19,11 @@ template <class Square, int Count, StripColumns::Fit kFit>
                                                   Prefetch& ahead) noexcept {
   constexpr int kPiece = Square::kColumns * Square::kSrcStep;
   constexpr int kTurn = Square::kColumns < 2 * kPrefetchStreams ? Square::kColumns : 2 * kPrefetchStreams;
-  // Reading does half of the prefetches and writing the rest, unless the result is narrower.
-  constexpr bool kNarrows = Square::kRows * Square::kSrcStep > kLine;
-  constexpr int kRowsPerTurn = kNarrows ? kPrefetchStreams * kLine / kPiece : kTurn;
+  // Reading does half of the prefetches and writing the rest, unless it takes more lines than it writes.
+  constexpr bool kReadsMore = Square::kRows * Square::kSrcStep > kLine;
+  constexpr int kRowsPerTurn = kReadsMore ? kPrefetchStreams * kLine / kPiece : kTurn;
   const std::int64_t owed_per_turn =
-      kRowsPerTurn * Square::kColumns * Square::kSrcWidth / (kNarrows ? 1 : 2) * ahead.rate;
+      kRowsPerTurn * Square::kColumns * Square::kSrcWidth / (kReadsMore ? 1 : 2) * ahead.rate;
 
   const StripColumns& columns = program.columns;
   const std::byte* const from = bytes::settled(program.from + left * Square::kSrcStep);
@@ -36,7 +36,7 @@ template <class Square, int Count, StripColumns::Fit kFit>
   bytes::Line lines[Square::kColumns][Count];
   int written = 0;
   const auto write = [&](int column) __attribute__((always_inline)) {
-    if (!kNarrows && written++ * Count % kTurn == 0) prefetch(ahead, owed_per_turn);
+    if (!kReadsMore && written++ * Count % kTurn == 0) prefetch(ahead, owed_per_turn);
     std::byte* const to = base + offsets[column];
     if constexpr (kFit == StripColumns::Fit::whole_lines) {
       for (int i = 0; i < Count; ++i) bytes::stream(to + i * kLine, lines[column][i]);

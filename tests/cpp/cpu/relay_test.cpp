@@ -34,8 +34,9 @@ TEST_P(Engine, RelaysCellsOfEachWidth) {
     Coverage coverage = width == 3 ? Coverage{kStreamed, kCached} : Coverage{kStreamed};
     for (std::uint64_t seed = 0; seed < 120; ++seed) {
       Dice dice(seed);
-      const std::int64_t row_bytes = dice.one_in(2) ? dice.between(800, 1200) : 64 * dice.between(13, 18);
-      const Shape shape{1, (width == 3 ? row_bytes - 730 : row_bytes) / width, random_height(dice, width)};
+      const std::int64_t shortest = width == 3 ? 66 : cpu::kShortestRelayedRow;
+      const std::int64_t row_bytes = shortest + (dice.one_in(2) ? dice.between(0, 400) : 64 * dice.between(0, 6));
+      const Shape shape{1, row_bytes / width, random_height(dice, width)};
       const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2}, 0);
       const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_relays(dice), {&coverage})) << "seed " << seed;
@@ -62,7 +63,7 @@ TEST_P(Engine, RelaysEverySecondCell) {
 }
 
 // The destination's rows lie between the source's. The thread sanitizer would see a read of the gaps.
-TEST_P(Engine, RelaysSpareTheGapsWhereSpansMeet) {
+TEST_P(Engine, TwoThreadsShareTheGapsOfARelayedSource) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
   Coverage coverage{kStreamed, kCached};
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
@@ -76,6 +77,7 @@ TEST_P(Engine, RelaysSpareTheGapsWhereSpansMeet) {
     };
     const TensorView src = view(0, {2 * width, pitch});
     const TensorView dst = view(2 * side, {pitch, width});
+    ASSERT_FALSE(may_overlap(src, dst));
     const cpu::Tuning tuning = tuning_for_relays(dice);
     coverage.add(report(Job(src, dst, {}, tuning), src, dst, {}));
     const auto clear_gaps = [gaps = view(1, src.byte_strides())] {
@@ -98,7 +100,7 @@ TEST_P(Engine, RelaysCastCells) {
                                                    {DType::float16, DType::float32}, {DType::bfloat16, DType::float32},
                                                    {DType::float64, DType::float32}};
   for (const auto& [from, to] : casts) {
-    Coverage coverage{kStreamed, to.size() < from.size() ? kCached : "converting them in registers"};
+    Coverage coverage = to.size() < from.size() ? Coverage{kStreamed, kCached} : Coverage{kStreamed};
     for (std::uint64_t seed = 0; seed < 50; ++seed) {
       Dice dice(seed);
       const Shape shape{1, dice.between(64 / from.size(), 150), random_height(dice, to.size())};

@@ -96,13 +96,15 @@ TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
 TEST_P(Engine, WrapsStripsOntoLines) {
   int wrapped = 0;
   int relayed = 0;
-  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+  for (std::uint64_t seed = 0; seed < 900; ++seed) {
     Dice dice(seed);
-    const std::int64_t width = dice.pick({1, 2, 4, 8, 12, 16, 32});
+    const std::int64_t width = dice.pick({1, 2, 3, 4, 8, 12, 16, 32});
     const std::int64_t per_line = plan::steps_per_whole_lines(width);
     const Shape shape{dice.pick({1, 1, 2, 3}), dice.between(2, dice.pick({400, 1200}) / width + 4),
                       dice.pick({1, 1, 2, 3}), per_line * dice.between(1, 4), dice.between(1, 2)};
-    const TensorView src_layout = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2, 3, 4}, 0);
+    const TensorView spaced =
+        view_in_order(dice, DType::opaque(width * dice.pick({1, 1, 2})), shape, {0, 1, 2, 3, 4}, 0);
+    const auto src_layout = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, spaced.byte_strides());
     const std::int64_t column = shape[3] * width;
     const std::int64_t plane = shape[1] * column + dice.pick({0, 64});
     const Strides dst_strides{plane, column, shape[0] * plane, width, shape[0] * shape[2] * plane};
@@ -129,7 +131,7 @@ TEST_P(Engine, WrapsStripsOntoLines) {
     ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << '\n' << report(job, src, dst, options);
   }
   EXPECT_GE(wrapped, 100);
-  EXPECT_GE(relayed, GetParam() == cpu::Isa::avx2 ? 10 : 0);
+  EXPECT_GE(relayed, GetParam() == cpu::Isa::avx2 ? 30 : 0);
 }
 
 // Pixels are padded to four bytes in registers, but nothing past the last one may be read.
