@@ -107,12 +107,13 @@ template <class Cells, StripColumns::Fit kFit>
 
   const std::int64_t end = program.columns.end;
   std::int64_t next = column - columns_past_line(program, column, end) % kColumns;
-  for (std::int64_t buffer = 0; column != end; buffer ^= kColumns * Block::kPitch) {
+  for (std::int64_t buffer = 0;; buffer ^= kColumns * Block::kPitch) {
     next += kColumns;
     const std::int64_t right = bytes::lesser(next, end);
     const std::int64_t left = right < kColumns ? 0 : right - kColumns;
     if (staged_end != end) Block::stage_all(program, left, program.finished + buffer, ahead, write);
     write(kColumns);
+    if (column == end) break;
     staged = program.finished + buffer + (column - left) * Block::kPitch;
     staged_end = right;
   }
