@@ -78,14 +78,22 @@ std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuni
   return strips && strips->is_in_phase && !strips->is_stepped() ? strips : std::nullopt;
 }
 
+/// Within L3, tiles are as quick as relays unless cells must be padded or packed, or would narrow after their shuffles.
+bool is_slow_by_tiles(const Problem& problem) noexcept {
+  const std::optional<plan::Matrices> matrices = plan::find_matrices(problem, 0);
+  if (!matrices) return false;
+  const std::int64_t width = matrices->cell * problem.src_width();
+  return width == 3 || matrices->src_step != width || problem.dst_width() < problem.src_width();
+}
+
 std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning) noexcept {
+  // Cutting strips in vain would cost the smallest of these copies several percent.
+  const bool wants_relay = is_slow_by_tiles(problem);
+  if (!wants_relay && !tuning.strips.avoids_staging) return std::nullopt;
   std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
   if (!strips) return std::nullopt;
   strips->is_cached = true;
-  if (strips->relay != nullptr) {
-    // Tiles are as quick, unless the cells must be padded or packed, or would narrow only after their shuffles.
-    return !strips->suits_lanes() || strips->dst_width < strips->src_width ? strips : std::nullopt;
-  }
+  if (strips->relay != nullptr) return wants_relay ? strips : std::nullopt;
   if (!strips->is_in_phase || !strips->skips_staging() || !problem.conversion.is_identity()) return std::nullopt;
   strips->squares = moving_squares(tuning.isa, strips->width, strips->matrices.src_step, true);
   return strips->skips_staging() ? strips : std::nullopt;

@@ -85,6 +85,11 @@ void choose_reader(Strips& strips, const MoveKernels& kernels) noexcept {
   strips.row_grain = strips.by_squares ? strips.block_breadth : 1;
 }
 
+/// Whether cells can be read as they lie, with no padding or packing.
+bool suits_lanes(const Strips& strips) noexcept {
+  return strips.width != 3 && strips.width <= kLineBytes && !has_gaps_in_source(strips);
+}
+
 bool has_lone_numbers(const Strips& strips) noexcept {
   return strips.matrices.cell == 1 && !has_gaps_in_source(strips);
 }
@@ -99,7 +104,7 @@ StripKernel find_relay(const Strips& strips, const convert::Conversion& conversi
   if (strips.is_stepped()) return nullptr;
   if (!conversion.is_identity()) return has_lone_numbers(strips) ? casting_relay(isa, conversion) : nullptr;
   const bool is_short = strips.matrices.breadth * strips.width < kShortestRelayedRow;
-  return is_short && strips.suits_lanes() ? nullptr : moving_relay(isa, strips.width, strips.matrices.src_step);
+  return is_short && suits_lanes(strips) ? nullptr : moving_relay(isa, strips.width, strips.matrices.src_step);
 }
 
 bool narrows_in_registers(const Strips& strips) noexcept {
@@ -117,7 +122,7 @@ bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap)
 bool suits_kernels(const Strips& strips) noexcept {
   const bool can_scatter = strips.matrices.dst_step <= kLineBytes && kLaneBytes % strips.dst_width == 0;
   if (strips.is_stepped() && !can_scatter) return false;
-  if (!strips.is_banded && !strips.by_squares && strips.relay == nullptr && !strips.suits_lanes()) return false;
+  if (!strips.is_banded && !strips.by_squares && strips.relay == nullptr && !suits_lanes(strips)) return false;
   return strips.matrices.breadth * strips.width >= kLineBytes;
 }
 
@@ -217,8 +222,6 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
 }  // namespace
 
 std::int64_t Strips::padded(std::int64_t rows) const noexcept { return round_up(rows, row_grain); }
-
-bool Strips::suits_lanes() const noexcept { return width != 3 && width <= kLineBytes && !has_gaps_in_source(*this); }
 
 std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals, Isa isa) noexcept {
   if (has_arrays_of_coefficients(problem)) return std::nullopt;

@@ -58,8 +58,6 @@ struct Strips {
   /// Whether the destination has gaps between its cells. They are then not streamed.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   [[nodiscard]] bool skips_staging() const noexcept { return squares.run != nullptr; }
-  /// Whether its cells can be read as they lie, with no padding or packing.
-  [[nodiscard]] bool suits_lanes() const noexcept;
   /// The rows that the kernel takes for a strip of `rows`.
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;
 };

@@ -5,6 +5,7 @@
 
 #include "cpu/kernels/convert_blocks.hpp"
 #include "cpu/kernels/relay.hpp"
+#include "cpu/kernels/transpose_triples.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 namespace {
@@ -31,14 +32,12 @@ struct Triples : PlainCells<3> {
 
   /// The second lane starts four bytes early, so that it ends with the cells.
   [[gnu::always_inline]] static Vector load(const std::byte* from) noexcept {
-    constexpr Vector kPad{0, 1, 2, 0, 3, 4, 5, 0, 6,  7,  8,  0, 9,  10, 11, 0,
-                          4, 5, 6, 0, 7, 8, 9, 0, 10, 11, 12, 0, 13, 14, 15, 0};
-    return bytes::look_up(bytes::load_lanes<kLanes>([&](int lane) { return from + lane * 8; }), kPad);
+    const Vector early = bytes::load<kVectorBytes>(&bytes::kPlacesInLine) / kLaneBytes * 4;
+    const Vector pad = bytes::load_lanes<kLanes>([](int) { return kPadTriples; }) + early;
+    return bytes::look_up(bytes::load_lanes<kLanes>([&](int lane) { return from + lane * 8; }), pad);
   }
   [[gnu::always_inline]] static Vector pack(Vector cells) noexcept {
-    constexpr Vector kPack{0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0,
-                           0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0};
-    return bytes::look_up(cells, kPack);
+    return bytes::look_up(cells, bytes::load_lanes<kLanes>([](int) { return kPackTriples; }));
   }
 };
 

@@ -9,6 +9,10 @@ namespace restride::cpu::RESTRIDE_TARGET {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
+/// Look-ups that spread four triples over a lane, and that close them up again.
+inline constexpr std::uint8_t kPadTriples[] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
+inline constexpr std::uint8_t kPackTriples[] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0};
+
 /// Transposes 4 x 4 triples in each lane. Those of a row start `skipped` bytes past `address(row, lane)`, and those of
 /// a column are left at the start of its lane.
 template <int Lanes>
@@ -16,10 +20,8 @@ template <int Lanes>
                                                           bytes::Bytes<Lanes * kLaneBytes> (&columns)[4]) noexcept {
   using Bytes = bytes::Bytes<Lanes * kLaneBytes>;
   using Words = typename bytes::VectorOf<std::uint32_t, Lanes * kLaneBytes>::type;
-  static constexpr std::uint8_t kPad[] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
-  static constexpr std::uint8_t kPack[] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0};
-  const Bytes pad = bytes::load_lanes<Lanes>([](int) { return kPad; }) + skipped;
-  const Bytes pack = bytes::load_lanes<Lanes>([](int) { return kPack; });
+  const Bytes pad = bytes::load_lanes<Lanes>([](int) { return kPadTriples; }) + skipped;
+  const Bytes pack = bytes::load_lanes<Lanes>([](int) { return kPackTriples; });
 
   Words rows[4];
 #pragma GCC unroll 4
