@@ -87,7 +87,7 @@ std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
   const cpu::Buffer memory(cpu::scratch_bytes(problem, job.schedule), nullptr);
   cpu::Arena arena(memory.data(), memory.size());
   if (job.schedule.method == cpu::Method::move) {
-    return cpu::Move(problem.axes, problem.src_width(), gaps, job.schedule.isa, arena, cpu::Uses::one).describe();
+    return cpu::Move(problem.axes, problem.src_width(), gaps, job.schedule.isa, arena, cpu::Uses::one, job.schedule.squares).describe();
   }
   return cpu::TileProgram(job.schedule.tiling.tile_axes(problem.axes), problem, job.schedule, gaps, arena).describe();
 }

@@ -23,9 +23,9 @@ void run_untiled(const Problem& problem, const Schedule& schedule, const Pointer
   const std::byte* const src = pointers.src + problem.origin[plan::kSrc];
   std::byte* const dst = pointers.dst + problem.origin[plan::kDst];
   if (schedule.method == Method::gather) return gather_now(problem.axes, problem.src_width(), schedule.isa, src, dst);
-  Arena arena(scratch, Move::room_for(problem.axes));
-  Move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena, Uses::one)(src, dst,
-                                                                                                      nullptr);
+  Arena arena(scratch, Move::room_for(problem.axes, schedule.squares));
+  const Move move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena, Uses::one, schedule.squares);
+  move(src, dst, nullptr);
 }
 
 /// Each thread keeps its scratch between copies, where it stays paged in and often in the cache.
@@ -89,7 +89,7 @@ std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noe
     return strips->is_banded ? BandWorker::scratch_bytes(*strips) : StripWorker::scratch_bytes(*strips);
   }
   if (schedule.method == Method::tiles) return schedule.scratch.total;
-  return schedule.method == Method::move ? Move::room_for(problem.axes) : 0;
+  return schedule.method == Method::move ? Move::room_for(problem.axes, schedule.squares) : 0;
 }
 
 void run_part(const Problem& problem, const Schedule& schedule, const Pointers& pointers, int part, int parts,

@@ -5,6 +5,7 @@
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
+#include "cpu/square_order.hpp"
 #include "cpu/tuning.hpp"
 #include "restride/error.hpp"
 
@@ -50,7 +51,7 @@ Loops keep_loops(std::span<const Axis> axes, Arena& arena, LoopOrder order) noex
   return {loops.data(), static_cast<int>(loops.size())};
 }
 
-Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses) noexcept
+Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses, const SquareGoals& squares) noexcept
     : kernels_(&move_kernels(isa)) {
   Box box = make_box(axes, width);
   const bool may_transpose =
@@ -61,11 +62,12 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   if (auto three = kernels_->move_three != nullptr ? find_three_channels(box) : std::nullopt) {
     three->nest = keep_loops(box.axes, arena);
     program_ = *three;
-  } else if (const auto squares = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {
-    program_ = *squares;
+  } else if (const auto channels = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {
+    program_ = *channels;
   } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
     program_ = *padded;
-  } else if (const auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
+  } else if (auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
+    if (kernels_->has_line_vectors && box.width != 3) transposition->order = order_squares(*transposition, squares, arena);
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, arena)) {
     program_ = *thin;
@@ -78,11 +80,11 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   to_origin_ = box.origin[kDst];
 }
 
-std::int64_t Move::room_for(std::span<const Axis> axes) noexcept {
+std::int64_t Move::room_for(std::span<const Axis> axes, const SquareGoals& squares) noexcept {
   const std::int64_t loops = Arena::room_for<Loop>(static_cast<std::int64_t>(axes.size()) + 1);
   const std::int64_t rows = Arena::room_for<std::int64_t>(std::min(count_elements(axes) + 1, kMostTransposedRows));
   const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kMaxShuffleTerms) + loops;
-  return std::max(rows + loops, kMaxShuffles * shuffle);
+  return std::max(rows + loops + room_for_squares(squares), kMaxShuffles * shuffle);
 }
 
 void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept {
@@ -107,9 +109,11 @@ void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const no
 
 std::string Move::describe() const {
   if (const auto* transposition = std::get_if<Transposition>(&program_)) {
+    const char* const way = transposition->padded_step != 0           ? "padded squares"
+                            : transposition->order.staging != nullptr ? "staged squares"
+                                                                      : "registers";
     return detail::concat("transpose ", transposition->from_row_count, " x ", transposition->to_row_count, " ",
-                          transposition->width, "-byte elements in ",
-                          transposition->padded_step != 0 ? "padded squares" : "registers");
+                          transposition->width, "-byte elements in ",way);
   }
   if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
     return detail::concat(thin->splits ? "split " : "merge ", thin->channels.count, " channels in registers");

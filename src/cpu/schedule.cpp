@@ -102,7 +102,7 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
 }  // namespace
 
 Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
-    : isa(tuning.isa), method(choose_method(problem, tuning)) {
+    : isa(tuning.isa), squares(tuning.squares), method(choose_method(problem, tuning)) {
   if (method != Method::tiles) return;
 
   const std::int64_t traffic = count_traffic(problem);
@@ -150,7 +150,9 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   goals.panel = 0;
   // A tile that is the whole copy has few runs whatever its order.
   const bool is_sequential = tile.are_few() && count_elements(box) < problem.elements;
-  if (fits_l2 && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
+  const bool lengthens = tuning.lengthens_moved_tiles && !prefetches && problem.conversion.is_identity();
+  if (lengthens && !is_sequential) goals.src_run = resident_row_bytes(problem.src_width());
+  if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && is_sequential && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
   converts_side_by_side = !prefetches && traffic > tuning.stream_bytes;

@@ -33,6 +33,7 @@ struct Schedule {
   [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }
 
   Isa isa;
+  SquareGoals squares;
   /// The other members apply only if the copy is divided.
   Method method;
   bool prefetches = false;

@@ -67,9 +67,11 @@ TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) n
   return goals;
 }
 
+std::int64_t resident_row_bytes(std::int64_t width) noexcept { return std::min(kResidentRowBytes, kLongestResidentRow * width); }
+
 TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int threads) noexcept {
   TileGoals goals = usual;
-  goals.dst_run = std::min(kResidentRowBytes, kLongestResidentRow * problem.dst_width());
+  goals.dst_run = resident_row_bytes(problem.dst_width());
   while (threads > 1) {
     const std::int64_t tiles = plan::Tiling(problem, goals).panels;
     if (tiles % threads == 0 || tiles >= kTilesToEvenOut * threads) break;

@@ -14,6 +14,9 @@ namespace restride::cpu {
 [[nodiscard]] plan::TileGoals goals_for_plain_stores(const plan::Problem& problem, const Tuning& tuning) noexcept;
 [[nodiscard]] plan::TileGoals goals_for_streaming(const plan::Problem& problem, const Tuning& tuning) noexcept;
 
+/// See `kResidentRowBytes`.
+[[nodiscard]] std::int64_t resident_row_bytes(std::int64_t width) noexcept;
+
 /// For a copy that fits in its workers' L2 caches: few tiles, but a number that they can share evenly.
 [[nodiscard]] plan::TileGoals fitted_to_workers(const plan::Problem& problem, const plan::TileGoals& usual,
                                                 int threads) noexcept;

@@ -79,6 +79,20 @@ bool streams_slowly() noexcept {
 #endif
 }
 
+/// Older compilers have no name for it.
+bool is_zen5_or_later() noexcept {
+#ifdef __x86_64__
+  constexpr unsigned kZen5 = 0x1A;
+  unsigned version = 0;
+  unsigned unused = 0;
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd") && __get_cpuid(1, &version, &unused, &unused, &unused) != 0 &&
+         (version >> 8 & 0xF) + (version >> 20 & 0xFF) >= kZen5;
+#else
+  return false;
+#endif
+}
+
 /// A near L3 catches what spills from L2, so panels can be larger, and their runs longer.
 std::int64_t near_panel_bytes(const Caches& caches) noexcept { return std::min(caches.l2 / 4, 128 * kKiB); }
 
@@ -139,6 +153,14 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   strips.least_wrapped_column = strips.least_wrapped_row = 128;
 }
 
+/// Zen 5 moves a line as fast as half of one, and its own prefetchers follow the rows of a square along long runs.
+void adapt_to_zen5(Tuning& tuning, const Caches& caches) noexcept {
+  tuning.unstaged.traffic = tuning.stream_bytes = std::min(caches.near_l3 * 3 / 8, kMostCachedBytes);
+  tuning.cached_strip_bytes = INT64_MAX;
+  tuning.lengthens_moved_tiles = true;
+  tuning.squares = {.is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};
+}
+
 Tuning tune(Isa isa, const Caches& caches) noexcept {
   Tuning tuning{
       .isa = isa,
@@ -189,6 +211,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
   if (isa == Isa::avx512) adapt_to_line_vectors(tuning.strips);
   if (isa != Isa::avx512 && caches.near_l3 != 0) adapt_to_lanes_near_l3(tuning, caches);
   if (isa == Isa::avx512 && caches.near_l3 != 0) adapt_to_line_vectors_near_l3(tuning, caches);
+  if (isa == Isa::avx512 && caches.near_l3 != 0 && is_zen5_or_later()) adapt_to_zen5(tuning, caches);
   return tuning;
 }
 

@@ -202,6 +202,18 @@ struct StripGoals {
   std::int64_t lead = 0;
 };
 
+/// For transpositions with line vectors, but not those of strips.
+struct SquareGoals {
+  /// Whether they take squares however their rows lie. The other members apply only then.
+  bool is_always = false;
+  /// The most squares that go side by side, the most rows that these write to, and the most of those in a set of L1.
+  int most_abreast = 1;
+  std::int64_t most_rows = 0;
+  std::int64_t most_in_set = 0;
+  /// A square with more rows in a set is staged.
+  std::int64_t most_unstaged_in_set = 0;
+};
+
 /// For tiles whose kernels stream from registers.
 struct UnstagedGoals {
   /// The traffic past which they are taken: if a tile for plain stores has many runs, and if it has few.
@@ -260,12 +272,15 @@ struct Tuning {
 
   /// Tiles for plain stores.
   plan::TileGoals cached;
+  /// Whether those that convert nothing and are not prefetched have runs of `kResidentRowBytes` on both sides.
+  bool lengthens_moved_tiles = false;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
   /// In bytes, if they convert nothing. Their stores may lie anywhere: see `kShortestAlignedRow`.
   std::int64_t largest_moved_tile = INT64_MAX;
   /// On some cores, a store to a staging buffer costs nearly as much as the streaming store after it.
   UnstagedGoals unstaged;
+  SquareGoals squares{};
   StripGoals strips;
 };
 

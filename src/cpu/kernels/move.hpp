@@ -37,6 +37,20 @@ struct Gather {
   std::int64_t width = 0;
 };
 
+/// The bytes of each row that staged squares fill before they are copied out, and from row to row in their buffer.
+inline constexpr std::int64_t kStagedSquareRun = 512;
+inline constexpr std::int64_t kStagedSquarePitch = kStagedSquareRun + kWideLaneBytes;
+
+/// How a transposition goes through its squares, where `MoveKernels::has_line_vectors`.
+struct SquareOrder {
+  /// Whether it takes squares however its rows lie.
+  bool is_always = false;
+  /// This many are side by side on each way down the matrix.
+  int abreast = 1;
+  /// Room for the rows of one, if they are staged; or null. Elements then have up to 4 bytes.
+  std::byte* staging = nullptr;
+};
+
 /// Transposes a matrix at each position. Rows that are found by table may be made of many axes.
 struct Transposition {
   Loops nest;
@@ -53,6 +67,7 @@ struct Transposition {
   /// widest vector, and the width is not 3.
   std::int64_t from_pitch = 0;
   std::int64_t to_pitch = 0;
+  SquareOrder order{};
 };
 
 /// At each position, rearranges a row of cells of three channels, which have no gaps between them.

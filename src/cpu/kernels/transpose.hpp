@@ -8,6 +8,7 @@
 #include "cpu/kernels/rows.hpp"
 #include "cpu/kernels/transpose_flat.hpp"
 #include "cpu/kernels/transpose_square.hpp"
+#include "cpu/kernels/transpose_staged.hpp"
 #include "cpu/kernels/transpose_wrapped.hpp"
 #include "cpu/kernels/zip.hpp"
 
@@ -95,7 +96,7 @@ template <int Width, int Lanes, class From, class To>
 /// Takes a cache line from each row in turn, so that each is finished while it is in L1, even where all the rows of a
 /// tile compete for one set. Blocks lie on the lines of both sides if they can; those at the edges overlap the rest.
 template <int Width, int Lanes, class From, class To>
-[[gnu::noinline]] void transpose_matrix(From from, To to, std::int64_t height, std::int64_t breadth,
+[[gnu::noinline]] void transpose_matrix(From from, To to, std::int64_t height, std::int64_t breadth, int abreast,
                                         Progress& shared_progress) noexcept {
   constexpr std::int64_t kPerLine = kLine / Width;
   constexpr std::int64_t kAcross = kLaneBytes / Width;
@@ -113,9 +114,12 @@ template <int Width, int Lanes, class From, class To>
                                 };
 
   std::int64_t left = first_left;
-  for (; left + kPerLine <= breadth; left += kPerLine) {
+  for (std::int64_t right = 0; left + kPerLine <= breadth; left = right) {
+    constexpr bool kAreSquares = Lanes > kLanes && kWidestBytes == kLine;
+    right = left + (kAreSquares ? bytes::lesser(abreast, (breadth - left) / kPerLine) : 1) * kPerLine;
     for_each_top(first_top > 0 ? first_top - kDown : 0, kDown, [&](std::int64_t row) __attribute__((always_inline)) {
-      transpose_lines<Width, Lanes>(from.at(row, left * Width), to.at(left, row * Width), progress);
+      for (std::int64_t x = left; x < right; x += kPerLine)
+        transpose_lines<Width, Lanes>(from.at(row, x * Width), to.at(x, row * Width), progress);
     });
   }
   for (std::int64_t begin = 0, end = first_left, side = 0; side < 2; begin = left, end = breadth, ++side) {
@@ -138,7 +142,7 @@ bool suits_squares(const Transposition& program) noexcept {
   if (program.from_row_count * Width < kLine) return false;
   const bool is_listed = program.from_rows != nullptr;
   // Wider elements take so few shuffles that they gain less from squares than stores across lines would cost them.
-  if (kWidestBytes == kLine) return !is_listed && (Width <= 2 || program.to_pitch % kLine == 0);
+  if (kWidestBytes == kLine) return program.order.is_always || (!is_listed && (Width <= 2 || program.to_pitch % kLine == 0));
   // Where a line takes two vectors, squares pay if other rows would evict it in between. Elements of two bytes need
   // only a pitch of whole lines.
   const std::int64_t pitch = is_listed ? program.to_rows[1] - program.to_rows[0] : program.to_pitch;
@@ -152,6 +156,8 @@ void transpose_width(const Transposition& program, const std::byte* from, std::b
   constexpr bool kHasSquares = kWidestBytes == kLine || (kLanes > 1 && Width <= 4);
   constexpr int kSquareLanes = kHasSquares ? kLine / kLaneBytes : kLanes;
   const bool by_squares = kHasSquares && suits_squares<Width>(program);
+  const bool is_listed = program.from_rows != nullptr;
+  const int abreast = program.order.abreast;
   Progress progress(pump);
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
     const ListedRows<const std::byte> listed_in{in, program.from_rows};
@@ -159,24 +165,28 @@ void transpose_width(const Transposition& program, const std::byte* from, std::b
     const SpacedRows<const std::byte> spaced_in{in, program.from_pitch};
     const SpacedRows<std::byte> spaced_out{out, program.to_pitch};
 #ifdef RESTRIDE_HAS_LINE_VECTORS
+    if constexpr (Width <= 4) {
+      if (std::byte* const staging = program.order.staging) {
+        const auto fill = [&](auto... block) { transpose_matrix<Width, kSquareLanes>(block..., 1, progress); };
+        if (is_listed) return transpose_staged<Width>(listed_in, listed_out, height, breadth, staging, fill);
+        return transpose_staged<Width>(spaced_in, spaced_out, height, breadth, staging, fill);
+      }
+    }
     // Narrow elements spend their time on shuffles, and gain nothing.
     if constexpr (Width >= 4) {
-      if (program.from_rows == nullptr && is_worth_wrapping<Width>(spaced_in, spaced_out, height, breadth)) {
-        return transpose_wrapped<Width>(spaced_in, spaced_out, height, breadth, progress);
+      if (!is_listed && is_worth_wrapping<Width>(spaced_in, spaced_out, height, breadth)) {
+        return transpose_wrapped<Width>(spaced_in, spaced_out, height, breadth, abreast, progress);
       }
     }
 #endif
-    if constexpr (kWidestBytes < kLine) {
-      if (by_squares && program.from_rows != nullptr) {
-        return transpose_matrix<Width, kSquareLanes>(listed_in, listed_out, height, breadth, progress);
-      }
-    }
-    if (by_squares) {
-      transpose_matrix<Width, kSquareLanes>(spaced_in, spaced_out, height, breadth, progress);
-    } else if (program.from_rows == nullptr) {
-      transpose_matrix<Width, kLanes>(spaced_in, spaced_out, height, breadth, progress);
+    if (by_squares && is_listed) {
+      transpose_matrix<Width, kSquareLanes>(listed_in, listed_out, height, breadth, abreast, progress);
+    } else if (by_squares) {
+      transpose_matrix<Width, kSquareLanes>(spaced_in, spaced_out, height, breadth, abreast, progress);
+    } else if (!is_listed) {
+      transpose_matrix<Width, kLanes>(spaced_in, spaced_out, height, breadth, 1, progress);
     } else if (height * Width >= kVectorBytes) {
-      transpose_matrix<Width, kLanes>(listed_in, listed_out, height, breadth, progress);
+      transpose_matrix<Width, kLanes>(listed_in, listed_out, height, breadth, 1, progress);
     } else {
       transpose_flat<Width>(listed_in, listed_out, height, breadth, progress);
     }

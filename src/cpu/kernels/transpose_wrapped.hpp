@@ -70,27 +70,30 @@ struct WrappedSide {
 
 template <int Width>
 [[gnu::noinline]] void transpose_wrapped(SpacedRows<const std::byte> from, SpacedRows<std::byte> to,
-                                         std::int64_t height, std::int64_t breadth,
+                                         std::int64_t height, std::int64_t breadth, int abreast,
                                          Progress& shared_progress) noexcept {
   constexpr int kSide = kLine / Width;
   Progress progress = shared_progress;  // A local copy is out of the stores' reach.
   const WrappedSide<Width> across(from.base, breadth, to.pitch);
   const WrappedSide<Width> down(to.base, height, from.pitch);
-  const auto go_down = [&]<bool kLoadsWrap>(std::int64_t left, auto columns) __attribute__((always_inline)) {
+  const auto go_down = [&]<bool kLoadsWrap>(std::int64_t left, std::int64_t right, auto columns) __attribute__((always_inline)) {
+    const auto go_across = [&]<bool kStoresWrap>(std::int64_t top, auto rows) __attribute__((always_inline)) {
+      for (std::int64_t x = left; x < right; x += kSide) {
+        transpose_square(WrappedCells<Width, kLoadsWrap, kStoresWrap>{across.seam, down.seam}, rows.at(0, x * Width),
+                         columns.at(x - left, top * Width));
+        progress.add(kSide * kLine);
+      }
+    };
     std::int64_t top = down.first;
-    for (; top + kSide <= height; top += kSide) {
-      transpose_square(WrappedCells<Width, kLoadsWrap, false>{across.seam, down.seam}, from.at(top, left * Width),
-                       columns.at(0, top * Width));
-      progress.add(kSide * kLine);
-    }
-    if (top == height) return;
-    transpose_square(WrappedCells<Width, kLoadsWrap, true>{across.seam, down.seam},
-                     ListedRows<const std::byte>{from.base + left * Width, down.last_rows}, columns.at(0, top * Width));
-    progress.add(kSide * kLine);
+    for (; top + kSide <= height; top += kSide) go_across.template operator()<false>(top, from.at(top, 0));
+    if (top != height) go_across.template operator()<true>(top, ListedRows<const std::byte>{from.base, down.last_rows});
   };
   std::int64_t left = across.first;
-  for (; left + kSide <= breadth; left += kSide) go_down.template operator()<false>(left, to.at(left, 0));
-  if (left != breadth) go_down.template operator()<true>(left, ListedRows<std::byte>{to.base, across.last_rows});
+  for (std::int64_t right = 0; left + kSide <= breadth; left = right) {
+    right = left + bytes::lesser(abreast, (breadth - left) / kSide) * kSide;
+    go_down.template operator()<false>(left, right, to.at(left, 0));
+  }
+  if (left != breadth) go_down.template operator()<true>(left, breadth, ListedRows<std::byte>{to.base, across.last_rows});
   shared_progress = progress;
 }
 

@@ -1,0 +1,46 @@
+// Keeps the squares of a transposition from writing to too many lines of one set of L1 at once.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "cpu/arena.hpp"
+#include "cpu/kernels/move.hpp"
+#include "cpu/tuning.hpp"
+
+namespace restride::cpu {
+
+[[nodiscard]] inline std::int64_t room_for_squares(const SquareGoals& goals) noexcept {
+  return goals.is_always ? Arena::room_for<std::byte>(kWideLaneBytes * kStagedSquarePitch) : 0;
+}
+
+/// For a program that is not padded, where `MoveKernels::has_line_vectors`.
+[[nodiscard]] inline SquareOrder order_squares(const Transposition& program, const SquareGoals& goals,
+                                               Arena& arena) noexcept {
+  if (!goals.is_always) return {};
+  const std::int64_t side = kWideLaneBytes / program.width;
+  std::uint64_t sets = 0;
+  std::int64_t rows = 0;
+  const auto add_square = [&] {
+    for (const std::int64_t end = std::min(rows + side, program.to_row_count); rows < end; ++rows) {
+      const std::int64_t offset = program.to_rows != nullptr ? program.to_rows[rows] : rows * program.to_pitch;
+      sets |= std::uint64_t{1} << (offset & (kPageBytes - 1)) / plan::kLineBytes;
+    }
+  };
+  const auto fit = [&](std::int64_t per_set) { return rows <= per_set * std::popcount(sets); };
+
+  SquareOrder order{.is_always = true};
+  add_square();
+  if (program.width <= 4 && !fit(goals.most_unstaged_in_set) && program.from_row_count >= 2 * side) {
+    order.staging = arena.take<std::byte>(side * kStagedSquarePitch);
+    return order;
+  }
+  for (; order.abreast < goals.most_abreast && rows + side <= goals.most_rows; ++order.abreast) {
+    add_square();
+    if (!fit(goals.most_in_set)) break;
+  }
+  return order;
+}
+
+}  // namespace restride::cpu
