@@ -13,7 +13,8 @@ set(compile_options -ffp-contract=off -Wall -Wextra -Wshadow)
 add_library(restride ${sources})
 add_library(restride::restride ALIAS restride)
 target_include_directories(restride PRIVATE .)
-target_compile_options(restride PRIVATE ${compile_options})
+# The planner works on numbers that it has just stored one by one. Loads of two at once would wait for those stores.
+target_compile_options(restride PRIVATE ${compile_options} -fno-tree-slp-vectorize)
 target_link_libraries(restride PUBLIC restride_layout PRIVATE Threads::Threads)
 
 if(BUILD_SHARED_LIBS)

@@ -87,7 +87,9 @@ std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
   const cpu::Buffer memory(cpu::scratch_bytes(problem, job.schedule), nullptr);
   cpu::Arena arena(memory.data(), memory.size());
   if (job.schedule.method == cpu::Method::move) {
-    return cpu::Move(problem.axes, problem.src_width(), gaps, job.schedule.isa, arena, cpu::Uses::one, job.schedule.squares).describe();
+    return cpu::Move(problem.axes, problem.src_width(), gaps, job.schedule.isa, arena, cpu::Uses::one,
+                     job.schedule.squares)
+        .describe();
   }
   return cpu::TileProgram(job.schedule.tiling.tile_axes(problem.axes), problem, job.schedule, gaps, arena).describe();
 }
@@ -98,7 +100,7 @@ std::string describe_tile(const Job& job) {
                   " x ", strips->matrices.breadth, "; runs of ", strips->breadth * strips->matrices.src_step,
                   " bytes read and ", strips->height * strips->matrices.dst_step, " written");
   }
-  if (job.schedule.method != cpu::Method::tiles) return "none: the result fits in L1";
+  if (job.schedule.method != cpu::Method::tiles) return "none: the copy is too small to repay them";
   const plan::Tiling& tiling = job.schedule.tiling;
   const Axes tile = tiling.tile_axes(job.problem.axes);
   return concat(outermost_first(tiling.cuts, [](const plan::Cut& cut) { return cut.tile; }), ", in panels of ",

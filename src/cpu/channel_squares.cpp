@@ -5,7 +5,6 @@
 
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
-#include "plan/run.hpp"
 
 namespace restride::cpu {
 
@@ -45,17 +44,20 @@ void list_picks(ChannelSquares& program, std::span<const std::int64_t> places, s
 
 std::optional<ChannelSquares> make_squares(Box& box, bool splits, Arena& arena) noexcept {
   const plan::Operand packed = splits ? kSrc : kDst;
-  Axes rest = box.axes;
-  plan::Offsets origin = box.origin;
-  plan::Run plane(splits ? kDst : kSrc, box.width);
-  if (!plane.extend(rest, origin) || plane.bytes < kWideLaneBytes) return std::nullopt;
-  const Axis cells = plane.axes[0];
-  const std::int64_t pitch = std::abs(cells.stride[packed]);
+  const plan::Operand planar = splits ? kDst : kSrc;
+  const Axis* const plane =
+      std::ranges::find(box.axes, box.width, [&](const Axis& axis) { return std::abs(axis.stride[planar]); });
+  if (plane == box.axes.end() || plane->extent * box.width < kWideLaneBytes) return std::nullopt;
+  const std::int64_t pitch = std::abs(plane->stride[packed]);
   if (pitch > kWideLaneBytes) return std::nullopt;
+  Axis cells = *plane;
+  plan::Offsets origin = box.origin;
+  if (cells.stride[planar] < 0) plan::flip(cells, origin);
 
   Axes channels;
   Axes nest;
-  for (const Axis& axis : rest) {
+  for (const Axis& axis : box.axes) {
+    if (&axis == plane) continue;
     const bool is_in_cell = axis.stride[packed] != 0 && std::abs(axis.stride[packed]) < pitch;
     (is_in_cell ? channels : nest).push_back(axis);
   }
@@ -74,7 +76,7 @@ std::optional<ChannelSquares> make_squares(Box& box, bool splits, Arena& arena) 
   for (std::int64_t& place : places) place -= lowest;
 
   auto* const planes = arena.take<std::int64_t>(side);
-  std::fill(list_offsets(channels, plane.operand, planes), planes + side, 0);
+  std::fill(list_offsets(channels, planar, planes), planes + side, 0);
   ChannelSquares program{.nest = keep_loops(nest, arena),
                          .splits = splits,
                          .cells = {cells.extent, cells.stride[kSrc], cells.stride[kDst]},

@@ -24,7 +24,8 @@ void run_untiled(const Problem& problem, const Schedule& schedule, const Pointer
   std::byte* const dst = pointers.dst + problem.origin[plan::kDst];
   if (schedule.method == Method::gather) return gather_now(problem.axes, problem.src_width(), schedule.isa, src, dst);
   Arena arena(scratch, Move::room_for(problem.axes, schedule.squares));
-  const Move move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena, Uses::one, schedule.squares);
+  const Move move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena, Uses::one,
+                  schedule.squares);
   move(src, dst, nullptr);
 }
 

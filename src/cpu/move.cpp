@@ -51,7 +51,8 @@ Loops keep_loops(std::span<const Axis> axes, Arena& arena, LoopOrder order) noex
   return {loops.data(), static_cast<int>(loops.size())};
 }
 
-Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses, const SquareGoals& squares) noexcept
+Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses,
+           const SquareGoals& squares) noexcept
     : kernels_(&move_kernels(isa)) {
   Box box = make_box(axes, width);
   const bool may_transpose =
@@ -67,7 +68,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
     program_ = *padded;
   } else if (auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
-    if (kernels_->has_line_vectors && box.width != 3) transposition->order = order_squares(*transposition, squares, arena);
+    if (kernels_->has_line_vectors && box.width != 3)
+      transposition->order = order_squares(*transposition, squares, arena);
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, arena)) {
     program_ = *thin;
@@ -113,7 +115,7 @@ std::string Move::describe() const {
                             : transposition->order.staging != nullptr ? "staged squares"
                                                                       : "registers";
     return detail::concat("transpose ", transposition->from_row_count, " x ", transposition->to_row_count, " ",
-                          transposition->width, "-byte elements in ",way);
+                          transposition->width, "-byte elements in ", way);
   }
   if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
     return detail::concat(thin->splits ? "split " : "merge ", thin->channels.count, " channels in registers");

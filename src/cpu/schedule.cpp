@@ -72,6 +72,13 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
+/// Only tiles can convert, pack and scatter.
+bool needs_no_buffer(const Problem& problem, Isa isa) noexcept {
+  const bool has_line_vectors = move_kernels(isa).has_line_vectors;
+  return problem.conversion.is_identity() && !is_worth_packing(problem.axes, problem.src_width(), has_line_vectors) &&
+         !is_worth_scattering(problem.axes, problem, has_line_vectors);
+}
+
 /// These have no seams to join, and are the quickest to stream.
 std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuning) noexcept {
   const std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
@@ -106,6 +113,10 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   if (method != Method::tiles) return;
 
   const std::int64_t traffic = count_traffic(problem);
+  if (traffic < tuning.untiled_traffic && needs_no_buffer(problem, isa)) {
+    method = Method::move;
+    return;
+  }
   const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);
   workers = static_cast<int>(std::min<std::int64_t>(useful_threads, threads != 0 ? threads : get_num_threads()));
   plan::TileGoals goals = goals_for_plain_stores(problem, tuning);

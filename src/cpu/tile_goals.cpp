@@ -67,7 +67,9 @@ TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) n
   return goals;
 }
 
-std::int64_t resident_row_bytes(std::int64_t width) noexcept { return std::min(kResidentRowBytes, kLongestResidentRow * width); }
+std::int64_t resident_row_bytes(std::int64_t width) noexcept {
+  return std::min(kResidentRowBytes, kLongestResidentRow * width);
+}
 
 TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int threads) noexcept {
   TileGoals goals = usual;

@@ -64,7 +64,8 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   } else {
     if (!has_long_rows(rest, kSrc, src_width)) {
       const Staging unconverted(tile, row_rank, src_width);
-      rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, Uses::many, schedule.squares);
+      rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, Uses::many,
+                         schedule.squares);
       rest = unconverted.replace(rest, kSrc);
     }
     convert_.emplace(rest, problem, schedule.isa, schedule.converts_side_by_side, arena);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -151,6 +152,7 @@ std::optional<WideCells> make_wide_cells(Box& box, Arena& arena) noexcept {
 std::optional<ThreeChannels> find_three_channels(Box& box) noexcept {
   using enum ThreeChannels::Change;
   if (box.width > 8 || !std::has_single_bit(static_cast<std::uint64_t>(box.width))) return std::nullopt;
+  if (std::ranges::find(box.axes, 3, &plan::Axis::extent) == box.axes.end()) return std::nullopt;
   if (reverses_three(box) && fills_vector(box, box.axes[1].extent)) {
     box.origin[kSrc] -= 2 * box.width;
     const std::int64_t cells = box.axes[1].extent;

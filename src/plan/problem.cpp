@@ -82,7 +82,11 @@ Problem::Problem(const TensorView& src, const TensorView& dst, const CopyOptions
   check_writable(dst);
 
   const Shape& shape = dst.shape();
-  for (std::size_t i = shape.size(); i-- > 0;) axes.push_back({shape[i], {0, dst.byte_strides()[i]}});
+  axes.resize(shape.size());
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    axes[shape.size() - 1 - i].extent = shape[i];
+    axes[shape.size() - 1 - i].stride[kDst] = dst.byte_strides()[i];
+  }
   broadcast(src, "the source", shape, kSrc, axes);
   if (conversion.is_affine()) {
     scale_type = add_coefficient(options.scale, kScale, conversion.compute, shape, axes);

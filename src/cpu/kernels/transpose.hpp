@@ -142,7 +142,8 @@ bool suits_squares(const Transposition& program) noexcept {
   if (program.from_row_count * Width < kLine) return false;
   const bool is_listed = program.from_rows != nullptr;
   // Wider elements take so few shuffles that they gain less from squares than stores across lines would cost them.
-  if (kWidestBytes == kLine) return program.order.is_always || (!is_listed && (Width <= 2 || program.to_pitch % kLine == 0));
+  if (kWidestBytes == kLine)
+    return program.order.is_always || (!is_listed && (Width <= 2 || program.to_pitch % kLine == 0));
   // Where a line takes two vectors, squares pay if other rows would evict it in between. Elements of two bytes need
   // only a pitch of whole lines.
   const std::int64_t pitch = is_listed ? program.to_rows[1] - program.to_rows[0] : program.to_pitch;

@@ -76,7 +76,8 @@ template <int Width>
   Progress progress = shared_progress;  // A local copy is out of the stores' reach.
   const WrappedSide<Width> across(from.base, breadth, to.pitch);
   const WrappedSide<Width> down(to.base, height, from.pitch);
-  const auto go_down = [&]<bool kLoadsWrap>(std::int64_t left, std::int64_t right, auto columns) __attribute__((always_inline)) {
+  const auto go_down = [&]<bool kLoadsWrap>(std::int64_t left, std::int64_t right,
+                                            auto columns) __attribute__((always_inline)) {
     const auto go_across = [&]<bool kStoresWrap>(std::int64_t top, auto rows) __attribute__((always_inline)) {
       for (std::int64_t x = left; x < right; x += kSide) {
         transpose_square(WrappedCells<Width, kLoadsWrap, kStoresWrap>{across.seam, down.seam}, rows.at(0, x * Width),
@@ -93,7 +94,8 @@ template <int Width>
     right = left + bytes::lesser(abreast, (breadth - left) / kSide) * kSide;
     go_down.template operator()<false>(left, right, to.at(left, 0));
   }
-  if (left != breadth) go_down.template operator()<true>(left, breadth, ListedRows<std::byte>{to.base, across.last_rows});
+  if (left != breadth)
+    go_down.template operator()<true>(left, breadth, ListedRows<std::byte>{to.base, across.last_rows});
   shared_progress = progress;
 }
 

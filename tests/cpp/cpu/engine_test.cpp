@@ -13,6 +13,7 @@
 #include "cpu/engine.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/random_copies.hpp"
+#include "cpu/square_order.hpp"
 #include "cpu/tiny_copy.hpp"
 #include "explain.hpp"
 #include "job.hpp"
@@ -48,7 +49,7 @@ struct RandomPair {
 
 TEST_P(Engine, MatchesAnIndexLoop) {
   Coverage coverage{" 1-byte el",    " 2-byte el",       " 4-byte el",    " 8-byte el",      " 16-byte el",
-                    "gather pieces", "no tables",        "fits in L1",    "pack the source", "streaming,",
+                    "gather pieces", "no tables",        "too small",     "pack the source", "streaming,",
                     "cached\n",      "cached; the next", "threads      3"};
   Coverage shuffles{"1 look-up ",  "2 look-ups",     "3 look-ups", "4 look-ups",
                     "16 look-ups", "16-byte vector", " 3-byte el"};
@@ -364,6 +365,40 @@ TEST(Schedule, TakesStripsWithShortColumnsOnlyIfTheyAreLargeAndCanWrap) {
   EXPECT_FALSE(takes_strips(33, 1000));
   EXPECT_FALSE(takes_strips(16, 1000));
   EXPECT_FALSE(takes_strips(32, 64));
+}
+
+TEST(Schedule, TakesNoTilesForLittleTrafficUnlessItNeedsTheirBuffers) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.untiled_bytes = 0;
+  tuning.untiled_traffic = 1 << 18;
+  EXPECT_EQ(transposition(180, 180, 2, tuning).schedule.method, cpu::Method::move);
+  EXPECT_EQ(transposition(190, 190, 2, tuning).schedule.method, cpu::Method::tiles);
+  const auto method = [&](std::int64_t src_step, DType to) {
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {100, 100}, {src_step, 400});
+    return Job(src, {nullptr, to, Layout::contiguous({100, 100})}, {}, tuning).schedule.method;
+  };
+  EXPECT_EQ(method(1, DType::uint8), cpu::Method::move);
+  EXPECT_EQ(method(3, DType::uint8), cpu::Method::tiles);
+  EXPECT_EQ(method(1, DType::int16), cpu::Method::tiles);
+}
+
+TEST(SquareOrder, HasFewerAbreastAndThenStagesAsRowsCrowdL1) {
+  std::vector<std::byte> room(1 << 16);
+  const auto order = [&](std::int64_t width, std::int64_t pitch) {
+    cpu::Arena arena(room.data(), std::ssize(room));
+    const cpu::SquareOrder result = cpu::order_squares(
+        {.nest = {}, .width = width, .from_row_count = 256, .to_row_count = 256, .to_pitch = pitch},
+        {.is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12}, arena);
+    return result.staging != nullptr ? 0 : result.abreast;
+  };
+  EXPECT_EQ(order(4, 1088), 4);
+  EXPECT_EQ(order(4, 1024), 2);
+  EXPECT_EQ(order(4, -2048), 1);
+  EXPECT_EQ(order(4, 4096), 0);
+  EXPECT_EQ(order(4, 4097), 0);
+  EXPECT_EQ(order(8, 4096), 1);
+  EXPECT_EQ(order(1, 1088), 1);
+  EXPECT_EQ(order(1, 2048), 0);
 }
 
 TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {

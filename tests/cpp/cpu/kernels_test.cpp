@@ -208,22 +208,27 @@ TEST_P(Engine, TransposesTriplesOfEverySmallSize) {
   if (name(GetParam()) != "baseline") coverage.expect_each(300);
 }
 
-// Where a line takes two vectors, these pitches have each line of the result written at once.
+// These pitches have each line of the result written at once, or several lines of it from a buffer.
 TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.isa = GetParam();
-  Coverage coverage{"elements in registers"};
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+  Coverage coverage = GetParam() == cpu::Isa::avx512 ? Coverage{"elements in registers", "elements in staged squares"}
+                                                     : Coverage{"elements in registers"};
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
+    tuning.squares = {.is_always = dice.one_in(2), .most_unstaged_in_set = 12};
     const std::int64_t width = dice.pick({1, 2, 4});
+    const auto side = [&](std::int64_t least, std::int64_t most) {
+      return plan::round_up(dice.between(least, most), dice.pick({1, 64})) / width;
+    };
     // A middle axis has the rows found by table.
-    const Shape shape{dice.between(64, 150) / width, dice.pick({1, 3}), dice.between(64, 300) / width};
+    const Shape shape{side(16, 450), dice.pick({1, 3}), side(64, 1200)};
     const TensorView src(nullptr, DType::opaque(width), Layout::contiguous({shape[2], shape[1], shape[0]}).transpose());
     const Strides strides{dice.pick({4096, -4096}), shape[2] * width, width};
     const TensorView dst = TensorView::from_byte_strides(nullptr, src.dtype(), shape, strides);
     ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
   }
-  coverage.expect_each(120);
+  coverage.expect_each(80);
 }
 
 TEST_P(Engine, PacksSteppedSourcesWhoseRowsCrowdL1) {

@@ -149,6 +149,9 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.strips.relayed_bytes = dice.pick({0, 200'000});
   tuning.largest_moved_tile = dice.pick({3584, 1 << 20});
   tuning.cached_strip_bytes = dice.one_in(2) ? 0 : INT64_MAX;
+  tuning.untiled_traffic = dice.one_in(12) ? 1 << 18 : 0;
+  tuning.lengthens_moved_tiles = dice.one_in(6);
+  tuning.squares = {dice.one_in(2), dice.pick({1, 2, 4}), dice.pick({64, 256}), dice.pick({8, 99}), dice.pick({0, 12})};
   if (dice.one_in(3)) return tuning;
   tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};
   tuning.unstaged.outlet = {dice.between(1, 2000), dice.between(200, 2000), 0, dice.between(0, 9000),
@@ -185,7 +188,8 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
 /// One under which any copy is taken to outgrow the caches.
 inline cpu::Tuning tuning_for_memory(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = random_tuning(dice, isa);
-  tuning.untiled_bytes = tuning.prefetch_bytes = tuning.near_l3_bytes = tuning.stream_bytes = 0;
+  tuning.untiled_bytes = tuning.untiled_traffic = tuning.prefetch_bytes = tuning.near_l3_bytes = tuning.stream_bytes =
+      0;
   tuning.bytes_per_thread = 1;
   tuning.strips.least_row = 0;
   return tuning;
