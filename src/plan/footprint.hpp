@@ -1,8 +1,8 @@
 // The memory that some axes touch in one operand, seen as the cache sees it.
 #pragma once
 
+#include <bit>
 #include <cstdint>
-#include <numeric>
 #include <span>
 
 #include "plan/axes.hpp"
@@ -13,7 +13,7 @@ inline constexpr std::int64_t kLineBytes = 64;
 
 /// The fewest steps of `stride` bytes that make whole lines.
 [[nodiscard]] inline std::int64_t steps_per_whole_lines(std::int64_t stride) noexcept {
-  return kLineBytes / std::gcd(stride, kLineBytes);
+  return kLineBytes >> std::countr_zero(static_cast<std::uint64_t>(stride | kLineBytes));
 }
 
 /// Equal runs of bytes. Gaps shorter than a cache line count as part of a run, as they are loaded with it.
