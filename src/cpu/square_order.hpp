@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 
 #include "cpu/arena.hpp"
 #include "cpu/kernels/move.hpp"
@@ -20,6 +21,11 @@ namespace restride::cpu {
                                                Arena& arena) noexcept {
   if (!goals.is_always) return {};
   const std::int64_t side = kWideLaneBytes / program.width;
+  const int most_abreast = static_cast<int>(std::clamp<std::int64_t>(goals.most_rows / side, 1, goals.most_abreast));
+  // Counting would cost a small copy a tenth of its time.
+  const bool are_close = program.to_rows == nullptr && std::abs(program.to_pitch) <= kAliasingPitch;
+  if (are_close) return {.is_always = true, .abreast = most_abreast};
+
   std::uint64_t sets = 0;
   std::int64_t rows = 0;
   const auto add_square = [&] {
@@ -36,7 +42,7 @@ namespace restride::cpu {
     order.staging = arena.take<std::byte>(side * kStagedSquarePitch);
     return order;
   }
-  for (; order.abreast < goals.most_abreast && rows + side <= goals.most_rows; ++order.abreast) {
+  for (; order.abreast < most_abreast; ++order.abreast) {
     add_square();
     if (!fit(goals.most_in_set)) break;
   }
