@@ -158,6 +158,8 @@ void adapt_to_zen5(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.traffic = tuning.stream_bytes = std::min(caches.near_l3 * 3 / 8, kMostCachedBytes);
   tuning.cached_strip_bytes = INT64_MAX;
   tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
+  tuning.streamed.panel = caches.l2 / 16;
+  tuning.streamed_pump_step = 1 * kKiB;
   tuning.lengthens_moved_tiles = true;
   tuning.squares = {
       .is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};
