@@ -155,7 +155,11 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
 
 /// Zen 5 moves a line as fast as half of one, and its own prefetchers follow the rows of a square along long runs.
 void adapt_to_zen5(Tuning& tuning, const Caches& caches) noexcept {
-  tuning.unstaged.traffic = tuning.stream_bytes = std::min(caches.near_l3 * 3 / 8, kMostCachedBytes);
+  // Other cores use L3 too, and a copy that misses it with no prefetches takes several times as long.
+  tuning.near_l3_bytes = caches.near_l3 / 2;
+  tuning.unstaged.traffic = tuning.stream_bytes = std::min(tuning.near_l3_bytes * 3 / 4, kMostCachedBytes);
+  tuning.unstaged.sequential_traffic = tuning.near_l3_bytes * 5 / 4;
+  tuning.unstaged.least_run = 512;
   tuning.cached_strip_bytes = INT64_MAX;
   tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
   tuning.streamed.panel = caches.l2 / 16;
