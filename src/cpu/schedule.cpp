@@ -182,8 +182,9 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   streams = strips ? !strips->is_stepped() : !may_store_plainly && row_bytes >= tuning.stream_row_bytes;
   // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
   if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
-  // Single bytes are stored so slowly that the hardware prefetcher keeps up with a few runs.
-  prefetches = strips || streams || row_bytes > 1 || panel.count() > 2 * kFewRuns;
+  // One at a time, bytes are stored so slowly that the hardware prefetcher keeps up with a few runs.
+  const bool stores_lone_bytes = row_bytes == 1 && !move_kernels(isa).has_line_vectors;
+  prefetches = strips || streams || !stores_lone_bytes || panel.count() > 2 * kFewRuns;
 }
 
 void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept {
