@@ -100,7 +100,7 @@ std::string describe_tile(const Job& job) {
                   " x ", strips->matrices.breadth, "; runs of ", strips->breadth * strips->matrices.src_step,
                   " bytes read and ", strips->height * strips->matrices.dst_step, " written");
   }
-  if (job.schedule.method != cpu::Method::tiles) return "none: the copy is too small to repay them";
+  if (job.schedule.method != cpu::Method::tiles) return "none: the copy is too small to repay tiles";
   const plan::Tiling& tiling = job.schedule.tiling;
   const Axes tile = tiling.tile_axes(job.problem.axes);
   return concat(outermost_first(tiling.cuts, [](const plan::Cut& cut) { return cut.tile; }), ", in panels of ",

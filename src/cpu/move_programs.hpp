@@ -40,6 +40,9 @@ enum class LoopOrder { any, fixed };
 /// `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept;
 
+/// Whether either of those would have to list more than `kMostTransposedRows`.
+[[nodiscard]] bool has_too_many_rows(const Box& box) noexcept;
+
 /// Whether elements have at least a line, and make matrices with long columns.
 [[nodiscard]] bool suits_wide_cells(const Box& box) noexcept;
 /// Nothing unless they do. It may move `box.origin`, as above.

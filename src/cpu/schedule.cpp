@@ -4,6 +4,7 @@
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move.hpp"
+#include "cpu/move_programs.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/scattering.hpp"
 #include "cpu/tile_goals.hpp"
@@ -72,11 +73,15 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
-/// Only tiles can convert, pack and scatter.
-bool needs_no_buffer(const Problem& problem, Isa isa) noexcept {
+/// Only tiles can convert, pack, scatter, and take a matrix of very many rows in parts.
+bool needs_tiles(const Problem& problem, Isa isa) noexcept {
   const bool has_line_vectors = move_kernels(isa).has_line_vectors;
-  return problem.conversion.is_identity() && !is_worth_packing(problem.axes, problem.src_width(), has_line_vectors) &&
-         !is_worth_scattering(problem.axes, problem, has_line_vectors);
+  if (!problem.conversion.is_identity() || is_worth_packing(problem.axes, problem.src_width(), has_line_vectors) ||
+      is_worth_scattering(problem.axes, problem, has_line_vectors)) {
+    return true;
+  }
+  const bool may_have_too_many_rows = problem.elements * problem.src_width() > kMostTransposedRows * kLaneBytes / 2;
+  return may_have_too_many_rows && has_too_many_rows(make_box(problem.axes, problem.src_width()));
 }
 
 /// These have no seams to join, and are the quickest to stream.
@@ -113,7 +118,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   if (method != Method::tiles) return;
 
   const std::int64_t traffic = count_traffic(problem);
-  if (traffic < tuning.untiled_traffic && needs_no_buffer(problem, isa)) {
+  if (traffic < tuning.untiled_traffic && !needs_tiles(problem, isa)) {
     method = Method::move;
     return;
   }

@@ -69,6 +69,13 @@ struct Matrix {
   [[nodiscard]] std::int64_t from_rows() const noexcept { return count_elements(dst.axes); }
   [[nodiscard]] std::int64_t to_rows() const noexcept { return count_elements(src.axes); }
   [[nodiscard]] bool can_list_rows() const noexcept { return from_rows() + to_rows() <= kMostTransposedRows; }
+  [[nodiscard]] bool has_rows_of_lanes() const noexcept {
+    return !src.axes.empty() && !dst.axes.empty() && src.bytes >= kLaneBytes && dst.bytes >= kLaneBytes;
+  }
+  /// Whether two pitches can take the place of the lists.
+  [[nodiscard]] bool is_evenly_spaced(std::int64_t width) const noexcept {
+    return src.axes.size() == 1 && dst.axes.size() == 1 && width != 3 && dst.bytes >= kMaxLanes * kLaneBytes;
+  }
 
   /// As yet without its rows.
   Transposition start_program(Box& box, Arena& arena) const noexcept {
@@ -97,10 +104,8 @@ std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept
   const Matrix matrix(box, box.width);
   const Run& src = matrix.src;
   const Run& dst = matrix.dst;
-  if (src.axes.empty() || dst.axes.empty() || src.bytes < kLaneBytes || dst.bytes < kLaneBytes) return std::nullopt;
-  if (matrix.from_rows() * src.bytes < kSmallestTransposition) return std::nullopt;
-  const bool is_evenly_spaced =
-      src.axes.size() == 1 && dst.axes.size() == 1 && box.width != 3 && dst.bytes >= kMaxLanes * kLaneBytes;
+  if (!matrix.has_rows_of_lanes() || matrix.from_rows() * src.bytes < kSmallestTransposition) return std::nullopt;
+  const bool is_evenly_spaced = matrix.is_evenly_spaced(box.width);
   if (!is_evenly_spaced && !matrix.can_list_rows()) return std::nullopt;
 
   Transposition program = matrix.start_program(box, arena);
@@ -111,6 +116,14 @@ std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept
     matrix.list_rows(program, arena);
   }
   return program;
+}
+
+bool has_too_many_rows(const Box& box) noexcept {
+  if (box.width > kLaneBytes) return false;
+  const std::int64_t step = plan::find_step(box.axes, kSrc, box.width);
+  const Matrix matrix(box, step);
+  return matrix.has_rows_of_lanes() && !matrix.can_list_rows() &&
+         (step != box.width || !matrix.is_evenly_spaced(box.width));
 }
 
 std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept {

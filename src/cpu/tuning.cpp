@@ -147,6 +147,10 @@ void adapt_to_line_vectors(StripGoals& strips) noexcept {
 void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed_pump_step = 2 * kKiB;
   tuning.cached_strip_bytes = caches.near_l3 / 5;
+  tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
+  tuning.lengthens_moved_tiles = true;
+  tuning.squares = {
+      .is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};
   StripGoals& strips = tuning.strips;
   strips.avoids_staging = true;
   strips.prefetched.ragged_rows = strips.prefetched.rows;
@@ -161,12 +165,8 @@ void adapt_to_zen5(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.sequential_traffic = tuning.near_l3_bytes * 5 / 4;
   tuning.unstaged.least_run = 512;
   tuning.cached_strip_bytes = INT64_MAX;
-  tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
   tuning.streamed.panel = caches.l2 / 16;
   tuning.streamed_pump_step = 1 * kKiB;
-  tuning.lengthens_moved_tiles = true;
-  tuning.squares = {
-      .is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};
 }
 
 Tuning tune(Isa isa, const Caches& caches) noexcept {

@@ -70,7 +70,7 @@ inline constexpr std::int64_t kSelfStreamedTiles = 16;
 inline constexpr std::int64_t kLongestCachedSide = 128;
 
 /// But if the whole copy fits in L2, its rows in the destination may be this long, in bytes or elements. Their partial
-/// lines are loaded once for each tile that shares them.
+/// lines are loaded once for each tile that shares them. See also `Tuning::lengthens_moved_tiles`.
 inline constexpr std::int64_t kResidentRowBytes = 1024;
 inline constexpr std::int64_t kLongestResidentRow = 512;
 
@@ -245,7 +245,7 @@ struct Tuning {
   std::int64_t untiled_bytes = 0;
   /// If it also has no more elements than this, or rows that both sides share, then the same goes for tables.
   std::int64_t most_gathered_pieces = 0;
-  /// A larger one needs no tiles either if it has less traffic than this, and no use for their buffers.
+  /// A larger one needs no tiles either if it has less traffic than this, and one kernel can do it all.
   std::int64_t untiled_traffic = 0;
   /// The least traffic that repays waking a thread.
   std::int64_t bytes_per_thread = 0;
@@ -274,7 +274,7 @@ struct Tuning {
 
   /// Tiles for plain stores.
   plan::TileGoals cached;
-  /// Whether those that convert nothing and are not prefetched have runs of `kResidentRowBytes` on both sides.
+  /// Whether those of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides.
   bool lengthens_moved_tiles = false;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;

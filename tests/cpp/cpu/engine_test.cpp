@@ -382,6 +382,18 @@ TEST(Schedule, TakesNoTilesForLittleTrafficUnlessItNeedsTheirBuffers) {
   EXPECT_EQ(method(1, DType::int16), cpu::Method::tiles);
 }
 
+TEST(Schedule, TakesTilesForLittleTrafficIfOneKernelCannotListTheRows) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.untiled_bytes = 0;
+  tuning.untiled_traffic = 1 << 18;
+  const auto method = [&](std::int64_t planes) {
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {24, planes, 50}, {1, 1216, 24});
+    return Job(src, {nullptr, DType::uint8, Layout::contiguous({24, planes, 50})}, {}, tuning).schedule.method;
+  };
+  EXPECT_EQ(method(80), cpu::Method::move);
+  EXPECT_EQ(method(90), cpu::Method::tiles);
+}
+
 TEST(SquareOrder, HasFewerAbreastAndThenStagesAsRowsCrowdL1) {
   std::vector<std::byte> room(1 << 16);
   const auto order = [&](std::int64_t width, std::int64_t pitch) {
