@@ -48,6 +48,12 @@ enum class LoopOrder { any, fixed };
 /// Nothing unless they do. It may move `box.origin`, as above.
 [[nodiscard]] std::optional<WideCells> make_wide_cells(Box& box, Arena& arena) noexcept;
 
+/// Whether matrices are short, and fill enough of their squares. Then also how long a run their columns make in the
+/// destination when taken in order; or else 0.
+[[nodiscard]] std::int64_t run_of_short_columns(const Box& box) noexcept;
+/// Nothing if that is 0. It may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.
+[[nodiscard]] std::optional<Transposition> make_short_columns(Box& box, Arena& arena) noexcept;
+
 /// Nothing unless one side has cells of three channels with no gaps, and the other has them as long planes or reversed.
 /// Otherwise `box` is left with the origin and the axes for its loops.
 [[nodiscard]] std::optional<ThreeChannels> find_three_channels(Box& box) noexcept;

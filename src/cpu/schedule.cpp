@@ -27,10 +27,20 @@ struct Schedule::Runs {
 
   [[nodiscard]] bool are_few() const noexcept { return count() <= kFewPlanes + 1; }
 
+  /// Whether they are also read in order, where that was seen to matter. A batch of small matrices is a single run, but
+  /// the hardware prefetcher cannot follow its columns.
+  [[nodiscard]] bool are_followed(const Problem& problem, const Tuning& tuning, std::int64_t traffic) const noexcept {
+    if (!are_few() || tuning.near_l3_bytes == 0 || traffic <= tuning.stream_bytes) return are_few();
+    const plan::Axes stretch = tile_of(problem, {.dst_run = kLongRun});
+    const auto steps_back = [](const plan::Axis& axis) { return axis.stride[kSrc] < -plan::kLineBytes; };
+    return Runs(problem, stretch).src.runs() <= kFewPlanes && std::ranges::none_of(stretch, steps_back);
+  }
+
   /// The traffic up to which L3 serves such tiles best with neither prefetches nor streaming stores.
-  [[nodiscard]] std::int64_t most_unaided(const Problem& problem, const Tuning& tuning) const noexcept {
+  [[nodiscard]] std::int64_t most_unaided(const Problem& problem, const Tuning& tuning,
+                                          bool is_followed) const noexcept {
     const std::int64_t l3 = tuning.near_l3_bytes;
-    if (!are_few()) return std::min(l3 * 3 / 4, tuning.stream_bytes);
+    if (!is_followed) return std::min(l3 * 3 / 4, tuning.stream_bytes);
     if (l3 == 0) return tuning.sure_l3_bytes;
     // A shuffle's stores overlap, and hold up the streaming stores among them.
     const bool shuffles =
@@ -98,6 +108,14 @@ bool is_slow_by_tiles(const Problem& problem) noexcept {
   return width == 3 || matrices->src_step != width || problem.dst_width() < problem.src_width();
 }
 
+/// Whether plain stores beat streaming near the end of L3: strips would have seams to join, and tiles are quick.
+bool streams_raggedly(const Problem& problem, const Tuning& tuning) noexcept {
+  if (!problem.conversion.is_identity() || is_slow_by_tiles(problem)) return false;
+  const std::optional<plan::Matrices> matrices = plan::find_matrices(problem, 0);
+  const std::int64_t width = (matrices ? matrices->cell : 1) * problem.src_width();
+  return (kLaneBytes % width == 0 || width >= 2 * kLaneBytes) && !strips_in_phase(problem, tuning);
+}
+
 std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning) noexcept {
   // Cutting strips in vain would cost the smallest of these copies several percent.
   const bool wants_relay = is_slow_by_tiles(problem);
@@ -148,11 +166,16 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const plan::Axes box = plain.tile_axes(problem.axes);
   const Runs tile(problem, box);
   const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
-  if (!fits_l2 && traffic > (tile.are_few() ? tuning.unstaged.sequential_traffic : tuning.unstaged.traffic)) {
+  const bool is_followed = tile.are_followed(problem, tuning, traffic);
+  if (!fits_l2 && traffic > (is_followed ? tuning.unstaged.sequential_traffic : tuning.unstaged.traffic)) {
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
   }
-  if (!fits_l2 && traffic > tile.most_unaided(problem, tuning)) {
+  if (!fits_l2 && traffic > tile.most_unaided(problem, tuning, is_followed)) {
     const std::int64_t share = traffic / workers;
+    if (workers > 1 && traffic < tuning.ragged_stream_bytes && streams_raggedly(problem, tuning)) {
+      prefetches = true;
+      return;
+    }
     if (traffic > tuning.stream_bytes || (workers == 1 && !tile.are_few() && traffic > tuning.lone_stream_bytes)) {
       return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
     }

@@ -11,6 +11,7 @@ std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes,
   const MoveKernels& kernels = move_kernels(isa);
   Box box = make_box(axes, width);
   if (has_outlet) {
+    if (const auto columns = make_short_columns(box, arena)) return StreamedMove(kernels, box.origin, *columns);
     const auto shuffles = gaps == Gaps::readable ? make_streamed_shuffles(box, arena) : std::nullopt;
     if (shuffles) return StreamedMove(kernels, box.origin, *shuffles);
   } else if (const auto cells = make_wide_cells(box, arena)) {
@@ -27,6 +28,8 @@ void StreamedMove::operator()(const std::byte* from, std::byte* to, Pump* pump) 
   to += origin_[plan::kDst];
   if (const auto* cells = std::get_if<WideCells>(&program_)) return kernels_->stream_cells(*cells, from, to, pump);
   if (const auto* three = std::get_if<ThreeChannels>(&program_)) return kernels_->move_three(*three, from, to, pump);
+  if (const auto* columns = std::get_if<Transposition>(&program_))
+    return kernels_->stream_columns(*columns, from, to, pump);
   kernels_->stream_shuffles(*std::get_if<StreamedShuffles>(&program_), from, to, pump);
 }
 
@@ -35,6 +38,10 @@ std::string StreamedMove::describe() const {
     return detail::concat("stream ", cells->height, " x ", cells->breadth, " pieces of ", cells->width, " bytes");
   }
   if (const auto* three = std::get_if<ThreeChannels>(&program_)) return cpu::describe(*three);
+  if (const auto* columns = std::get_if<Transposition>(&program_)) {
+    return detail::concat("transpose ", columns->from_row_count, " x ", columns->to_row_count, " ", columns->width,
+                          "-byte elements in squares, through an outlet");
+  }
   return cpu::describe(*std::get<StreamedShuffles>(program_).shuffles) + ", through an outlet";
 }
 

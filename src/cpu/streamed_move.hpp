@@ -19,8 +19,8 @@ namespace restride::cpu {
 /// Takes no more of an arena than a `Move` would.
 class StreamedMove {
  public:
-  /// Nothing, and then nothing is taken, unless a kernel can make long runs of the result in order. Shuffles are taken
-  /// if there is an outlet, and the other kernels if there is none.
+  /// Nothing, and then nothing is taken, unless a kernel can make long runs of the result in order. Shuffles and short
+  /// columns are taken if there is an outlet, and the other kernels if there is none.
   [[nodiscard]] static std::optional<StreamedMove> make(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps,
                                                         bool has_outlet, Isa isa, Arena& arena) noexcept;
 
@@ -30,7 +30,7 @@ class StreamedMove {
   [[nodiscard]] std::string describe() const;
 
  private:
-  using Program = std::variant<WideCells, ThreeChannels, StreamedShuffles>;
+  using Program = std::variant<WideCells, ThreeChannels, StreamedShuffles, Transposition>;
 
   StreamedMove(const MoveKernels& kernels, const plan::Offsets& origin, const Program& program) noexcept
       : kernels_(&kernels), origin_(origin), program_(program) {}

@@ -29,6 +29,13 @@ std::size_t choose_row(std::span<const Axis> tile, const plan::Problem& problem)
   return contiguous;
 }
 
+/// Whatever lies past the end of a short row might have to come from memory.
+std::int64_t choose_lead(std::int64_t row_bytes, std::span<const Axis> between_rows) noexcept {
+  if (row_bytes > kLongestLeadingRow || between_rows.empty()) return kConversionLead;
+  const Axis& rows = between_rows[0];
+  return std::min(plan::ceil_div(kConversionLead, row_bytes), rows.extent - 1) * rows.stride[kSrc];
+}
+
 }  // namespace
 
 TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, bool side_by_side,
@@ -44,6 +51,7 @@ TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, Is
   if (conversion.shifted) shift_ = {tile, row_rank, kShift, problem.shift_type, conversion.compute, isa, arena};
   row_length_ = count_elements(std::span(tile).first(row_rank));
   between_rows_ = arena.keep<Axis>(std::span(tile).subspan(row_rank));
+  lead_ = choose_lead(row_length_ * src_width_, between_rows_);
   if (!side_by_side || between_rows_.empty() || count_elements(between_rows_) > kFewPlanes) return;
   auto* const planes = arena.take<plan::Offsets>(kFewPlanes);
   auto* end = planes;
@@ -75,7 +83,7 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
       std::byte* const to = tile.dst + row[kDst] + done * dst_width_;
       const Affine affine{scale_.at(row[kScale], done), shift_.at(row[kShift], done)};
       if (outlet != nullptr) {
-        streaming_kernel_(from, to, count, affine, *outlet);
+        streaming_kernel_(from, to, count, affine, lead_, *outlet);
       } else {
         converter_(mode, from, to, count, affine);
       }

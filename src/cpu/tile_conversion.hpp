@@ -37,6 +37,8 @@ class TileConversion {
   StreamingKernel streaming_kernel_;
   std::int64_t src_width_;
   std::int64_t dst_width_;
+  /// See `StreamingKernel`.
+  std::int64_t lead_ = 0;
   std::int64_t row_length_ = 1;
   std::span<const plan::Axis> between_rows_;
   /// The rows, if they are converted side by side.

@@ -146,7 +146,9 @@ void adapt_to_line_vectors(StripGoals& strips) noexcept {
 /// On Zen 4, each store to a buffer holds up those that stream. Squares need no buffer.
 void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed_pump_step = 2 * kKiB;
+  tuning.plain_pump_step = 1536;
   tuning.cached_strip_bytes = caches.near_l3 / 5;
+  tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
   tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
   tuning.lengthens_moved_tiles = true;
   tuning.squares = {
@@ -165,6 +167,7 @@ void adapt_to_zen5(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.sequential_traffic = tuning.near_l3_bytes * 5 / 4;
   tuning.unstaged.least_run = 512;
   tuning.cached_strip_bytes = INT64_MAX;
+  tuning.ragged_stream_bytes = 0;
   tuning.streamed.panel = caches.l2 / 16;
   tuning.streamed_pump_step = 1 * kKiB;
 }
@@ -192,6 +195,11 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
           {.src_run = 128, .dst_run = 128, .tile = caches.l1 / 5, .panel_run = 32 * kKiB, .panel = caches.l2 / 8},
       .unstaged =
           {.wide = {.src_run = 128 * kKiB, .dst_run = 4 * kKiB},
+           .columns = {.src_run = 512,
+                       .dst_run = kLongestJoinedColumn * 2 / 3,
+                       .tile = caches.l2 / 16,
+                       .panel_run = 32 * kKiB,
+                       .panel = caches.l2 / 8},
            .outlet = {.src_run = 4 * kKiB, .dst_run = 8 * kKiB, .panel_run = 32 * kKiB, .panel = caches.l2 / 16},
            .least_run = 1 * kKiB,
            .most_converted = caches.l2 / 8,

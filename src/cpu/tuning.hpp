@@ -45,6 +45,10 @@ inline constexpr std::int64_t kShortConversion = 32;
 inline constexpr std::int64_t kConversionStep = 2048;
 /// The same for a kernel with an outlet, whose own stores keep memory busy meanwhile.
 inline constexpr std::int64_t kStreamedConversionStep = 4096;
+/// Such a kernel fetches its source from L2 this far ahead: along its row, or in later ones if they are no longer than
+/// the second number.
+inline constexpr std::int64_t kConversionLead = 1024;
+inline constexpr std::int64_t kLongestLeadingRow = 8192;
 
 /// The hardware prefetcher can follow this many planes, and the run of their cells.
 inline constexpr std::int64_t kFewPlanes = 4;
@@ -132,6 +136,10 @@ inline constexpr std::int64_t kShortestLoneCell = 32 << 10;
 
 /// A shuffle with fewer steps along each row spends too long on their ends to gain by an outlet.
 inline constexpr std::int64_t kLeastStreamedSteps = 4;
+
+/// In bytes. An outlet joins columns of these lengths. Shorter ones cost too much each, and longer ones suit strips.
+inline constexpr std::int64_t kShortestJoinedColumn = 144;
+inline constexpr std::int64_t kLongestJoinedColumn = 1024;
 
 /// Streaming stores that are scattered in shorter pieces may all wait for one part of L3.
 inline constexpr std::int64_t kLongStreamedPiece = 256;
@@ -221,7 +229,8 @@ struct UnstagedGoals {
   std::int64_t sequential_traffic = INT64_MAX;
   /// For cells of at least a line.
   plan::TileGoals wide;
-  /// For shuffles and conversions, whose runs in the destination must have `least_run` bytes.
+  /// For short columns, and for shuffles and conversions. Their runs in the destination must have `least_run` bytes.
+  plan::TileGoals columns;
   plan::TileGoals outlet;
   std::int64_t least_run = 0;
   /// The most source that such a tile may have. If it is rearranged, it passes through a buffer or is read once for
@@ -257,6 +266,8 @@ struct Tuning {
   /// take strips that are in phase.
   std::int64_t lone_stream_bytes = INT64_MAX;
   std::int64_t thread_strip_bytes = INT64_MAX;
+  /// Seams slow streaming. On several threads, one that cannot take strips in phase only prefetches below this.
+  std::int64_t ragged_stream_bytes = 0;
   /// One of many runs that is left to a near L3 may take strips of squares, or relays, past this much.
   std::int64_t cached_strip_bytes = INT64_MAX;
   /// Shorter rows of the destination have too few whole lines to stream.

@@ -36,6 +36,16 @@ bool can_stream_shuffles(const Box& box, Isa isa) noexcept {
   return move_kernels(isa).has_line_vectors && make_streamed_shuffles(box, arena).has_value();
 }
 
+std::optional<UnstagedTiles> find_column_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+  if (!problem.conversion.is_identity() || !move_kernels(tuning.isa).has_line_vectors) return std::nullopt;
+  TileGoals goals = tuning.unstaged.columns;
+  // A tile takes all of an axis that is up to half as long again as its goal.
+  goals.dst_run = std::min(goals.dst_run, kTallestJoinedColumn * problem.dst_width() * 2 / 3);
+  const std::int64_t run = run_of_short_columns(make_box(tile_of(problem, goals), problem.src_width()));
+  if (run == 0 || run < tuning.unstaged.least_run) return std::nullopt;
+  return UnstagedTiles{goals, true};
+}
+
 std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   TileGoals goals = tuning.unstaged.outlet;
   goals.dst_run = plan::ceil_div(goals.dst_run, plan::ceil_div(problem.src_width(), problem.dst_width()));
@@ -69,6 +79,7 @@ std::optional<UnstagedTiles> find_three_channel_tiles(const Problem& problem, co
 
 std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const Tuning& tuning, int workers) noexcept {
   if (const auto tiles = find_three_channel_tiles(problem, tuning)) return tiles;
+  if (const auto tiles = find_column_tiles(problem, tuning)) return tiles;
   const std::int64_t width = problem.src_width();
   const bool shares_rows =
       !problem.axes.empty() && problem.axes[0].stride[kSrc] == width && problem.axes[0].stride[kDst] == width;

@@ -25,9 +25,10 @@ using ConvertKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_
 
 struct Outlet;
 
-/// The same, but the result is streamed through an outlet. A coefficient with no values is absent.
+/// The same, but the result is streamed through an outlet. A coefficient with no values is absent. The source is
+/// prefetched `lead` bytes ahead.
 using StreamingKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
-                                 Outlet& outlet) noexcept;
+                                 std::int64_t lead, Outlet& outlet) noexcept;
 
 /// Plain arrays, as kernels may not call the members of `std::array` (see target.hpp).
 struct ConvertKernels {

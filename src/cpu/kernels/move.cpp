@@ -53,6 +53,7 @@ const MoveKernels kMoveKernels{
 #ifdef RESTRIDE_HAS_LINE_VECTORS
     .move_channels = move_channel_squares,
     .stream_shuffles = stream_shuffles<>,
+    .stream_columns = stream_short_columns,
 #endif
 };
 

@@ -162,6 +162,9 @@ struct StreamedShuffles {
   std::int64_t bytes = 0;
 };
 
+/// In elements. A block of such columns fills half of L1.
+inline constexpr std::int64_t kTallestJoinedColumn = 256;
+
 /// At each position, streams a matrix of cells that have at least a line. Its rows are runs of the source, and its
 /// columns runs of the destination; either may be a single cell.
 struct WideCells {
@@ -197,9 +200,11 @@ struct MoveKernels {
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle = nullptr;
   MoveKernel<ThreeChannels> move_three = nullptr;
-  /// Only with line vectors. The second needs a pump with an outlet.
+  /// Only with line vectors. All but the first need a pump with an outlet.
   MoveKernel<ChannelSquares> move_channels = nullptr;
   MoveKernel<StreamedShuffles> stream_shuffles = nullptr;
+  /// For listed rows of plain elements, up to `kTallestJoinedColumn` of them in the source.
+  MoveKernel<Transposition> stream_columns = nullptr;
 };
 
 namespace baseline {
@@ -211,6 +216,7 @@ extern const MoveKernels kMoveKernels;
 namespace avx512 {
 extern const MoveKernels kMoveKernels;
 void move_channel_squares(const ChannelSquares& program, const std::byte* from, std::byte* to, Pump* pump) noexcept;
+void stream_short_columns(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept;
 }  // namespace avx512
 
 }  // namespace restride::cpu

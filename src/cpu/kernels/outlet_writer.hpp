@@ -64,6 +64,21 @@ class OutletWriter {
     aim();
   }
 
+  /// Puts any number of bytes. A line on either side of them must be readable.
+  [[gnu::always_inline]] void copy(const std::byte* from, std::int64_t count) noexcept {
+    const std::int64_t place = place_in_line(next_);
+    std::byte* const end = next_ + count;
+    from -= place;
+    pending_ = bytes::Line(_mm512_mask_loadu_epi8(__m512i(pending_), kWholeLine << place, from));
+#pragma GCC unroll 1
+    for (next_ -= place; next_ + kLine <= end; next_ += kLine) {
+      finish_line(pending_);
+      pending_ = bytes::load<kLine>(from += kLine);
+    }
+    next_ = end;
+    aim();
+  }
+
  private:
   [[gnu::always_inline]] void aim() noexcept {
     picks_ = bytes::kPlacesInLine - static_cast<std::uint8_t>(place_in_line(next_));

@@ -11,9 +11,6 @@
 namespace restride::cpu::RESTRIDE_TARGET {
 namespace {
 
-/// How far ahead the source is fetched from L2.
-constexpr std::int64_t kLead = 16 * kLine;
-
 /// Gives the values for the elements in `mask`, from number `first` on.
 class CoefficientLines {
  public:
@@ -34,7 +31,7 @@ class CoefficientLines {
 };
 
 template <class From, class To, bool kAffine>
-void stream_cast(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
+void stream_cast(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine, std::int64_t lead,
                  Outlet& outlet) noexcept {
   constexpr std::int64_t kBlock = kLine / sizeof(To);
   // Neither of these changes any number, even -0.
@@ -55,7 +52,7 @@ void stream_cast(const std::byte* src, std::byte* dst, std::int64_t count, const
 #pragma GCC unroll 1
   for (; done + kBlock <= count; done += kBlock) {
     for (unsigned i = 0; i < kBlock * sizeof(From); i += kLine)
-      __builtin_prefetch(src + done * sizeof(From) + kLead + i);
+      __builtin_prefetch(src + done * sizeof(From) + lead + i);
     out.put(convert(done, kWholeLine));
   }
   if (done < count) out.put(convert(done, first_bits(count - done)), (count - done) * sizeof(To));

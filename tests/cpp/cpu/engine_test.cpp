@@ -279,7 +279,7 @@ Job transposition(std::int64_t rows, std::int64_t columns, int threads, const cp
 cpu::Tuning tuning_for_far_l3() {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
-  tuning.near_l3_bytes = 0;
+  tuning.near_l3_bytes = tuning.ragged_stream_bytes = 0;
   tuning.unstaged = {};
   tuning.prefetch_bytes = 1 << 20;
   tuning.stream_bytes = 16 << 20;
@@ -311,6 +311,16 @@ TEST(Schedule, StreamsSoonerPastAFarL3) {
   EXPECT_FALSE(transposition(1024, 1024, 4, tuning).schedule.streams);
   EXPECT_FALSE(transposition(1001, 1500, 2, tuning).schedule.streams);
   EXPECT_TRUE(transposition(1001, 1500, 1, tuning).schedule.streams);
+}
+
+TEST(Schedule, PutsOffStreamingForRaggedColumnsOnSeveralThreads) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.ragged_stream_bytes = 28 << 20;
+  EXPECT_FALSE(transposition(1501, 2000, 2, tuning).schedule.streams);
+  EXPECT_TRUE(transposition(1501, 2000, 2, tuning).schedule.prefetches);
+  EXPECT_TRUE(transposition(1504, 2000, 2, tuning).schedule.streams);
+  EXPECT_TRUE(transposition(1501, 2000, 1, tuning).schedule.streams);
+  EXPECT_TRUE(transposition(1501, 2500, 2, tuning).schedule.streams);
 }
 
 TEST(Schedule, ShortensTheRowsOfStripsOnlyForColumnsThatAreRaggedAndShortOrCanBeInPhase) {
@@ -365,6 +375,21 @@ TEST(Schedule, TakesStripsWithShortColumnsOnlyIfTheyAreLargeAndCanWrap) {
   EXPECT_FALSE(takes_strips(33, 1000));
   EXPECT_FALSE(takes_strips(16, 1000));
   EXPECT_FALSE(takes_strips(32, 64));
+}
+
+TEST(Schedule, LeavesOneRunToANearL3OnlyIfItIsReadInOrder) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.near_l3_bytes = 32 << 20;
+  tuning.stream_bytes = 16 << 20;
+  tuning.unstaged = {};
+  const auto prefetches = [&](const Layout& src) {
+    const Layout dst = Layout::contiguous(src.shape());
+    return Job({nullptr, DType::float32, src}, {nullptr, DType::float32, dst}, {}, tuning).schedule.prefetches;
+  };
+  EXPECT_FALSE(prefetches(Layout::contiguous({1 << 20, 2, 2}).swap_axes(1, 2)));
+  EXPECT_TRUE(prefetches(Layout::contiguous({1 << 10, 64, 64}).swap_axes(1, 2)));
+  EXPECT_FALSE(prefetches(Layout::contiguous({1 << 8, 1 << 14}).flip(0)));
+  EXPECT_TRUE(prefetches(Layout::contiguous({1 << 15, 1 << 7}).flip(0)));
 }
 
 TEST(Schedule, TakesNoTilesForLittleTrafficUnlessItNeedsTheirBuffers) {

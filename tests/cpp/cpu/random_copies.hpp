@@ -136,6 +136,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.bytes_per_thread = 1;
   tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
   tuning.sure_l3_bytes = 0;
+  tuning.ragged_stream_bytes = 0;
   tuning.near_l3_bytes = dice.pick({0, 0, 0, 1 << 20});
   tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
   tuning.thread_strip_bytes = dice.one_in(2) ? tuning.thread_strip_bytes : 0;
@@ -154,6 +155,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.squares = {dice.one_in(2), dice.pick({1, 2, 4}), dice.pick({64, 256}), dice.pick({8, 99}), dice.pick({0, 12})};
   if (dice.one_in(3)) return tuning;
   tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};
+  tuning.unstaged.columns = {dice.between(1, 600), dice.between(100, 1000), dice.between(0, 20'000)};
   tuning.unstaged.outlet = {dice.between(1, 2000), dice.between(200, 2000), 0, dice.between(0, 9000),
                             dice.between(0, 20'000)};
   for (plan::TileGoals* goals : {&tuning.cached, &tuning.streamed}) {

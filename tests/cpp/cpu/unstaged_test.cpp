@@ -93,6 +93,26 @@ TEST_P(Engine, StreamsWideCellsInTheSourcesOrder) {
   all.expect_each(100);
 }
 
+// Axis 1 runs along the source, and axis 2 down a column. The source's last row ends against a fence.
+TEST_P(Engine, JoinsShortColumnsThroughAnOutlet) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
+  for (const std::int64_t width : {1, 2, 4, 8, 16}) {
+    Coverage coverage{"in squares, through an outlet"};
+    for (std::uint64_t seed = 0; seed < 80; ++seed) {
+      Dice dice(seed);
+      const std::int64_t most_rows = std::min(cpu::kTallestJoinedColumn, cpu::kLongestJoinedColumn / width);
+      const Shape shape{1, dice.between(40, 400) / width,
+                        dice.between(cpu::kShortestJoinedColumn / width, most_rows + 1), dice.between(1, 3)};
+      cpu::Tuning tuning = tuning_for_registers(dice, GetParam());
+      tuning.unstaged.columns.dst_run = cpu::kLongestJoinedColumn;
+      const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2, 3}, 0);
+      const TensorView dst = view_in_order(dice, src.dtype(), shape, {0, 2, 1, 3}, 0);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+    }
+    coverage.expect_each(25);
+  }
+}
+
 // Axis 0 has the channels of a pixel, which are planes on either side or neither.
 TEST_P(Engine, StreamsShufflesThroughAnOutlet) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
