@@ -72,7 +72,8 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   if (is_side_by_side()) return convert_side_by_side(tile);
   const std::int64_t width = std::max(src_width_, dst_width_);
   Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
-  const std::int64_t step_bytes = outlet != nullptr ? kStreamedConversionStep : kConversionStep;
+  const std::int64_t step_bytes =
+      std::max(kConversionStep, outlet != nullptr ? kTurnsPerStreamedConversion * pump->step : 0);
   const std::int64_t step = pump != nullptr ? step_bytes / width : row_length_;
   const StandardFloatMode mode;
   std::int64_t unreported = 0;

@@ -102,6 +102,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 4, .panel_run = 32 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 1 * kKiB;
   tuning.stream_plane_bytes = 2 * kPageBytes;
+  tuning.unstaged.takes_wide_cells = true;
   tuning.unstaged.traffic = tuning.stream_bytes;
   tuning.unstaged.sequential_traffic = std::max(caches.near_l3 * 3 / 4, tuning.stream_bytes);
   tuning.strips.stepped.bytes = 2 * panel;
@@ -131,19 +132,26 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
 void adapt_to_far_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.sure_l3_bytes = std::min(caches.l3 / kSharesOfFarL3, tuning.stream_bytes);
   tuning.stream_plane_bytes = 2 * kPageBytes;
-  tuning.streams_only_from_planes = true;
+  // The cores with more L2 wait longer for memory.
+  tuning.streams_only_from_planes = caches.l2 >= 2 * kMiB;
   tuning.lone_stream_bytes = tuning.stream_bytes * 3 / 8;
   tuning.thread_strip_bytes = tuning.stream_bytes / 4;
 }
 
-/// A strip's rows cost less to kernels that take a line at a time.
-void adapt_to_line_vectors(StripGoals& strips) noexcept {
+/// Kernels that take a line at a time spend less on a strip's rows, and can stream from their registers.
+void adapt_to_line_vectors(Tuning& tuning) noexcept {
+  StripGoals& strips = tuning.strips;
   strips.lead = 4 * kKiB;
   strips.least_row = 128;
   strips.short_row_elements = 128;
+  strips.avoids_staging = true;
+  strips.least_wrapped_column = strips.least_wrapped_row = 128;
+  if (tuning.near_l3_bytes != 0) return;
+  tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = tuning.stream_bytes;
+  tuning.unstaged.most_rearranged = tuning.l1_bytes;
 }
 
-/// On Zen 4, each store to a buffer holds up those that stream. Squares need no buffer.
+/// Zen 4's rows may be longer and its turns fewer, and squares beat its other kernels however their rows lie.
 void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed_pump_step = 2 * kKiB;
   tuning.plain_pump_step = 1536;
@@ -153,10 +161,7 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.lengthens_moved_tiles = true;
   tuning.squares = {
       .is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};
-  StripGoals& strips = tuning.strips;
-  strips.avoids_staging = true;
-  strips.prefetched.ragged_rows = strips.prefetched.rows;
-  strips.least_wrapped_column = strips.least_wrapped_row = 128;
+  tuning.strips.prefetched.ragged_rows = tuning.strips.prefetched.rows;
 }
 
 /// Zen 5 moves a line as fast as half of one, and its own prefetchers follow the rows of a square along long runs.
@@ -224,7 +229,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
   };
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
   if (caches.near_l3 == 0 && caches.l3 >= kLeastFarL3 && !streams_slowly()) adapt_to_far_l3(tuning, caches);
-  if (isa == Isa::avx512) adapt_to_line_vectors(tuning.strips);
+  if (isa == Isa::avx512) adapt_to_line_vectors(tuning);
   if (isa != Isa::avx512 && caches.near_l3 != 0) adapt_to_lanes_near_l3(tuning, caches);
   if (isa == Isa::avx512 && caches.near_l3 != 0) adapt_to_line_vectors_near_l3(tuning, caches);
   if (isa == Isa::avx512 && caches.near_l3 != 0 && is_zen5_or_later()) adapt_to_zen5(tuning, caches);

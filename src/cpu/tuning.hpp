@@ -43,8 +43,8 @@ inline constexpr std::int64_t kShortConversion = 32;
 
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 2048;
-/// The same for a kernel with an outlet, whose own stores keep memory busy meanwhile.
-inline constexpr std::int64_t kStreamedConversionStep = 4096;
+/// A kernel with an outlet may skip this many of the pump's own steps, as its stores keep memory busy meanwhile.
+inline constexpr std::int64_t kTurnsPerStreamedConversion = 3;
 /// Such a kernel fetches its source from L2 this far ahead: along its row, or in later ones if they are no longer than
 /// the second number.
 inline constexpr std::int64_t kConversionLead = 1024;
@@ -227,7 +227,8 @@ struct UnstagedGoals {
   /// The traffic past which they are taken: if a tile for plain stores has many runs, and if it has few.
   std::int64_t traffic = INT64_MAX;
   std::int64_t sequential_traffic = INT64_MAX;
-  /// For cells of at least a line.
+  /// For cells of at least a line, which are read with no pump.
+  bool takes_wide_cells = false;
   plan::TileGoals wide;
   /// For short columns, and for shuffles and conversions. Their runs in the destination must have `least_run` bytes.
   plan::TileGoals columns;

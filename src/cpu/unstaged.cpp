@@ -21,6 +21,7 @@ namespace {
 /// Only a row or so of such a tile is in the cache at once, so it may be as large as the workers can share.
 std::optional<UnstagedTiles> find_wide_tiles(const Problem& problem, const Tuning& tuning, std::int64_t cell_bytes,
                                              int workers) noexcept {
+  if (!tuning.unstaged.takes_wide_cells) return std::nullopt;
   TileGoals goals = tuning.unstaged.wide;
   goals.src_run = std::min(goals.src_run, std::min(cell_bytes, goals.src_run) * kMostWideColumns);
   while (goals.src_run > goals.dst_run && plan::Tiling(problem, goals).panels < kTilesToEvenOut * workers) {

@@ -39,7 +39,7 @@ using namespace bytes;
     std::byte* const to = drain.dst + drain.offsets[row];
     if (skipped == 0 && is_ragged(to)) mend_ends(drain.slots, drain.first_slot + row, from, to, bytes);
     const std::int64_t begin = skipped + (-place_in_line(to) & (kLine - 1));
-    stream_lines(from, to, begin, lesser(begin + drain.piece_bytes, bytes));
+    stream_groups(from, to, begin, lesser(begin + drain.piece_bytes, bytes));
   }
 }
 

@@ -26,6 +26,20 @@ inline std::int64_t place_in_line(const std::byte* address) noexcept {
   }
 }
 
+/// The same for a long run. An Intel core holds up a load until a recent store to the same place in any page is done,
+/// and a streaming store takes long. So all the loads of a group come before its stores.
+[[gnu::always_inline]] inline void stream_groups(const std::byte* from, std::byte* to, std::int64_t begin,
+                                                 std::int64_t end) noexcept {
+  constexpr int kGroup = 4;
+#pragma GCC unroll 1
+  for (; begin + kGroup * kWidestBytes <= end; begin += kGroup * kWidestBytes) {
+    decltype(bytes::load<kWidestBytes>(from)) group[kGroup];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+    for (int i = 0; i < kGroup; ++i) group[i] = bytes::load<kWidestBytes>(from + begin + i * kWidestBytes);
+    for (int i = 0; i < kGroup; ++i) bytes::stream(to + begin + i * kWidestBytes, group[i]);
+  }
+  stream_lines(from, to, begin, end);
+}
+
 /// Streams the line around `seam`: the bytes before it from one image of the line, the others from another.
 [[gnu::always_inline]] inline void stream_joined(std::byte* seam, const std::byte* before,
                                                  const std::byte* after) noexcept {

@@ -384,7 +384,8 @@ TEST(Schedule, LeavesOneRunToANearL3OnlyIfItIsReadInOrder) {
   tuning.unstaged = {};
   const auto prefetches = [&](const Layout& src) {
     const Layout dst = Layout::contiguous(src.shape());
-    return Job({nullptr, DType::float32, src}, {nullptr, DType::float32, dst}, {}, tuning).schedule.prefetches;
+    return Job({nullptr, DType::float32, src}, {nullptr, DType::float32, dst}, {.threads = 1}, tuning)
+        .schedule.prefetches;
   };
   EXPECT_FALSE(prefetches(Layout::contiguous({1 << 20, 2, 2}).swap_axes(1, 2)));
   EXPECT_TRUE(prefetches(Layout::contiguous({1 << 10, 64, 64}).swap_axes(1, 2)));

@@ -145,6 +145,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.streams_only_from_planes = false;
   tuning.most_threads_storing_plainly = 0;
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = dice.one_in(4) ? 0 : INT64_MAX;
+  tuning.unstaged.takes_wide_cells = true;
   tuning.unstaged.least_run = dice.pick({0, 256});
   tuning.strips.avoids_staging = dice.one_in(2);
   tuning.strips.relayed_bytes = dice.pick({0, 200'000});
@@ -192,6 +193,7 @@ inline cpu::Tuning tuning_for_memory(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = random_tuning(dice, isa);
   tuning.untiled_bytes = tuning.untiled_traffic = tuning.prefetch_bytes = tuning.near_l3_bytes = tuning.stream_bytes =
       0;
+  tuning.ragged_stream_bytes = 0;
   tuning.bytes_per_thread = 1;
   tuning.strips.least_row = 0;
   return tuning;
