@@ -205,6 +205,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
                        .tile = caches.l2 / 16,
                        .panel_run = 32 * kKiB,
                        .panel = caches.l2 / 8},
+           .least_joined_run = kLongestJoinedColumn,
            .outlet = {.src_run = 4 * kKiB, .dst_run = 8 * kKiB, .panel_run = 32 * kKiB, .panel = caches.l2 / 16},
            .least_run = 1 * kKiB,
            .most_converted = caches.l2 / 8,

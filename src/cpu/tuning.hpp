@@ -230,8 +230,10 @@ struct UnstagedGoals {
   /// For cells of at least a line, which are read with no pump.
   bool takes_wide_cells = false;
   plan::TileGoals wide;
-  /// For short columns, and for shuffles and conversions. Their runs in the destination must have `least_run` bytes.
+  /// For short columns, which must follow each other for this many bytes. Lone ones are quicker as strips.
   plan::TileGoals columns;
+  std::int64_t least_joined_run = 0;
+  /// For shuffles and conversions, whose runs in the destination must have `least_run` bytes.
   plan::TileGoals outlet;
   std::int64_t least_run = 0;
   /// The most source that such a tile may have. If it is rearranged, it passes through a buffer or is read once for

@@ -43,7 +43,7 @@ std::optional<UnstagedTiles> find_column_tiles(const Problem& problem, const Tun
   // A tile takes all of an axis that is up to half as long again as its goal.
   goals.dst_run = std::min(goals.dst_run, kTallestJoinedColumn * problem.dst_width() * 2 / 3);
   const std::int64_t run = run_of_short_columns(make_box(tile_of(problem, goals), problem.src_width()));
-  if (run == 0 || run < tuning.unstaged.least_run) return std::nullopt;
+  if (run == 0 || run < tuning.unstaged.least_joined_run) return std::nullopt;
   return UnstagedTiles{goals, true};
 }
 

@@ -146,7 +146,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.most_threads_storing_plainly = 0;
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = dice.one_in(4) ? 0 : INT64_MAX;
   tuning.unstaged.takes_wide_cells = true;
-  tuning.unstaged.least_run = dice.pick({0, 256});
+  tuning.unstaged.least_joined_run = tuning.unstaged.least_run = dice.pick({0, 256});
   tuning.strips.avoids_staging = dice.one_in(2);
   tuning.strips.relayed_bytes = dice.pick({0, 200'000});
   tuning.largest_moved_tile = dice.pick({3584, 1 << 20});

@@ -15,7 +15,7 @@ cpu::Tuning tuning_for_registers(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = tuning_for_memory(dice, isa);
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = 0;
   tuning.unstaged.takes_wide_cells = true;
-  tuning.unstaged.least_run = 0;
+  tuning.unstaged.least_joined_run = tuning.unstaged.least_run = 0;
   tuning.unstaged.most_converted = tuning.unstaged.most_rearranged = INT64_MAX;
   tuning.stream_plane_bytes = INT64_MAX;
   return tuning;
@@ -112,6 +112,20 @@ TEST_P(Engine, JoinsShortColumnsThroughAnOutlet) {
     }
     coverage.expect_each(25);
   }
+}
+
+TEST_P(Engine, JoinsOnlyColumnsThatFollowEachOther) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = 0;
+  const auto has_outlet = [&](const std::vector<int>& axes) {
+    const Layout layout = Layout::contiguous({57, 63, 59, 61}).permute(axes);
+    const TensorView dst(nullptr, DType::float64, Layout::contiguous(layout.shape()));
+    return Job({nullptr, DType::float64, layout}, dst, {}, tuning).schedule.has_outlet;
+  };
+  EXPECT_TRUE(has_outlet({1, 0, 3, 2}));
+  EXPECT_FALSE(has_outlet({3, 2, 1, 0}));
 }
 
 // Axis 0 has the channels of a pixel, which are planes on either side or neither.
