@@ -127,19 +127,21 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   strips.least_row = 256;
 }
 
+/// The cores with more L2 wait longer for a far L3, and for memory.
+bool waits_long(const Caches& caches) noexcept { return caches.l3 >= kLeastFarL3 && caches.l2 >= 2 * kMiB; }
+
 /// A far L3 answers little sooner than memory. Past these sizes, streaming saves more than it costs the result's
 /// reader.
 void adapt_to_far_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.sure_l3_bytes = std::min(caches.l3 / kSharesOfFarL3, tuning.stream_bytes);
   tuning.stream_plane_bytes = 2 * kPageBytes;
-  // The cores with more L2 wait longer for memory.
-  tuning.streams_only_from_planes = caches.l2 >= 2 * kMiB;
+  tuning.streams_only_from_planes = waits_long(caches);
   tuning.lone_stream_bytes = tuning.stream_bytes * 3 / 8;
   tuning.thread_strip_bytes = tuning.stream_bytes / 4;
 }
 
 /// Kernels that take a line at a time spend less on a strip's rows, and can stream from their registers.
-void adapt_to_line_vectors(Tuning& tuning) noexcept {
+void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
   StripGoals& strips = tuning.strips;
   strips.lead = 4 * kKiB;
   strips.least_row = 128;
@@ -148,6 +150,9 @@ void adapt_to_line_vectors(Tuning& tuning) noexcept {
   strips.least_wrapped_column = strips.least_wrapped_row = 128;
   if (tuning.near_l3_bytes != 0) return;
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = tuning.stream_bytes;
+  // Plain stores first wait for L3 to send each line. Past this, streaming saves about what it costs the result's
+  // reader.
+  if (waits_long(caches)) tuning.unstaged.sequential_traffic = tuning.stream_bytes * 5 / 8;
   tuning.unstaged.most_rearranged = tuning.l1_bytes;
 }
 
@@ -230,7 +235,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
   };
   if (caches.near_l3 != 0) adapt_to_near_l3(tuning, caches);
   if (caches.near_l3 == 0 && caches.l3 >= kLeastFarL3 && !streams_slowly()) adapt_to_far_l3(tuning, caches);
-  if (isa == Isa::avx512) adapt_to_line_vectors(tuning);
+  if (isa == Isa::avx512) adapt_to_line_vectors(tuning, caches);
   if (isa != Isa::avx512 && caches.near_l3 != 0) adapt_to_lanes_near_l3(tuning, caches);
   if (isa == Isa::avx512 && caches.near_l3 != 0) adapt_to_line_vectors_near_l3(tuning, caches);
   if (isa == Isa::avx512 && caches.near_l3 != 0 && is_zen5_or_later()) adapt_to_zen5(tuning, caches);

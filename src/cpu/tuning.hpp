@@ -277,7 +277,8 @@ struct Tuning {
   std::int64_t stream_row_bytes = 0;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.
   std::int64_t stream_plane_bytes = 0;
-  /// Whether it must also read planes. Some cores cannot fetch a single run of cells fast enough without the pump.
+  /// Whether it must also read planes past `stream_bytes`. Some cores cannot fetch a single run of cells from memory
+  /// fast enough without the pump.
   bool streams_only_from_planes = false;
   /// Up to this many threads write long runs faster with plain stores, however large the copy.
   int most_threads_storing_plainly = 0;

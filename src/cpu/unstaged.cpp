@@ -71,7 +71,9 @@ std::optional<UnstagedTiles> find_three_channel_tiles(const Problem& problem, co
   Box box = make_box(problem.axes, problem.src_width());
   const std::optional<ThreeChannels> three = find_streamed_three_channels(box, move_kernels(tuning.isa));
   if (!three || three->cells * three->width < tuning.stream_plane_bytes) return std::nullopt;
-  if (tuning.streams_only_from_planes && three->change != ThreeChannels::Change::merge) return std::nullopt;
+  const bool reads_memory = problem.elements * problem.src_width() > tuning.stream_bytes / 2;
+  if (tuning.streams_only_from_planes && reads_memory && three->change != ThreeChannels::Change::merge)
+    return std::nullopt;
   TileGoals goals = goals_for_plain_stores(problem, tuning);
   goals.tile *= kSelfStreamedTiles;
   goals.panel = 0;

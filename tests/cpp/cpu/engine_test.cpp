@@ -286,7 +286,7 @@ cpu::Tuning tuning_for_far_l3() {
   return tuning;
 }
 
-TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndThenStreamsOnlyMergesFromRegisters) {
+TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndStreamsOnlyMergesFromMemory) {
   cpu::Tuning tuning = tuning_for_far_l3();
   tuning.sure_l3_bytes = 8 << 20;
   tuning.stream_plane_bytes = 0;
@@ -299,8 +299,12 @@ TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndThenStreamsOnlyMergesFromRe
   EXPECT_FALSE(schedule(split(1'000'000)).prefetches);
   EXPECT_TRUE(schedule(split(2'000'000)).prefetches);
   EXPECT_FALSE(schedule(split(4'000'000)).streams_from_registers);
-  EXPECT_EQ(schedule(Layout::contiguous({3, 4'000'000}).swap_axes(0, 1)).streams_from_registers,
-            cpu::move_kernels(tuning.isa).move_three != nullptr);
+  const bool has_kernel = cpu::move_kernels(tuning.isa).move_three != nullptr;
+  EXPECT_EQ(schedule(Layout::contiguous({3, 4'000'000}).swap_axes(0, 1)).streams_from_registers, has_kernel);
+
+  tuning.unstaged.sequential_traffic = 10 << 20;
+  EXPECT_FALSE(schedule(split(1'000'000)).streams_from_registers);
+  EXPECT_EQ(schedule(split(2'000'000)).streams_from_registers, has_kernel);
 }
 
 TEST(Schedule, StreamsSoonerPastAFarL3) {
