@@ -1,0 +1,242 @@
+// What the planner chooses for a copy. No data moves.
+#include "cpu/schedule.hpp"
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "cpu/kernel_tables.hpp"
+#include "cpu/square_order.hpp"
+#include "job.hpp"
+#include "restride/restride.hpp"
+
+namespace restride::testing {
+namespace {
+
+// Cutting such rows to a line would leave a partial line at each end of every piece.
+TEST(Schedule, KeepsShortRaggedRowsOfTheDestinationWhole) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  for (const std::int64_t rows : {100, 110, 120}) {
+    const TensorView src(nullptr, DType::uint8, Layout::contiguous({rows, 1 << 20}).swap_axes(0, 1));
+    const Job job(src, {nullptr, DType::uint8, Layout::contiguous({1 << 20, rows})}, {}, tuning);
+    ASSERT_TRUE(job.schedule.streams);
+    EXPECT_EQ(job.schedule.tiling.tile_axes(job.problem.axes)[0].extent, rows);
+  }
+}
+
+TEST(Schedule, LeavesMoreToANearL3WhereRunsAreFew) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.stream_bytes = 16 << 20;
+  tuning.unstaged = {};
+  const auto aid = [&](std::int64_t l3_mib, const Layout& src, DType to) -> std::string {
+    tuning.near_l3_bytes = l3_mib << 20;
+    const Job job({nullptr, DType::uint8, src}, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 1}, tuning);
+    return job.schedule.streams || job.schedule.streams_from_registers ? "streams"
+           : job.schedule.prefetches                                   ? "prefetches"
+                                                                       : "none";
+  };
+  const auto pixels = [](std::int64_t rows) { return Layout::contiguous({rows, 1 << 14, 3}); };
+
+  const Layout planes = pixels(256).permute({2, 0, 1});  // 24 MiB of traffic
+  EXPECT_EQ(aid(0, planes, DType::uint8), "streams");
+  EXPECT_EQ(aid(32, planes, DType::uint8), "none");
+  EXPECT_EQ(aid(32, Layout::contiguous({4096, 3072}).swap_axes(0, 1), DType::uint8), "streams");
+  EXPECT_EQ(aid(32, planes, DType::float32), "none");
+  EXPECT_EQ(aid(32, pixels(512).permute({2, 0, 1}), DType::uint8), "streams");
+  EXPECT_EQ(aid(32, pixels(512).flip(2), DType::uint8), "none");
+  EXPECT_EQ(aid(32, pixels(1024).flip(2), DType::uint8), "streams");
+}
+
+Job transposition(std::int64_t rows, std::int64_t columns, int threads, const cpu::Tuning& tuning) {
+  return {{nullptr, DType::float32, Layout::contiguous({rows, columns}).swap_axes(0, 1)},
+          {nullptr, DType::float32, Layout::contiguous({columns, rows})},
+          {.threads = threads},
+          tuning};
+}
+
+cpu::Tuning tuning_for_far_l3() {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.near_l3_bytes = tuning.ragged_stream_bytes = 0;
+  tuning.unstaged = {};
+  tuning.prefetch_bytes = 1 << 20;
+  tuning.stream_bytes = 16 << 20;
+  return tuning;
+}
+
+TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndStreamsOnlyMergesFromMemory) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.sure_l3_bytes = 8 << 20;
+  tuning.stream_plane_bytes = 0;
+  tuning.streams_only_from_planes = true;
+  const auto schedule = [&](const Layout& src) {
+    const TensorView dst(nullptr, DType::uint8, Layout::contiguous(src.shape()));
+    return Job({nullptr, DType::uint8, src}, dst, {.threads = 1}, tuning).schedule;
+  };
+  const auto split = [](std::int64_t cells) { return Layout::contiguous({cells, 3}).swap_axes(0, 1); };
+  EXPECT_FALSE(schedule(split(1'000'000)).prefetches);
+  EXPECT_TRUE(schedule(split(2'000'000)).prefetches);
+  EXPECT_FALSE(schedule(split(4'000'000)).streams_from_registers);
+  const bool has_kernel = cpu::move_kernels(tuning.isa).move_three != nullptr;
+  EXPECT_EQ(schedule(Layout::contiguous({3, 4'000'000}).swap_axes(0, 1)).streams_from_registers, has_kernel);
+
+  tuning.unstaged.sequential_traffic = 10 << 20;
+  EXPECT_FALSE(schedule(split(1'000'000)).streams_from_registers);
+  EXPECT_EQ(schedule(split(2'000'000)).streams_from_registers, has_kernel);
+}
+
+TEST(Schedule, StreamsSoonerPastAFarL3) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.lone_stream_bytes = 6 << 20;
+  tuning.thread_strip_bytes = 4 << 20;
+  EXPECT_TRUE(transposition(1024, 1024, 2, tuning).schedule.streams);
+  EXPECT_FALSE(transposition(1024, 1024, 4, tuning).schedule.streams);
+  EXPECT_FALSE(transposition(1001, 1500, 2, tuning).schedule.streams);
+  EXPECT_TRUE(transposition(1001, 1500, 1, tuning).schedule.streams);
+}
+
+TEST(Schedule, PutsOffStreamingForRaggedColumnsOnSeveralThreads) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.ragged_stream_bytes = 28 << 20;
+  EXPECT_FALSE(transposition(1501, 2000, 2, tuning).schedule.streams);
+  EXPECT_TRUE(transposition(1501, 2000, 2, tuning).schedule.prefetches);
+  EXPECT_TRUE(transposition(1504, 2000, 2, tuning).schedule.streams);
+  EXPECT_TRUE(transposition(1501, 2000, 1, tuning).schedule.streams);
+  EXPECT_TRUE(transposition(1501, 2500, 2, tuning).schedule.streams);
+}
+
+TEST(Schedule, ShortensTheRowsOfStripsOnlyForColumnsThatAreRaggedAndShortOrCanBeInPhase) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.strips.short_src_run = 256;
+  tuning.strips.src_run = 4096;
+  const auto breadth = [&](std::int64_t side) {
+    const Layout cube = Layout::contiguous({side, side, side});
+    const Job job({nullptr, DType::float32, cube.permute({2, 1, 0})}, {nullptr, DType::float32, cube}, {}, tuning);
+    return job.schedule.strips ? job.schedule.strips->matrices.breadth : 0;
+  };
+  EXPECT_EQ(breadth(301), 301);
+  EXPECT_EQ(breadth(304), 304 * 304);
+  EXPECT_EQ(breadth(600), 600);
+  EXPECT_EQ(breadth(601), 601 * 601);
+}
+
+TEST(Schedule, TakesBandsWhereRowsCrowdASetOfL2) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.most_threads_storing_plainly = 0;
+  tuning.strips.prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 32, .bytes = 1 << 18};
+  tuning.strips.relayed_bytes = 0;
+  tuning.strips.widest_banded = {};
+  tuning.strips.src_run = 4096;
+  tuning.strips.l2_way_bytes = 1 << 17;
+  tuning.strips.l2_crowding_rows = 8;
+  const auto is_banded = [&](std::int64_t pitch) {
+    const Shape shape{4096, 4096};
+    const Job job(TensorView::from_byte_strides(nullptr, DType::float32, shape, {4, pitch}),
+                  {nullptr, DType::float32, Layout::contiguous(shape)}, {}, tuning);
+    return job.schedule.strips && job.schedule.strips->is_banded;
+  };
+  EXPECT_FALSE(is_banded(1 << 14));
+  EXPECT_TRUE(is_banded(1 << 15));
+  EXPECT_TRUE(is_banded(-(3 << 15)));
+  EXPECT_TRUE(is_banded((1 << 17) + 64));
+  EXPECT_FALSE(is_banded((1 << 17) + 4096));
+}
+
+TEST(Schedule, TakesStripsWithShortColumnsOnlyIfTheyAreLargeAndCanWrap) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.strips.least_row = tuning.strips.least_wrapped_column = tuning.strips.least_wrapped_row = 128;
+  tuning.strips.widest_banded = {};
+  const auto takes_strips = [&](std::int64_t rows, std::int64_t columns) {
+    const Layout src = Layout::contiguous({(1 << 24) / rows / columns, rows, columns}).swap_axes(1, 2);
+    const Job job({nullptr, DType::float32, src}, {nullptr, DType::float32, Layout::contiguous(src.shape())}, {},
+                  tuning);
+    return job.schedule.strips.has_value();
+  };
+  EXPECT_TRUE(takes_strips(32, 1000));
+  EXPECT_FALSE(takes_strips(33, 1000));
+  EXPECT_FALSE(takes_strips(16, 1000));
+  EXPECT_FALSE(takes_strips(32, 64));
+}
+
+TEST(Schedule, LeavesOneRunToANearL3OnlyIfItIsReadInOrder) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.near_l3_bytes = 32 << 20;
+  tuning.stream_bytes = 16 << 20;
+  tuning.unstaged = {};
+  const auto prefetches = [&](const Layout& src) {
+    const Layout dst = Layout::contiguous(src.shape());
+    return Job({nullptr, DType::float32, src}, {nullptr, DType::float32, dst}, {.threads = 1}, tuning)
+        .schedule.prefetches;
+  };
+  EXPECT_FALSE(prefetches(Layout::contiguous({1 << 20, 2, 2}).swap_axes(1, 2)));
+  EXPECT_TRUE(prefetches(Layout::contiguous({1 << 10, 64, 64}).swap_axes(1, 2)));
+  EXPECT_FALSE(prefetches(Layout::contiguous({1 << 8, 1 << 14}).flip(0)));
+  EXPECT_TRUE(prefetches(Layout::contiguous({1 << 15, 1 << 7}).flip(0)));
+}
+
+TEST(Schedule, TakesNoTilesForLittleTrafficUnlessItNeedsTheirBuffers) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.untiled_bytes = 0;
+  tuning.untiled_traffic = 1 << 18;
+  EXPECT_EQ(transposition(180, 180, 2, tuning).schedule.method, cpu::Method::move);
+  EXPECT_EQ(transposition(190, 190, 2, tuning).schedule.method, cpu::Method::tiles);
+  const auto method = [&](std::int64_t src_step, DType to) {
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {100, 100}, {src_step, 400});
+    return Job(src, {nullptr, to, Layout::contiguous({100, 100})}, {}, tuning).schedule.method;
+  };
+  EXPECT_EQ(method(1, DType::uint8), cpu::Method::move);
+  EXPECT_EQ(method(3, DType::uint8), cpu::Method::tiles);
+  EXPECT_EQ(method(1, DType::int16), cpu::Method::tiles);
+}
+
+TEST(Schedule, TakesTilesForLittleTrafficIfOneKernelCannotListTheRows) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.untiled_bytes = 0;
+  tuning.untiled_traffic = 1 << 18;
+  const auto method = [&](std::int64_t planes) {
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {24, planes, 50}, {1, 1216, 24});
+    return Job(src, {nullptr, DType::uint8, Layout::contiguous({24, planes, 50})}, {}, tuning).schedule.method;
+  };
+  EXPECT_EQ(method(80), cpu::Method::move);
+  EXPECT_EQ(method(90), cpu::Method::tiles);
+}
+
+TEST(SquareOrder, HasFewerAbreastAndThenStagesAsRowsCrowdL1) {
+  std::vector<std::byte> room(1 << 16);
+  const auto order = [&](std::int64_t width, std::int64_t pitch) {
+    cpu::Arena arena(room.data(), std::ssize(room));
+    const cpu::SquareOrder result = cpu::order_squares(
+        {.nest = {}, .width = width, .from_row_count = 256, .to_row_count = 256, .to_pitch = pitch},
+        {.is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12}, arena);
+    return result.staging != nullptr ? 0 : result.abreast;
+  };
+  EXPECT_EQ(order(4, 1088), 4);
+  EXPECT_EQ(order(4, 1024), 2);
+  EXPECT_EQ(order(4, -2048), 1);
+  EXPECT_EQ(order(4, 4096), 0);
+  EXPECT_EQ(order(4, 4097), 0);
+  EXPECT_EQ(order(8, 4096), 1);
+  EXPECT_EQ(order(1, 1088), 1);
+  EXPECT_EQ(order(1, 2048), 0);
+}
+
+TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.prefetch_bytes = 1 << 20;
+  EXPECT_EQ(transposition(187, 191, 2, tuning).schedule.workers, 2);
+  for (const int threads : {2, 3, 4}) {
+    for (std::int64_t side = 260; side < 500; side += 17) {
+      const Job job = transposition(side, side, threads, tuning);
+      const std::int64_t tile = count_elements(job.schedule.tiling.tile_axes(job.problem.axes));
+      EXPECT_EQ(job.schedule.workers, threads);
+      EXPECT_LE(plan::ceil_div(job.schedule.units, threads) * tile, side * side / threads * 3 / 2) << side;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace restride::testing
