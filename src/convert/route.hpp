@@ -1,5 +1,6 @@
-// Every conversion is a short route of casts through int32, int64, float32 and float64, so that the casts number the
-// types and not their pairs. All hops but the last are exact or round to odd: a route rounds once.
+// Every conversion is a short route of casts. Those of narrow floats and complex numbers pass through float32 or
+// float64, so that they need no cast for each pair. All hops but the last are exact or round to odd: a route rounds
+// once.
 #pragma once
 
 #include <cstddef>
@@ -26,9 +27,16 @@ constexpr bool is_integer(Scalar type) { return type >= Scalar::int8 && type <= 
 constexpr bool is_float(Scalar type) { return type >= Scalar::float16 && type <= Scalar::float8_e5m2; }
 constexpr bool is_complex(Scalar type) { return type == Scalar::complex64 || type == Scalar::complex128; }
 constexpr bool is_narrow(Scalar type) { return DType(type).size() < 4; }
+constexpr bool is_narrow_float(Scalar type) { return is_float(type) && is_narrow(type); }
 
 /// Whether float32 holds every value of a real type.
 constexpr bool fits_float32(Scalar type) { return is_narrow(type) || type == Scalar::float32; }
+
+/// Whether a wider integer type holds every value of another.
+constexpr bool fits_integer(Scalar type, Scalar holder) {
+  const auto is_signed = [](Scalar integer) { return integer <= Scalar::int64; };
+  return DType(type).size() < DType(holder).size() && (is_signed(holder) || !is_signed(type));
+}
 
 /// The type of a complex number's parts; a real type is its own.
 constexpr Scalar part_of(Scalar type) {
@@ -44,8 +52,8 @@ struct Hop {
 /// A direct hop, whose mode is `plain` wherever that gives the same result.
 constexpr Hop direct_hop(Scalar from, Scalar to, Mode mode) {
   const bool between_floats = is_float(from) && is_float(part_of(to));
-  const bool between_integers = is_integer(from) && is_integer(to);
-  const bool matters = mode == Mode::quantise ? is_float(from) && is_integer(to) : between_floats || between_integers;
+  const bool may_wrap = is_integer(from) && is_integer(to) && !fits_integer(from, to);
+  const bool matters = mode == Mode::quantise ? is_float(from) && is_integer(to) : between_floats || may_wrap;
   return {to, matters ? mode : Mode::plain};
 }
 
@@ -56,15 +64,10 @@ constexpr Hop first_hop(Scalar from, Scalar to, Mode mode) {
     if (from == part_of(to)) return direct_hop(from, to, mode);
     to = part_of(to);
   }
-  if (!is_float(from) && !is_float(to)) {
-    if (from == Scalar::int32 || from == Scalar::int64) return direct_hop(from, to, mode);
-    if (from == Scalar::uint64) return direct_hop(from, Scalar::int64, mode);
-    return {is_narrow(from) ? Scalar::int32 : Scalar::int64, Mode::plain};
-  }
-  if (is_narrow(from) && to != Scalar::float32) return {Scalar::float32, Mode::plain};
-  if (is_float(to) && is_narrow(to) && from != Scalar::float32) {
-    if (from == Scalar::float64) return {Scalar::float32, Mode::odd};
-    return {Scalar::float64, DType(from).size() == 8 ? Mode::odd : Mode::plain};
+  if (is_narrow_float(from) && to != Scalar::float32) return {Scalar::float32, Mode::plain};
+  if (is_narrow_float(to) && from != Scalar::float32) {
+    if (is_narrow(from)) return {Scalar::float32, Mode::plain};
+    return {is_integer(from) && DType(from).size() == 8 ? Scalar::float64 : Scalar::float32, Mode::odd};
   }
   return direct_hop(from, to, mode);
 }

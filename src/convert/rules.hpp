@@ -43,7 +43,7 @@ RESTRIDE_RULE To round_to_odd(From value) {
   if constexpr (std::is_integral_v<From>) {
     const From high = value >> (kDigits<To> - 1);
     const bool exact = high == 0 || (std::is_signed_v<From> && high == static_cast<From>(-1));
-    return static_cast<To>(exact ? value : fold_low_bits<64 - kDigits<To>>(value));
+    return static_cast<To>(exact ? value : fold_low_bits<8 * sizeof(From) - kDigits<To>>(value));
   } else {
     // Two bits more than float16 has, and few enough to be exact in float32 among bfloat16's subnormals.
     constexpr int kKeptDigits = 13;
@@ -124,7 +124,7 @@ RESTRIDE_RULE To cast(From value) {
     return cast<To, kMode>(decode(value));
   } else if constexpr (ComplexNumber<From>) {
     static_assert(std::is_same_v<To, Bool>, "between complex types, each part is cast as a real");
-    return static_cast<Bool>(value.real != 0 || value.imag != 0);
+    return static_cast<Bool>((value.real != 0) | (value.imag != 0));
   } else if constexpr (ComplexNumber<To>) {
     return {cast<decltype(To::real), kMode>(value), 0};
   } else if constexpr (std::is_same_v<To, Bool>) {

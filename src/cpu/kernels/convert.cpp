@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "convert/route.hpp"
 #include "convert/rules.hpp"
 #include "cpu/kernels/convert_blocks.hpp"
+#include "cpu/kernels/integer_blocks.hpp"
 #include "cpu/kernels/target.hpp"
 
 // A few rare casts have no vector form on some instruction sets, which is no cause for a warning.
@@ -18,20 +20,32 @@
 namespace restride::cpu::RESTRIDE_TARGET {
 namespace {
 
+using convert::Bool;
 using convert::kModes;
 using convert::kNumberTypes;
 using convert::Mode;
 
+// Compilers vectorise complex numbers only if their parts are moved one by one.
+
 template <class T>
 [[gnu::always_inline]] inline T load(const std::byte* run, std::int64_t index) {
-  T value;
-  __builtin_memcpy(&value, run + index * sizeof(T), sizeof(T));
-  return value;
+  if constexpr (convert::ComplexNumber<T>) {
+    return {load<decltype(T::real)>(run, 2 * index), load<decltype(T::imag)>(run, 2 * index + 1)};
+  } else {
+    T value;
+    __builtin_memcpy(&value, run + index * sizeof(T), sizeof(T));
+    return value;
+  }
 }
 
 template <class T>
 [[gnu::always_inline]] inline void store(std::byte* run, std::int64_t index, T value) {
-  __builtin_memcpy(run + index * sizeof(T), &value, sizeof(T));
+  if constexpr (convert::ComplexNumber<T>) {
+    store(run, 2 * index, value.real);
+    store(run, 2 * index + 1, value.imag);
+  } else {
+    __builtin_memcpy(run + index * sizeof(T), &value, sizeof(T));
+  }
 }
 
 /// Clang leaves a few cycles of loop overhead in every block, so its blocks are longer and more runs go one by one.
@@ -169,11 +183,25 @@ consteval CastList list_casts() {
 
 constexpr CastList kCastList = list_casts();
 
+/// Casts that differ only in a sign that they ignore share a kernel.
+template <class From, class To, Mode kMode>
+consteval ConvertKernel cast_kernel() {
+  constexpr bool kIsWhole = kMode == Mode::plain && (std::is_integral_v<From> || std::is_same_v<From, Bool>) &&
+                            (std::is_integral_v<To> || std::is_same_v<To, Bool>);
+  if constexpr (kIsWhole && std::is_signed_v<To>) {
+    return cast_kernel<From, std::make_unsigned_t<To>, kMode>();
+  } else if constexpr (kIsWhole && std::is_signed_v<From> && sizeof(To) <= sizeof(From)) {
+    return cast_kernel<std::make_unsigned_t<From>, To, kMode>();
+  } else {
+    return cast<From, To, kMode>;
+  }
+}
+
 template <int kIndex>
 consteval void add_cast(ConvertKernels& kernels) {
   constexpr CastList::Cast kCast = kCastList.casts[kIndex];
   kernels.cast[static_cast<int>(kCast.from)][static_cast<int>(kCast.to)][static_cast<int>(kCast.mode)] =
-      cast<convert::Number<kCast.from>, convert::Number<kCast.to>, kCast.mode>;
+      cast_kernel<convert::Number<kCast.from>, convert::Number<kCast.to>, kCast.mode>();
 }
 
 consteval ConvertKernel swap_kernel(DType type) {

@@ -1,5 +1,5 @@
-// The much-used casts that need instructions which compilers do not derive from the rules: float16 conversion,
-// saturating packs and widening loads. They give the rules' bits, NaN payloads aside.
+// The much-used casts between floats that need instructions which compilers do not derive from the rules: float16
+// conversion, saturating packs and widening loads. They give the rules' bits, NaN payloads aside.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,7 @@
 #endif
 
 #include "convert/rules.hpp"
+#include "cpu/kernels/bytes.hpp"
 #include "cpu/kernels/target.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET::blocks {
@@ -32,9 +33,6 @@ struct Cast {};
 template <class T>
 concept Float8 = convert::NarrowFloat<T> && sizeof(T) == 1;
 
-template <class T>
-concept NarrowInteger = std::is_integral_v<T> && sizeof(T) <= 2;
-
 /// A float8 is the top of a float16 once it is multiplied by this, which gives the two the same subnormals.
 template <Float8 T>
 inline constexpr float kHalfScale = 1.0F / (1 << (Format<Float16>::kBias - Format<T>::kBias));
@@ -50,6 +48,7 @@ inline void store_floats(std::byte* dst, int vector, __m256 floats) {
   _mm256_storeu_ps(reinterpret_cast<float*>(dst) + 8 * vector, floats);
 }
 inline __m128i load_half_vector(const std::byte* src) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(src)); }
+inline __m256i load_vector(const std::byte* src) { return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(src)); }
 inline void store_vector(std::byte* dst, __m256i bits) { _mm256_storeu_si256(reinterpret_cast<__m256i*>(dst), bits); }
 
 /// Packs work within each half of a vector; these restore the order after one and two rounds of them.
@@ -66,25 +65,25 @@ __m256 clamp_if_saturating(__m256 floats) {
   return _mm256_min_ps(_mm256_set1_ps(kLimit), _mm256_max_ps(_mm256_set1_ps(-kLimit), floats));
 }
 
-/// Eight numbers as int32. Compilers load a whole vector, and then take twice the shuffles to widen it.
-template <NarrowInteger From>
+/// Narrow integers or bools as integers of `kWidth` bytes. Compilers load a whole vector, take twice the shuffles to
+/// widen it, and store the results out of order.
+template <class From, int kWidth = 4>
 __m256i load_widened(const std::byte* src, int vector) {
-  if constexpr (sizeof(From) == 1) {
-    const __m128i narrow = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(src + 8 * vector));
-    return std::is_signed_v<From> ? _mm256_cvtepi8_epi32(narrow) : _mm256_cvtepu8_epi32(narrow);
+  constexpr int kBytes = 32 / kWidth * sizeof(From);
+  src += kBytes * vector;
+  __m128i narrow = kBytes == 4   ? _mm_cvtsi32_si128(int(bytes::load<4>(src)))
+                   : kBytes == 8 ? _mm_loadu_si64(src)
+                                 : load_half_vector(src);
+  if constexpr (std::is_same_v<From, convert::Bool>) narrow = _mm_min_epu8(narrow, _mm_set1_epi8(1));
+  constexpr bool kIsSigned = std::is_signed_v<From>;
+  if constexpr (sizeof(From) == 2) {
+    if (kWidth == 4) return kIsSigned ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
+    return kIsSigned ? _mm256_cvtepi16_epi64(narrow) : _mm256_cvtepu16_epi64(narrow);
   } else {
-    const __m128i narrow = load_half_vector(src + 16 * vector);
-    return std::is_signed_v<From> ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
+    if (kWidth == 4) return kIsSigned ? _mm256_cvtepi8_epi32(narrow) : _mm256_cvtepu8_epi32(narrow);
+    return kIsSigned ? _mm256_cvtepi8_epi64(narrow) : _mm256_cvtepu8_epi64(narrow);
   }
 }
-
-template <NarrowInteger From>
-struct Cast<From, float, Mode::plain> {
-  static constexpr int kCount = 32;
-  static void run(const std::byte* src, std::byte* dst) {
-    for (int i = 0; i < 4; ++i) store_floats(dst, i, _mm256_cvtepi32_ps(load_widened<From>(src, i)));
-  }
-};
 
 template <>
 struct Cast<BFloat16, float, Mode::plain> {
@@ -184,31 +183,6 @@ struct Cast<float, To, kMode> {
     return _mm256_srli_epi16(
         _mm256_sub_epi16(rounded, _mm256_set1_epi16((Format<To>::kSmallestNormalAsFloat >> 16) + (kDropped << 7))),
         kShift);
-  }
-};
-
-template <NarrowInteger To, Mode kMode>
-struct Cast<float, To, kMode> {
-  static constexpr int kCount = 32 / sizeof(To);
-  static void run(const std::byte* src, std::byte* dst) {
-    if constexpr (std::is_same_v<To, std::uint16_t>) {
-      store_vector(dst, order_after_pack(_mm256_packus_epi32(whole(src, 0), whole(src, 1))));
-    } else if constexpr (std::is_same_v<To, std::int16_t>) {
-      store_vector(dst, order_after_pack(_mm256_packs_epi32(whole(src, 0), whole(src, 1))));
-    } else {
-      const __m256i first = _mm256_packs_epi32(whole(src, 0), whole(src, 1));
-      const __m256i second = _mm256_packs_epi32(whole(src, 2), whole(src, 3));
-      const __m256i bytes =
-          std::is_signed_v<To> ? _mm256_packs_epi16(first, second) : _mm256_packus_epi16(first, second);
-      store_vector(dst, order_after_two_packs(bytes));
-    }
-  }
-
-  /// NaN and large negative numbers become the lowest int32, which packs to the lowest `To`.
-  static __m256i whole(const std::byte* src, int vector) {
-    __m256 floats = _mm256_min_ps(_mm256_set1_ps(convert::kHighest<To>), load_floats(src, vector));
-    if constexpr (std::is_signed_v<To>) floats = _mm256_and_ps(floats, _mm256_cmp_ps(floats, floats, _CMP_ORD_Q));
-    return kMode == Mode::quantise ? _mm256_cvtps_epi32(floats) : _mm256_cvttps_epi32(floats);
   }
 };
 

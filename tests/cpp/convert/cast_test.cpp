@@ -110,6 +110,27 @@ TEST(Cast, MidpointsBetweenWideFloatsRoundOnce) {
   }
 }
 
+TEST(Cast, EveryMagnitudeBetweenWideTypes) {
+  std::mt19937_64 random(6);
+  for (const Scalar from : kWideReals) {
+    Numbers input;
+    for (int i = 0; i < 1000; ++i) add_neighbourhood(input, from, {.digits = random(), .exponent = 2 - i % 70});
+    for (const Scalar to : kWideReals) EXPECT_TRUE(casts_exactly(input, from, to));
+  }
+}
+
+TEST(Cast, OneLongIntegerAmongSmallOnes) {
+  constexpr int kRun = 17;  // Prime to every block, so that the odd one out comes to each place.
+  for (const Scalar from : {Scalar::int64, Scalar::uint64}) {
+    Numbers input;
+    for (const std::uint64_t odd_one : boundaries(from)) {
+      for (int i = 1; i < kRun; ++i) input.push_back(from == Scalar::int64 ? 0x7FFF'FFC0 - i * 0x0F00'0041LL : i);
+      input.push_back(odd_one);
+    }
+    EXPECT_TRUE(casts_exactly(input, from, Scalar::float32));
+  }
+}
+
 TEST(Cast, BoundariesAndRandomBitsInEveryByteOrder) {
   std::mt19937_64 random(3);
   for (const Scalar from : number_types()) {
