@@ -60,9 +60,9 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
                      : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
   const ShuffleForms forms{.lanes = kernels_->shuffle != nullptr && gaps == Gaps::readable ? kernels_->lanes : 0,
                            .wide = kernels_->has_line_vectors && uses == Uses::many};
-  if (auto three = kernels_->move_three != nullptr ? find_three_channels(box) : std::nullopt) {
-    three->nest = keep_loops(box.axes, arena);
-    program_ = *three;
+  if (auto few = find_few_channels(box, *kernels_)) {
+    few->nest = keep_loops(box.axes, arena);
+    program_ = *few;
   } else if (const auto channels = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {
     program_ = *channels;
   } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
@@ -96,8 +96,8 @@ void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const no
     kernels_->transpose(*transposition, from, to, pump);
   } else if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
     kernels_->transpose_thin(*thin, from, to, pump);
-  } else if (const auto* three = std::get_if<ThreeChannels>(&program_)) {
-    kernels_->move_three(*three, from, to, pump);
+  } else if (const auto* few = std::get_if<FewChannels>(&program_)) {
+    kernels_->move_few(*few, from, to, pump);
   } else if (const auto* squares = std::get_if<ChannelSquares>(&program_)) {
     kernels_->move_channels(*squares, from, to, pump);
   } else if (const auto* gather = std::get_if<Gather>(&program_)) {
@@ -123,7 +123,7 @@ std::string Move::describe() const {
   if (const auto* squares = std::get_if<ChannelSquares>(&program_)) {
     return detail::concat(squares->splits ? "split " : "merge ", squares->channels, " channels in squares");
   }
-  if (const auto* three = std::get_if<ThreeChannels>(&program_)) return cpu::describe(*three);
+  if (const auto* few = std::get_if<FewChannels>(&program_)) return cpu::describe(*few);
   if (const auto* gather = std::get_if<Gather>(&program_)) {
     return detail::concat("gather pieces of ", gather->width, gather->width == 1 ? " byte" : " bytes");
   }

@@ -54,11 +54,11 @@ enum class LoopOrder { any, fixed };
 /// Nothing if that is 0. It may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<Transposition> make_short_columns(Box& box, Arena& arena) noexcept;
 
-/// Nothing unless one side has cells of three channels with no gaps, and the other has them as long planes or reversed.
+/// Nothing unless one side has cells that these kernels take, and the other has them as long planes or reversed.
 /// Otherwise `box` is left with the origin and the axes for its loops.
-[[nodiscard]] std::optional<ThreeChannels> find_three_channels(Box& box) noexcept;
+[[nodiscard]] std::optional<FewChannels> find_few_channels(Box& box, const MoveKernels& kernels) noexcept;
 /// The same, but nothing unless these kernels can stream them.
-[[nodiscard]] std::optional<ThreeChannels> find_streamed_three_channels(Box& box, const MoveKernels& kernels) noexcept;
+[[nodiscard]] std::optional<FewChannels> find_streamed_few_channels(Box& box, const MoveKernels& kernels) noexcept;
 
 /// Nothing unless one side has cells of too many narrow channels to shuffle, and the other has them as long planes.
 /// It may move `box.origin`, as above.
@@ -91,7 +91,7 @@ inline constexpr std::int64_t kRoomForStreamedShuffles = Arena::room_for<Shuffle
                                                          kMaxShuffles * Arena::room_for<ShuffleTerm>(kMaxShuffleTerms) +
                                                          Arena::room_for<Loop>(kMaxRank + 1);
 
-[[nodiscard]] std::string describe(const ThreeChannels& three);
+[[nodiscard]] std::string describe(const FewChannels& few);
 /// By the shuffle that does the bulk of a row.
 [[nodiscard]] std::string describe(const Shuffle& bulk);
 

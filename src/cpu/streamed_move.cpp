@@ -16,9 +16,9 @@ std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes,
     if (shuffles) return StreamedMove(kernels, box.origin, *shuffles);
   } else if (const auto cells = make_wide_cells(box, arena)) {
     return StreamedMove(kernels, box.origin, *cells);
-  } else if (auto three = find_streamed_three_channels(box, kernels)) {
-    three->nest = keep_loops(box.axes, arena);
-    return StreamedMove(kernels, box.origin, *three);
+  } else if (auto few = find_streamed_few_channels(box, kernels)) {
+    few->nest = keep_loops(box.axes, arena);
+    return StreamedMove(kernels, box.origin, *few);
   }
   return std::nullopt;
 }
@@ -27,7 +27,7 @@ void StreamedMove::operator()(const std::byte* from, std::byte* to, Pump* pump) 
   from += origin_[plan::kSrc];
   to += origin_[plan::kDst];
   if (const auto* cells = std::get_if<WideCells>(&program_)) return kernels_->stream_cells(*cells, from, to, pump);
-  if (const auto* three = std::get_if<ThreeChannels>(&program_)) return kernels_->move_three(*three, from, to, pump);
+  if (const auto* few = std::get_if<FewChannels>(&program_)) return kernels_->move_few(*few, from, to, pump);
   if (const auto* columns = std::get_if<Transposition>(&program_))
     return kernels_->stream_columns(*columns, from, to, pump);
   kernels_->stream_shuffles(*std::get_if<StreamedShuffles>(&program_), from, to, pump);
@@ -37,7 +37,7 @@ std::string StreamedMove::describe() const {
   if (const auto* cells = std::get_if<WideCells>(&program_)) {
     return detail::concat("stream ", cells->height, " x ", cells->breadth, " pieces of ", cells->width, " bytes");
   }
-  if (const auto* three = std::get_if<ThreeChannels>(&program_)) return cpu::describe(*three);
+  if (const auto* few = std::get_if<FewChannels>(&program_)) return cpu::describe(*few);
   if (const auto* columns = std::get_if<Transposition>(&program_)) {
     return detail::concat("transpose ", columns->from_row_count, " x ", columns->to_row_count, " ", columns->width,
                           "-byte elements in squares, through an outlet");

@@ -30,7 +30,7 @@ class StreamedMove {
   [[nodiscard]] std::string describe() const;
 
  private:
-  using Program = std::variant<WideCells, ThreeChannels, StreamedShuffles, Transposition>;
+  using Program = std::variant<WideCells, FewChannels, StreamedShuffles, Transposition>;
 
   StreamedMove(const MoveKernels& kernels, const plan::Offsets& origin, const Program& program) noexcept
       : kernels_(&kernels), origin_(origin), program_(program) {}

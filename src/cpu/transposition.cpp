@@ -50,6 +50,8 @@ bool reverses_three(const Box& box) noexcept {
   return box.axes.size() >= 2 && box.axes[0].extent == 3 && steps(0, -1, 1) && steps(1, 3, 3);
 }
 
+bool is_power_of_two(std::int64_t number) noexcept { return std::has_single_bit(static_cast<std::uint64_t>(number)); }
+
 bool fills_vector(const Box& box, std::int64_t elements) noexcept {
   return elements * box.width >= kMaxLanes * kLaneBytes;
 }
@@ -189,43 +191,49 @@ std::optional<Transposition> make_short_columns(Box& box, Arena& arena) noexcept
   return program;
 }
 
-std::optional<ThreeChannels> find_three_channels(Box& box) noexcept {
-  using enum ThreeChannels::Change;
-  if (box.width > 8 || !std::has_single_bit(static_cast<std::uint64_t>(box.width))) return std::nullopt;
-  if (std::ranges::find(box.axes, 3, &plan::Axis::extent) == box.axes.end()) return std::nullopt;
+std::optional<FewChannels> find_few_channels(Box& box, const MoveKernels& kernels) noexcept {
+  using enum FewChannels::Change;
+  if (kernels.move_few == nullptr || box.width > 8 || !is_power_of_two(box.width)) return std::nullopt;
+  const auto has_kernel = [&](std::int64_t channels) {
+    return channels == 3 || (!kernels.has_line_vectors && channels <= kMostZippedChannels &&
+                             is_power_of_two(channels) && channels * box.width <= kLaneBytes);
+  };
+  if (std::ranges::none_of(box.axes, has_kernel, &plan::Axis::extent)) return std::nullopt;
   if (reverses_three(box) && fills_vector(box, box.axes[1].extent)) {
     box.origin[kSrc] -= 2 * box.width;
     const std::int64_t cells = box.axes[1].extent;
     box.axes = Axes(box.axes.begin() + 2, box.axes.end());
-    return ThreeChannels{{}, reverse, box.width, cells};
+    return FewChannels{{}, reverse, 3, box.width, cells};
   }
   const std::optional<Cells> found = find_cells(box);
-  if (!found || found->channels.count != 3 || found->pitch() != 3 * box.width ||
-      !fills_vector(box, found->cells.count)) {
-    return std::nullopt;
-  }
+  if (!found) return std::nullopt;
+  const std::int64_t channels = found->channels.count;
+  if (!has_kernel(channels) || found->pitch() != channels * box.width) return std::nullopt;
+  // A lone vector of each of two planes is quicker to shuffle.
+  if (!fills_vector(box, found->cells.count - (channels == 2 ? 1 : 0))) return std::nullopt;
   box.origin = found->origin;
   box.axes = found->rest;
-  return ThreeChannels{{},
-                       found->splits ? split : merge,
-                       box.width,
-                       found->cells.count,
-                       found->splits ? found->channels.to : found->channels.from};
+  return FewChannels{.nest = {},
+                     .change = found->splits ? split : merge,
+                     .channels = static_cast<int>(channels),
+                     .width = box.width,
+                     .cells = found->cells.count,
+                     .plane_pitch = found->splits ? found->channels.to : found->channels.from};
 }
 
-std::optional<ThreeChannels> find_streamed_three_channels(Box& box, const MoveKernels& kernels) noexcept {
-  std::optional<ThreeChannels> three = kernels.move_three != nullptr ? find_three_channels(box) : std::nullopt;
-  if (!three) return std::nullopt;
-  three->streams = true;
+std::optional<FewChannels> find_streamed_few_channels(Box& box, const MoveKernels& kernels) noexcept {
+  std::optional<FewChannels> few = find_few_channels(box, kernels);
+  if (!few) return std::nullopt;
+  few->streams = true;
   // Planes that are whole pages apart would compete for the buffers that gather the parts of streamed lines.
   const bool suits_split =
-      three->plane_pitch % plan::kLineBytes == 0 && (kernels.has_line_vectors || three->plane_pitch % kPageBytes != 0);
-  return three->change != ThreeChannels::Change::split || suits_split ? three : std::nullopt;
+      few->plane_pitch % plan::kLineBytes == 0 && (kernels.has_line_vectors || few->plane_pitch % kPageBytes != 0);
+  return few->change != FewChannels::Change::split || suits_split ? few : std::nullopt;
 }
 
-std::string describe(const ThreeChannels& three) {
-  constexpr std::array kVerbs{"split", "merge", "reverse"};
-  return detail::concat(kVerbs[static_cast<std::size_t>(three.change)], " 3 channels in registers");
+std::string describe(const FewChannels& few) {
+  constexpr std::array kVerbs{"split ", "merge ", "reverse "};
+  return detail::concat(kVerbs[static_cast<std::size_t>(few.change)], few.channels, " channels in registers");
 }
 
 std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, Arena& arena) noexcept {

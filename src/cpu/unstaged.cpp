@@ -66,14 +66,13 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
 
 }  // namespace
 
-std::optional<UnstagedTiles> find_three_channel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+std::optional<UnstagedTiles> find_few_channel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   if (!problem.conversion.is_identity()) return std::nullopt;
   Box box = make_box(problem.axes, problem.src_width());
-  const std::optional<ThreeChannels> three = find_streamed_three_channels(box, move_kernels(tuning.isa));
-  if (!three || three->cells * three->width < tuning.stream_plane_bytes) return std::nullopt;
+  const std::optional<FewChannels> few = find_streamed_few_channels(box, move_kernels(tuning.isa));
+  if (!few || few->cells * few->width < tuning.stream_plane_bytes) return std::nullopt;
   const bool reads_memory = problem.elements * problem.src_width() > tuning.stream_bytes / 2;
-  if (tuning.streams_only_from_planes && reads_memory && three->change != ThreeChannels::Change::merge)
-    return std::nullopt;
+  if (tuning.streams_only_from_planes && reads_memory && few->change != FewChannels::Change::merge) return std::nullopt;
   TileGoals goals = goals_for_plain_stores(problem, tuning);
   goals.tile *= kSelfStreamedTiles;
   goals.panel = 0;
@@ -81,7 +80,7 @@ std::optional<UnstagedTiles> find_three_channel_tiles(const Problem& problem, co
 }
 
 std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const Tuning& tuning, int workers) noexcept {
-  if (const auto tiles = find_three_channel_tiles(problem, tuning)) return tiles;
+  if (const auto tiles = find_few_channel_tiles(problem, tuning)) return tiles;
   if (const auto tiles = find_column_tiles(problem, tuning)) return tiles;
   const std::int64_t width = problem.src_width();
   const bool shares_rows =

@@ -16,9 +16,9 @@ struct UnstagedTiles {
   bool has_outlet = false;
 };
 
-/// For splitting, merging or reversing three channels, which gains on more processors than the others do.
-[[nodiscard]] std::optional<UnstagedTiles> find_three_channel_tiles(const plan::Problem& problem,
-                                                                    const Tuning& tuning) noexcept;
+/// For splitting, merging or reversing a few channels, which gains on more processors than the others do.
+[[nodiscard]] std::optional<UnstagedTiles> find_few_channel_tiles(const plan::Problem& problem,
+                                                                  const Tuning& tuning) noexcept;
 
 /// Those, or any others.
 [[nodiscard]] std::optional<UnstagedTiles> find_unstaged_tiles(const plan::Problem& problem, const Tuning& tuning,

@@ -2,12 +2,12 @@
 #include "cpu/kernels/move.hpp"
 
 #include "cpu/kernels/band_fill.hpp"
+#include "cpu/kernels/few_channels.hpp"
 #include "cpu/kernels/gather.hpp"
 #include "cpu/kernels/shuffle.hpp"
 #include "cpu/kernels/stream_cells.hpp"
 #include "cpu/kernels/stream_shuffles.hpp"
 #include "cpu/kernels/strip.hpp"
-#include "cpu/kernels/three_channels.hpp"
 #include "cpu/kernels/transpose.hpp"
 #include "cpu/kernels/transpose_padded.hpp"
 #include "cpu/kernels/transpose_thin.hpp"
@@ -48,7 +48,7 @@ const MoveKernels kMoveKernels{
     .has_line_vectors = kWidestBytes == kLine,
 #ifdef RESTRIDE_HAS_LOOK_UP
     .shuffle = shuffle,
-    .move_three = move_three,
+    .move_few = move_few,
 #endif
 #ifdef RESTRIDE_HAS_LINE_VECTORS
     .move_channels = move_channel_squares,

@@ -70,13 +70,18 @@ struct Transposition {
   SquareOrder order{};
 };
 
-/// At each position, rearranges a row of cells of three channels, which have no gaps between them.
-struct ThreeChannels {
+/// More planes would evict each other from L1.
+inline constexpr int kMostZippedChannels = 8;
+
+/// At each position, rearranges a row of cells of a few channels, which have no gaps between them.
+struct FewChannels {
   /// Into a plane per channel, from those, or into cells whose channels go the other way.
   enum class Change { split, merge, reverse };
 
   Loops nest;
   Change change = Change::split;
+  /// Three. Or, to split or merge without line vectors, a power of two that makes cells of up to a lane.
+  int channels = 0;
   /// 1, 2, 4 or 8.
   std::int64_t width = 0;
   /// At least a vector's worth of elements.
@@ -199,7 +204,7 @@ struct MoveKernels {
   bool has_line_vectors;
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle = nullptr;
-  MoveKernel<ThreeChannels> move_three = nullptr;
+  MoveKernel<FewChannels> move_few = nullptr;
   /// Only with line vectors. All but the first need a pump with an outlet.
   MoveKernel<ChannelSquares> move_channels = nullptr;
   MoveKernel<StreamedShuffles> stream_shuffles = nullptr;

@@ -27,23 +27,29 @@ template <int N, int Half, class Vector, int... Place>
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
+/// Interleaves the `N` elements in each lane of the rows, whose number is a power of two.
+template <int N, int Rows, class Vector>
+[[gnu::always_inline]] inline void zip_lanes(Vector (&rows)[Rows]) noexcept {
+  if constexpr (Rows > 1) {
+    constexpr std::make_integer_sequence<int, N * sizeof(Vector) / kLaneBytes> kPlaces;
+#pragma GCC unroll 4
+    for (int round = 0; round < __builtin_ctz(Rows); ++round) {
+      Vector zipped[Rows];
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows / 2; ++i) {
+        zipped[2 * i] = zip<N, 0>(rows[i], rows[i + Rows / 2], kPlaces);
+        zipped[2 * i + 1] = zip<N, 1>(rows[i], rows[i + Rows / 2], kPlaces);
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < Rows; ++i) rows[i] = zipped[i];
+    }
+  }
+}
+
 /// Transposes the N x N elements in each lane.
 template <int N, class Vector>
 [[gnu::always_inline]] inline void transpose_lanes(Vector (&rows)[N]) noexcept {
-  if constexpr (N > 1) {
-    constexpr std::make_integer_sequence<int, N * sizeof(Vector) / kLaneBytes> kPlaces;
-#pragma GCC unroll 4
-    for (int round = 0; round < __builtin_ctz(N); ++round) {
-      Vector zipped[N];
-#pragma GCC unroll 8
-      for (int i = 0; i < N / 2; ++i) {
-        zipped[2 * i] = zip<N, 0>(rows[i], rows[i + N / 2], kPlaces);
-        zipped[2 * i + 1] = zip<N, 1>(rows[i], rows[i + N / 2], kPlaces);
-      }
-#pragma GCC unroll 16
-      for (int i = 0; i < N; ++i) rows[i] = zipped[i];
-    }
-  }
+  zip_lanes<N>(rows);
 }
 
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -90,23 +90,26 @@ TEST_P(Engine, SplitsAndMergesChannelsInSquares) {
 }
 
 // The middle of a long row is streamed, once its stores are aligned. The ends overlap that.
-TEST_P(Engine, StreamsThreeChannelsFromRegisters) {
+TEST_P(Engine, StreamsFewChannelsFromRegisters) {
   Coverage coverage{"split 3 ", "merge 3 ", "reverse 3 ", "streaming, from registers"};
-  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+  Coverage zipped{"split 2 ", "merge 2 ", "split 4 ", "merge 4 ", "split 8 ", "merge 8 "};
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     Dice dice(seed);
     const DType dtype = DType::opaque(dice.pick({1, 2, 4, 8}));
-    const Shape shape{dice.between(1, 3), dice.between(32, 1500) / dtype.size(), 3};
+    const std::int64_t channels = dice.pick({2, 3, 3, 4, 8});
+    const Shape shape{dice.between(1, 3), dice.between(32, 1500) / dtype.size(), channels};
     const std::int64_t pitch = plan::round_up(shape[1] + dice.between(0, 1), dice.pick({1, 64, 64}));
-    const Layout cells = Layout::contiguous({shape[0], pitch, 3}).slice(1, 0, shape[1]);
-    const Layout planes = Layout::contiguous({shape[0], 3, pitch}).slice(2, 0, shape[1]).swap_axes(1, 2);
+    const Layout cells = Layout::contiguous({shape[0], pitch, channels}).slice(1, 0, shape[1]);
+    const Layout planes = Layout::contiguous({shape[0], channels, pitch}).slice(2, 0, shape[1]).swap_axes(1, 2);
     TensorView src(nullptr, dtype, dice.pick({planes, planes.flip(2), cells.flip(2)}));
     TensorView dst(nullptr, dtype, cells);
     if (dice.one_in(2)) std::swap(src, dst);
     cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
     tuning.stream_plane_bytes = 0;
-    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage, &zipped})) << "seed " << seed;
   }
   if (name(GetParam()) != "baseline") coverage.expect_each(30);
+  if (GetParam() == cpu::Isa::avx2) zipped.expect_each(20);
 }
 
 // A lane that holds whole cells has a surplus, which must not reach the gap after a row.

@@ -80,7 +80,7 @@ TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndStreamsOnlyMergesFromMemory
   EXPECT_FALSE(schedule(split(1'000'000)).prefetches);
   EXPECT_TRUE(schedule(split(2'000'000)).prefetches);
   EXPECT_FALSE(schedule(split(4'000'000)).streams_from_registers);
-  const bool has_kernel = cpu::move_kernels(tuning.isa).move_three != nullptr;
+  const bool has_kernel = cpu::move_kernels(tuning.isa).move_few != nullptr;
   EXPECT_EQ(schedule(Layout::contiguous({3, 4'000'000}).swap_axes(0, 1)).streams_from_registers, has_kernel);
 
   tuning.unstaged.sequential_traffic = 10 << 20;

@@ -1,0 +1,144 @@
+// Runs along rows of cells that have a few channels and no gaps, to planes, back, or into the reverse order.
+//
+// A kind of `Block` rearranges `kChannels` vectors in place. Lanes never mix: on the side of the cells, the first lanes
+// of all the vectors come before any second. Where a vector holds a line, it is a single lane.
+#pragma once
+
+#include "cpu/kernels/nest.hpp"
+#include "cpu/kernels/rows.hpp"
+#include "cpu/kernels/three_channels.hpp"
+#include "cpu/kernels/zipped_channels.hpp"
+
+#ifdef RESTRIDE_HAS_LOOK_UP
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
+
+/// Vector number `i` of the cells, in the order of memory.
+template <int Channels, class Vector>
+[[gnu::always_inline]] inline Vector in_order(const Vector (&vectors)[Channels], int i) noexcept {
+  if constexpr (sizeof(Vector) != 2 * kLaneBytes) {
+    return vectors[i];
+  } else {
+    using Words = typename bytes::VectorOf<std::uint64_t, sizeof(Vector)>::type;
+    const auto low = Words(vectors[2 * i % Channels]), high = Words(vectors[(2 * i + 1) % Channels]);
+    if (2 * i + 1 < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 4, 5));
+    if (2 * i < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 6, 7));
+    return Vector(__builtin_shufflevector(low, high, 2, 3, 6, 7));
+  }
+}
+
+/// Does the vector's worth of cells that is `at` bytes along a plane.
+template <class Block, FewChannels::Change kChange, bool kStreams>
+[[gnu::always_inline]] inline void move_few_block(const std::byte* in, std::byte* out, std::int64_t pitch,
+                                                  std::int64_t at) noexcept {
+  using enum FewChannels::Change;
+  using Vector = typename Block::Vector;
+  constexpr int kChannels = Block::kChannels;
+  constexpr int kSize = sizeof(Vector);
+  if constexpr (kStreams) {
+    constexpr std::int64_t kAhead = 12 * kLine;
+#pragma GCC unroll 8
+    for (int i = 0; i < kChannels; ++i) {
+      __builtin_prefetch(kChange == merge ? in + at + i * pitch + kAhead : in + kChannels * (at + kAhead) + i * kSize);
+    }
+  }
+
+  Vector vectors[kChannels];
+#pragma GCC unroll 8
+  for (int i = 0; i < kChannels; ++i) {
+    if constexpr (kChange == merge) {
+      vectors[i] = Vector(bytes::load<kSize>(in + at + i * pitch));
+    } else if constexpr (kChange == split && kSize == kLine) {
+      vectors[i] = Vector(bytes::load<kLine>(in + kChannels * at + i * kLine));
+    } else if constexpr (kChange == split) {
+      vectors[i] = Vector(bytes::load_lanes<kLanes>(
+          [&](int lane) { return in + kChannels * at + (kChannels * lane + i) * kLaneBytes; }));
+    }
+  }
+  if constexpr (kChange == split) Block::split(vectors);
+  if constexpr (kChange == merge) Block::merge(vectors);
+  if constexpr (kChange == reverse) Block::reverse(in + kChannels * at, vectors);
+#pragma GCC unroll 8
+  for (int i = 0; i < kChannels; ++i) {
+    std::byte* const to = kChange == split ? out + at + i * pitch : out + kChannels * at + i * kSize;
+    const auto vector = bytes::Bytes<kSize>(kChange == merge ? in_order(vectors, i) : vectors[i]);
+    kStreams ? bytes::stream(to, vector) : bytes::store(to, vector);
+  }
+}
+
+// NOLINTEND(modernize-avoid-c-arrays)
+
+/// The first place along a plane from which stores are aligned, if they advance `Pace` times as fast; or -1.
+template <int Pace, int Size>
+std::int64_t first_aligned(const std::byte* out, std::int64_t width) noexcept {
+  constexpr std::uintptr_t kThird = 43;  // Times three, it is one more than whole vectors.
+  const std::uintptr_t gap = -reinterpret_cast<std::uintptr_t>(out) % Size;
+  const auto at = static_cast<std::int64_t>(Pace == 3 ? gap * kThird % Size : gap / Pace);
+  return (Pace == 3 || gap % Pace == 0) && (at & (width - 1)) == 0 ? at : -1;
+}
+
+template <class Block, FewChannels::Change kChange>
+void move_few_rows(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  constexpr int kChannels = Block::kChannels;
+  constexpr int kSize = sizeof(typename Block::Vector);
+  constexpr int kPace = kChange == FewChannels::Change::split ? 1 : kChannels;
+  const std::int64_t width = program.width;
+  const std::int64_t last = program.cells * width - kSize;
+  const std::int64_t pitch = program.plane_pitch;
+  const bool streams = program.streams;
+  Progress progress(pump);
+  const std::int64_t batch = pump != nullptr ? progress.batch(kChannels) : last;
+  for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
+    const auto move_block = [=](std::int64_t at) __attribute__((always_inline)) {
+      move_few_block<Block, kChange, false>(in, out, pitch, at);
+    };
+    // The first and last blocks overlap their neighbours, so that the stores between them are aligned.
+    const std::int64_t aligned = last >= kLeastAlignedRow ? first_aligned<kPace, kSize>(out, width) : -1;
+    std::int64_t at = aligned > 0 ? aligned : 0;
+    if (at != 0) move_block(0);
+    if (streams && aligned >= 0) {
+      for (; at <= last; at += kSize) move_few_block<Block, kChange, true>(in, out, pitch, at);
+      if (at == last + kSize) return;
+    }
+    while (at < last) {
+      const std::int64_t start = at;
+      for (const std::int64_t stop = bytes::lesser(at + batch, last); at < stop; at += kSize) move_block(at);
+      progress.add(kChannels * (at - start));
+    }
+    move_block(last);
+    progress.add(kChannels * kSize);
+  });
+}
+
+template <class Block>
+MoveKernel<FewChannels> kernel_for_change(FewChannels::Change change) noexcept {
+  using enum FewChannels::Change;
+  if constexpr (Block::kChannels == 3) {
+    if (change == reverse) return move_few_rows<Block, reverse>;
+  }
+  return change == split ? move_few_rows<Block, split> : move_few_rows<Block, merge>;
+}
+
+template <int Width, int Channels = 2>
+MoveKernel<FewChannels> kernel_for_width(const FewChannels& program) noexcept {
+  if constexpr (kWidestBytes != kLine && Channels <= kMostZippedChannels && Channels * Width <= kLaneBytes) {
+    if (program.channels != Channels) return kernel_for_width<Width, 2 * Channels>(program);
+    return kernel_for_change<ZippedChannelBlock<Channels, Width>>(program.change);
+  } else {
+    if (program.cells * Width < kWidestBytes)
+      return kernel_for_change<ThreeChannelBlock<Width, kVectorBytes>>(program.change);
+    return kernel_for_change<ThreeChannelBlock<Width, kWidestBytes>>(program.change);
+  }
+}
+
+inline void move_few(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  if (program.width == 1) return kernel_for_width<1>(program)(program, from, to, pump);
+  if (program.width == 2) return kernel_for_width<2>(program)(program, from, to, pump);
+  (program.width == 4 ? kernel_for_width<4> : kernel_for_width<8>)(program)(program, from, to, pump);
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET
+
+#endif
