@@ -119,7 +119,7 @@ RESTRIDE_RULE To to_float(From value) {
 template <class To, Mode kMode, class From>
 RESTRIDE_RULE To cast(From value) {
   if constexpr (std::is_same_v<From, Bool>) {
-    return cast<To, kMode>(std::int32_t{value != Bool{}});
+    return cast<To, kMode>(std::uint8_t{value != Bool{}});
   } else if constexpr (NarrowFloat<From>) {
     return cast<To, kMode>(decode(value));
   } else if constexpr (ComplexNumber<From>) {
@@ -130,8 +130,8 @@ RESTRIDE_RULE To cast(From value) {
   } else if constexpr (std::is_same_v<To, Bool>) {
     return static_cast<Bool>(value != 0);
   } else if constexpr (NarrowFloat<To>) {
-    static_assert(std::is_same_v<From, float>, "anything else would be rounded twice");
-    return encode<To, kMode == Mode::saturate>(value);
+    static_assert(kDigits<From> <= kDigits<float>, "anything else would be rounded twice");
+    return encode<To, kMode == Mode::saturate>(static_cast<float>(value));
   } else if constexpr (std::is_integral_v<To>) {
     return to_integer<To, kMode>(value);
   } else {

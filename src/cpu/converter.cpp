@@ -30,7 +30,7 @@ class Converter::Builder {
   void swap_bytes() noexcept { append(kernels_.swap_bytes[static_cast<int>(type_)], type_); }
 
   void cast(Scalar to, Mode mode) noexcept {
-    if (const ConvertKernel kernel = direct_cast(isa_, type_, {to, mode})) return append(kernel, to);
+    if (const ConvertKernel kernel = cast_kernel(isa_, type_, {to, mode})) return append(kernel, to);
     convert::for_each_hop(type_, to, mode,
                           [this](Scalar from, convert::Hop hop) { append(cast_kernel(isa_, from, hop), hop.to); });
   }

@@ -24,15 +24,12 @@ inline constexpr bool kIsX86 = false;
   }
   return baseline::kConvertKernels;
 }
-/// Takes any number of hops in one step; or null.
-[[nodiscard]] inline ConvertKernel direct_cast(Isa isa, Scalar from, convert::Hop route) noexcept {
-  if constexpr (kIsX86) {
-    if (isa == Isa::avx512) return avx512::find_line_cast(from, route.to, route.mode);
-  }
-  return nullptr;
-}
+/// There is one for each hop of a route. For a whole route, it is null unless there is a shortcut.
 [[nodiscard]] inline ConvertKernel cast_kernel(Isa isa, Scalar from, convert::Hop hop) noexcept {
-  if (const ConvertKernel kernel = direct_cast(isa, from, hop)) return kernel;
+  if constexpr (kIsX86) {
+    const ConvertKernel kernel = isa == Isa::avx512 ? avx512::find_line_cast(from, hop.to, hop.mode) : nullptr;
+    if (kernel != nullptr) return kernel;
+  }
   return convert_kernels(isa).cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)];
 }
 /// These two do a whole conversion as they stream; or are null.

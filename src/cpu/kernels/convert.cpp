@@ -152,14 +152,14 @@ void arithmetic(const std::byte* src, std::byte* dst, std::int64_t count, const 
   });
 }
 
-/// The casts that some route takes.
+/// The casts that some route takes, and any shortcuts.
 struct CastList {
   struct Cast {
     Scalar from;
     Scalar to;
     Mode mode;
   };
-  Cast casts[kNumberTypes * kNumberTypes]{};
+  Cast casts[2 * kNumberTypes * kNumberTypes]{};
   int count = 0;
 };
 
@@ -176,6 +176,9 @@ consteval CastList list_casts() {
           list.casts[list.count++] = {from, hop.to, hop.mode};
         }
       }
+      if (!blocks::kHasShortcuts || !convert::is_narrow(from) || !convert::is_narrow_float(Scalar(to))) continue;
+      if (to != source) list.casts[list.count++] = {from, Scalar(to), Mode::plain};
+      if (convert::is_float(from)) list.casts[list.count++] = {from, Scalar(to), Mode::saturate};
     }
   }
   return list;

@@ -32,7 +32,7 @@ using StreamingKernel = void (*)(const std::byte* src, std::byte* dst, std::int6
 
 /// Plain arrays, as kernels may not call the members of `std::array` (see target.hpp).
 struct ConvertKernels {
-  /// By source type, destination type and mode; null for a hop that no route takes.
+  /// By source type, destination type and mode; null unless it is a hop of some route, or a shortcut for a whole one.
   ConvertKernel cast[convert::kNumberTypes][convert::kNumberTypes][convert::kModes];
   /// By type: reverses the bytes of each number.
   ConvertKernel swap_bytes[convert::kNumberTypes];

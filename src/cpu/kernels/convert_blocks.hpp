@@ -28,6 +28,9 @@ using convert::Mode;
 template <class From, class To, Mode kMode>
 struct Cast {};
 
+/// Whether narrow numbers are cast to narrow floats in one step.
+inline constexpr bool kHasShortcuts = kVectorBytes > 16;
+
 #if defined(__AVX2__)
 
 template <class T>
@@ -183,6 +186,27 @@ struct Cast<float, To, kMode> {
     return _mm256_srli_epi16(
         _mm256_sub_epi16(rounded, _mm256_set1_epi16((Format<To>::kSmallestNormalAsFloat >> 16) + (kDropped << 7))),
         kShift);
+  }
+};
+
+/// Two hops, between which the numbers stay in registers.
+template <class From, convert::NarrowFloat To, Mode kMode>
+  requires(sizeof(From) <= 2)
+struct Cast<From, To, kMode> {
+  using Widen = Cast<From, float, Mode::plain>;
+  using Narrow = Cast<float, To, kMode>;
+  static constexpr int kCount = 32;
+  [[gnu::always_inline]] static void run(const std::byte* src, std::byte* dst) {
+    alignas(32) std::byte floats[4 * kCount];
+    for (int i = 0; i < kCount; i += Widen::kCount) Widen::run(src + i * sizeof(From), floats + 4 * i);
+    if constexpr (std::is_same_v<To, BFloat16> && sizeof(From) == 1 && kMode == Mode::plain) {
+      // Eight bits need no rounding.
+      const auto top = [&](int i) { return _mm256_srai_epi32(load_vector(floats + 32 * i), 16); };
+      for (int i = 0; i < 2; ++i)
+        store_vector(dst + 32 * i, order_after_pack(_mm256_packs_epi32(top(2 * i), top(2 * i + 1))));
+    } else {
+      for (int i = 0; i < kCount; i += Narrow::kCount) Narrow::run(floats + 4 * i, dst + i * sizeof(To));
+    }
   }
 };
 
