@@ -71,7 +71,7 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
     if (kernels_->has_line_vectors && box.width != 3)
       transposition->order = order_squares(*transposition, squares, arena);
     program_ = *transposition;
-  } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, arena)) {
+  } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, *kernels_, arena)) {
     program_ = *thin;
   } else if (const auto shuffles = make_shuffles(box, forms, arena); !shuffles.empty()) {
     program_ = shuffles;
@@ -118,7 +118,7 @@ std::string Move::describe() const {
                           transposition->width, "-byte elements in ", way);
   }
   if (const auto* thin = std::get_if<ThinTransposition>(&program_)) {
-    return detail::concat(thin->splits ? "split " : "merge ", thin->channels.count, " channels in registers");
+    return detail::concat(thin->splits ? "split " : "merge ", "thin cells of ", thin->channels.count, " channels");
   }
   if (const auto* squares = std::get_if<ChannelSquares>(&program_)) {
     return detail::concat(squares->splits ? "split " : "merge ", squares->channels, " channels in squares");

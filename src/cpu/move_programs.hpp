@@ -60,9 +60,10 @@ enum class LoopOrder { any, fixed };
 /// The same, but nothing unless these kernels can stream them.
 [[nodiscard]] std::optional<FewChannels> find_streamed_few_channels(Box& box, const MoveKernels& kernels) noexcept;
 
-/// Nothing unless one side has cells of too many narrow channels to shuffle, and the other has them as long planes.
-/// It may move `box.origin`, as above.
+/// Nothing unless one side has cells of narrow channels that would be slow to shuffle, and the other has them as long
+/// planes. It may move `box.origin`, as above.
 [[nodiscard]] std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps,
+                                                                       const MoveKernels& kernels,
                                                                        Arena& arena) noexcept;
 
 /// Nothing unless one side has cells of up to a line, and the other has their channels as planes of at least a line. It

@@ -1,12 +1,9 @@
 #include <algorithm>
-#include <array>
-#include <bit>
 
 #include "cpu/move_programs.hpp"
 #include "cpu/squares.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/run.hpp"
-#include "restride/error.hpp"
 
 namespace restride::cpu {
 
@@ -16,45 +13,6 @@ using plan::kSrc;
 using plan::Run;
 
 namespace {
-
-/// A box in which one side runs along the channels of a cell, and the other along the cells of a plane.
-struct Cells {
-  bool splits;
-  Loop cells;
-  Loop channels;
-  Axes rest;
-  plan::Offsets origin;
-
-  /// From cell to cell, on the side that has them.
-  [[nodiscard]] std::int64_t pitch() const noexcept { return splits ? cells.from : cells.to; }
-};
-
-std::optional<Cells> find_cells(const Box& box) noexcept {
-  Axes rest = box.axes;
-  plan::Offsets origin = box.origin;
-  Run src(kSrc, box.width);
-  Run dst(kDst, box.width);
-  if (!dst.extend(rest, origin) || !src.extend(rest, origin)) return std::nullopt;
-  const bool splits = src.bytes < dst.bytes;
-  const auto loop = [](const Run& run) {
-    return Loop{run.axes[0].extent, run.axes[0].stride[kSrc], run.axes[0].stride[kDst]};
-  };
-  return Cells{splits, loop(splits ? dst : src), loop(splits ? src : dst), rest, origin};
-}
-
-/// Whether each cell is the source's own, but for the order of its three channels.
-bool reverses_three(const Box& box) noexcept {
-  const auto steps = [&](std::size_t axis, std::int64_t from, std::int64_t to) {
-    return box.axes[axis].stride[kSrc] == from * box.width && box.axes[axis].stride[kDst] == to * box.width;
-  };
-  return box.axes.size() >= 2 && box.axes[0].extent == 3 && steps(0, -1, 1) && steps(1, 3, 3);
-}
-
-bool is_power_of_two(std::int64_t number) noexcept { return std::has_single_bit(static_cast<std::uint64_t>(number)); }
-
-bool fills_vector(const Box& box, std::int64_t elements) noexcept {
-  return elements * box.width >= kMaxLanes * kLaneBytes;
-}
 
 /// A box as matrices, whose rows run along `src` in the source and along `dst` in the result.
 struct Matrix {
@@ -189,65 +147,6 @@ std::optional<Transposition> make_short_columns(Box& box, Arena& arena) noexcept
   Transposition program = matrix.start_program(box, arena);
   matrix.list_rows(program, arena);
   return program;
-}
-
-std::optional<FewChannels> find_few_channels(Box& box, const MoveKernels& kernels) noexcept {
-  using enum FewChannels::Change;
-  if (kernels.move_few == nullptr || box.width > 8 || !is_power_of_two(box.width)) return std::nullopt;
-  const auto has_kernel = [&](std::int64_t channels) {
-    return channels == 3 || (!kernels.has_line_vectors && channels <= kMostZippedChannels &&
-                             is_power_of_two(channels) && channels * box.width <= kLaneBytes);
-  };
-  if (std::ranges::none_of(box.axes, has_kernel, &plan::Axis::extent)) return std::nullopt;
-  if (reverses_three(box) && fills_vector(box, box.axes[1].extent)) {
-    box.origin[kSrc] -= 2 * box.width;
-    const std::int64_t cells = box.axes[1].extent;
-    box.axes = Axes(box.axes.begin() + 2, box.axes.end());
-    return FewChannels{{}, reverse, 3, box.width, cells};
-  }
-  const std::optional<Cells> found = find_cells(box);
-  if (!found) return std::nullopt;
-  const std::int64_t channels = found->channels.count;
-  if (!has_kernel(channels) || found->pitch() != channels * box.width) return std::nullopt;
-  // A lone vector of each of two planes is quicker to shuffle.
-  if (!fills_vector(box, found->cells.count - (channels == 2 ? 1 : 0))) return std::nullopt;
-  box.origin = found->origin;
-  box.axes = found->rest;
-  return FewChannels{.nest = {},
-                     .change = found->splits ? split : merge,
-                     .channels = static_cast<int>(channels),
-                     .width = box.width,
-                     .cells = found->cells.count,
-                     .plane_pitch = found->splits ? found->channels.to : found->channels.from};
-}
-
-std::optional<FewChannels> find_streamed_few_channels(Box& box, const MoveKernels& kernels) noexcept {
-  std::optional<FewChannels> few = find_few_channels(box, kernels);
-  if (!few) return std::nullopt;
-  few->streams = true;
-  // Planes that are whole pages apart would compete for the buffers that gather the parts of streamed lines.
-  const bool suits_split =
-      few->plane_pitch % plan::kLineBytes == 0 && (kernels.has_line_vectors || few->plane_pitch % kPageBytes != 0);
-  return few->change != FewChannels::Change::split || suits_split ? few : std::nullopt;
-}
-
-std::string describe(const FewChannels& few) {
-  constexpr std::array kVerbs{"split ", "merge ", "reverse "};
-  return detail::concat(kVerbs[static_cast<std::size_t>(few.change)], few.channels, " channels in registers");
-}
-
-std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, Arena& arena) noexcept {
-  const std::optional<Cells> cells = box.width <= 2 ? find_cells(box) : std::nullopt;
-  if (!cells) return std::nullopt;
-  const std::int64_t cell_bytes = cells->channels.count * box.width;
-  const std::int64_t pitch = cells->pitch();
-  if (cell_bytes >= kLaneBytes || cells->channels.count < kLeastThinChannels) return std::nullopt;
-  if (pitch != cell_bytes && !(cells->splits && may_read_gaps && pitch > cell_bytes)) return std::nullopt;
-  const std::int64_t last_cells = plan::ceil_div(kLaneBytes - cell_bytes, pitch);
-  if (!fills_vector(box, cells->cells.count - last_cells)) return std::nullopt;
-  box.origin = cells->origin;
-  return ThinTransposition{
-      keep_loops(cells->rest, arena), cells->splits, box.width, cells->cells, last_cells, cells->channels};
 }
 
 }  // namespace restride::cpu

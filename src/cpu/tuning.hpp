@@ -20,8 +20,12 @@ inline constexpr std::int64_t kShortLoop = 8;
 /// Smaller matrices, in bytes, cost more to set up than a byte shuffle takes to do them.
 inline constexpr std::int64_t kSmallestTransposition = 256;
 
-/// Fewer channels take so few look-ups that shuffling them beats transposing each cell as a whole lane.
+/// A thin transposition beats shuffling this many channels. Without line vectors it also beats fewer, if they would
+/// take so many look-ups for each row of its square, and their planes have so many bytes.
 inline constexpr std::int64_t kLeastThinChannels = 5;
+inline constexpr std::int64_t kLookUpsPerThinSplit = 2;
+inline constexpr std::int64_t kLookUpsPerThinMerge = 3;
+inline constexpr std::int64_t kShortestThinPlane = 64;
 
 /// A square of channels pays if at least one in this many of its rows is a plane.
 inline constexpr std::int64_t kMostRowsPerPlane = 4;

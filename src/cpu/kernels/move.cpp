@@ -31,16 +31,12 @@ void transpose(const Transposition& program, const std::byte* from, std::byte* t
   transpose_width<16>(program, from, to, pump);
 }
 
-void transpose_thin(const ThinTransposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  (program.width == 1 ? transpose_thin_width<1> : transpose_thin_width<2>)(program, from, to, pump);
-}
-
 }  // namespace
 
 const MoveKernels kMoveKernels{
     .gather = gather,
     .transpose = transpose,
-    .transpose_thin = transpose_thin,
+    .transpose_thin = transpose_thin<>,
     .stream_strip = stream_strip,
     .fill_and_drain = fill_and_drain,
     .stream_cells = stream_cells,

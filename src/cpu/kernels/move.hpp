@@ -92,17 +92,26 @@ struct FewChannels {
   bool streams = false;
 };
 
+inline constexpr int kLeastThinSide = 4;
+
 /// At each position, splits cells of a few channels into a plane per channel, or merges them from those. Cells are
 /// shorter than a lane, and have gaps only if they are read; those are read too.
 struct ThinTransposition {
   Loops nest;
   bool splits = false;
-  /// 1 or 2.
+  /// 1, 2 or 4.
   std::int64_t width = 0;
   /// At least a vector's worth of elements, and then `last_cells` more, from which a lane would pass the end.
   Loop cells{};
   std::int64_t last_cells = 0;
   Loop channels{};
+  /// The chunks in a lane: 4, 8 or 16, and no fewer than the channels. It has as many cells as a chunk has elements.
+  int side = 0;
+  /// From a lane's first cell to its lowest byte.
+  std::int64_t lane_offset = 0;
+  /// A lane of them: from cells to chunks for a split, or else back. They must change nothing if `side` is 16, or there
+  /// is no `shuffle` kernel.
+  const std::uint8_t* picks = nullptr;
 };
 
 /// A larger square would not stay in registers.

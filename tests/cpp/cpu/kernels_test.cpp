@@ -42,24 +42,28 @@ TEST_P(Engine, MatchesAnIndexLoopWherePitchesAreWholeLines) {
 
 // Whole lanes are read from these cells and written to them, so the last ones lie against the fence.
 TEST_P(Engine, SplitsAndMergesEveryNumberOfNarrowChannels) {
-  Coverage coverage{"split ", "merge "};
+  Coverage thin{"split thin", "merge thin"};
   Coverage three{"split 3 ", "merge 3 "};
-  for (std::uint64_t seed = 0; seed < 900; ++seed) {
+  Coverage few_thin{"split thin cells of 2 ", "split thin cells of 3 ", "merge thin cells of 4 "};
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
     Dice dice(seed);
-    const bool has_three = seed % 3 == 0;
-    const DType dtype = DType::opaque(has_three ? dice.pick({1, 2, 4, 8}) : dice.between(1, 2));
-    const Shape shape{dice.between(1, 2), dice.between(16, 150), has_three ? 3 : dice.between(2, 17 / dtype.size())};
-    const std::int64_t padding = dice.pick({0, 0, 1, 20});
-    const Layout cells = Layout::contiguous({shape[0], shape[1], shape[2] + padding}).slice(2, 0, shape[2]);
+    const bool has_few = seed % 2 == 0;
+    const DType dtype = DType::opaque(has_few ? dice.pick({1, 1, 2, 4, 8}) : dice.between(1, 2));
+    const Shape shape{dice.between(1, 2), dice.between(16, 150),
+                      has_few ? dice.pick({2, 3, 3, 4}) : dice.between(5, 17 / dtype.size())};
+    const std::int64_t padding = dice.pick({0, 0, 0, 1, 3, 20});
+    Layout cells = Layout::contiguous({shape[0], shape[1], shape[2] + padding}).slice(2, 0, shape[2]);
+    for (const int axis : {1, 2}) cells = dice.one_in(3) ? cells.flip(axis) : cells;
     const Layout planes = Layout::contiguous({shape[0], shape[2], shape[1]}).swap_axes(1, 2);
-    TensorView src(nullptr, dtype, dice.one_in(4) ? cells.flip(static_cast<int>(dice.between(1, 2))) : cells);
+    TensorView src(nullptr, dtype, cells);
     TensorView dst(nullptr, dtype, planes);
     if (dice.one_in(2)) std::swap(src, dst);
-    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, random_tuning(dice, GetParam()), {&coverage, &three}))
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, random_tuning(dice, GetParam()), {&thin, &three, &few_thin}))
         << "seed " << seed;
   }
-  coverage.expect_each(20);
+  thin.expect_each(10);
   if (name(GetParam()) != "baseline") three.expect_each(20);
+  if (GetParam() == cpu::Isa::avx2) few_thin.expect_each(5);
 }
 
 // Only masks keep these off the gaps within a cell, between cells and at the fences.

@@ -1,0 +1,169 @@
+// The programs that move between planes and small cells of channels.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "cpu/move_programs.hpp"
+#include "cpu/tuning.hpp"
+#include "plan/run.hpp"
+#include "restride/error.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::kDst;
+using plan::kSrc;
+using plan::Run;
+
+namespace {
+
+/// A box in which one side runs along the channels of a cell, and the other along the cells of a plane.
+struct Cells {
+  bool splits;
+  Loop cells;
+  Loop channels;
+  Axes rest;
+  plan::Offsets origin;
+
+  /// From cell to cell, on the side that has them.
+  [[nodiscard]] std::int64_t pitch() const noexcept { return splits ? cells.from : cells.to; }
+};
+
+std::optional<Cells> find_cells(const Box& box) noexcept {
+  Axes rest = box.axes;
+  plan::Offsets origin = box.origin;
+  Run src(kSrc, box.width);
+  Run dst(kDst, box.width);
+  if (!dst.extend(rest, origin) || !src.extend(rest, origin)) return std::nullopt;
+  const bool splits = src.bytes < dst.bytes;
+  const auto loop = [](const Run& run) {
+    return Loop{run.axes[0].extent, run.axes[0].stride[kSrc], run.axes[0].stride[kDst]};
+  };
+  return Cells{splits, loop(splits ? dst : src), loop(splits ? src : dst), rest, origin};
+}
+
+/// Whether each cell is the source's own, but for the order of its three channels.
+bool reverses_three(const Box& box) noexcept {
+  const auto steps = [&](std::size_t axis, std::int64_t from, std::int64_t to) {
+    return box.axes[axis].stride[kSrc] == from * box.width && box.axes[axis].stride[kDst] == to * box.width;
+  };
+  return box.axes.size() >= 2 && box.axes[0].extent == 3 && steps(0, -1, 1) && steps(1, 3, 3);
+}
+
+bool is_power_of_two(std::int64_t number) noexcept { return std::has_single_bit(static_cast<std::uint64_t>(number)); }
+
+bool fills_vector(const Box& box, std::int64_t elements) noexcept {
+  return elements * box.width >= kMaxLanes * kLaneBytes;
+}
+
+/// As many as fit, in a power of two.
+std::int64_t count_cells_in_lane(const Cells& cells, std::int64_t width) noexcept {
+  std::int64_t count = kLaneBytes / kLeastThinSide / width;
+  while ((count - 1) * std::abs(cells.pitch()) + cells.channels.count * width > kLaneBytes) count /= 2;
+  return count;
+}
+
+/// Whether byte shuffles would be slower.
+bool is_worth_thinning(const Cells& cells, const ThinTransposition& thin, const MoveKernels& kernels) noexcept {
+  if (cells.channels.count >= kLeastThinChannels) return true;
+  const std::int64_t terms = std::min<std::int64_t>(std::abs(cells.pitch()), kLaneBytes) / thin.width;
+  const std::int64_t least_look_ups = (cells.splits ? kLookUpsPerThinSplit : kLookUpsPerThinMerge) * thin.side;
+  return !kernels.has_line_vectors && cells.channels.count * terms >= least_look_ups &&
+         cells.cells.count * thin.width >= kShortestThinPlane;
+}
+
+const std::uint8_t* list_picks(const Cells& cells, const ThinTransposition& thin, Arena& arena) noexcept {
+  const std::int64_t width = thin.width;
+  const std::int64_t chunk = kLaneBytes / thin.side;
+  auto* const picks = arena.take<std::uint8_t>(kLaneBytes);
+  std::fill_n(picks, kLaneBytes, 0);
+  for (std::int64_t channel = 0; channel < cells.channels.count; ++channel) {
+    for (std::int64_t byte = 0; byte < chunk; ++byte) {
+      const std::int64_t in_cells = byte / width * cells.pitch() + channel * width + byte % width - thin.lane_offset;
+      const std::int64_t in_chunks = channel * chunk + byte;
+      picks[cells.splits ? in_chunks : in_cells] = static_cast<std::uint8_t>(cells.splits ? in_cells : in_chunks);
+    }
+  }
+  return picks;
+}
+
+}  // namespace
+
+std::optional<FewChannels> find_few_channels(Box& box, const MoveKernels& kernels) noexcept {
+  using enum FewChannels::Change;
+  if (kernels.move_few == nullptr || box.width > 8 || !is_power_of_two(box.width)) return std::nullopt;
+  const auto has_kernel = [&](std::int64_t channels) {
+    return channels == 3 || (!kernels.has_line_vectors && channels <= kMostZippedChannels &&
+                             is_power_of_two(channels) && channels * box.width <= kLaneBytes);
+  };
+  if (std::ranges::none_of(box.axes, has_kernel, &plan::Axis::extent)) return std::nullopt;
+  if (reverses_three(box) && fills_vector(box, box.axes[1].extent)) {
+    box.origin[kSrc] -= 2 * box.width;
+    const std::int64_t cells = box.axes[1].extent;
+    box.axes = Axes(box.axes.begin() + 2, box.axes.end());
+    return FewChannels{{}, reverse, 3, box.width, cells};
+  }
+  const std::optional<Cells> found = find_cells(box);
+  if (!found) return std::nullopt;
+  const std::int64_t channels = found->channels.count;
+  if (!has_kernel(channels) || found->pitch() != channels * box.width) return std::nullopt;
+  // A lone vector of each of two planes is quicker to shuffle.
+  if (!fills_vector(box, found->cells.count - (channels == 2 ? 1 : 0))) return std::nullopt;
+  box.origin = found->origin;
+  box.axes = found->rest;
+  return FewChannels{.nest = {},
+                     .change = found->splits ? split : merge,
+                     .channels = static_cast<int>(channels),
+                     .width = box.width,
+                     .cells = found->cells.count,
+                     .plane_pitch = found->splits ? found->channels.to : found->channels.from};
+}
+
+std::optional<FewChannels> find_streamed_few_channels(Box& box, const MoveKernels& kernels) noexcept {
+  std::optional<FewChannels> few = find_few_channels(box, kernels);
+  if (!few) return std::nullopt;
+  few->streams = true;
+  // Planes that are whole pages apart would compete for the buffers that gather the parts of streamed lines.
+  const bool suits_split =
+      few->plane_pitch % plan::kLineBytes == 0 && (kernels.has_line_vectors || few->plane_pitch % kPageBytes != 0);
+  return few->change != FewChannels::Change::split || suits_split ? few : std::nullopt;
+}
+
+std::string describe(const FewChannels& few) {
+  constexpr std::array kVerbs{"split ", "merge ", "reverse "};
+  return detail::concat(kVerbs[static_cast<std::size_t>(few.change)], few.channels, " channels in registers");
+}
+
+std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, const MoveKernels& kernels,
+                                                         Arena& arena) noexcept {
+  const std::optional<Cells> cells = kLaneBytes / kLeastThinSide % box.width == 0 ? find_cells(box) : std::nullopt;
+  if (!cells) return std::nullopt;
+  const std::int64_t cell_bytes = cells->channels.count * box.width;
+  const std::int64_t distance = std::abs(cells->pitch());
+  if (cell_bytes >= kLaneBytes) return std::nullopt;
+  if (distance != cell_bytes && !(cells->splits && may_read_gaps && distance > cell_bytes)) return std::nullopt;
+
+  const bool looks_up = kernels.shuffle != nullptr;
+  const bool descends = cells->pitch() < 0;
+  const std::int64_t in_lane = looks_up ? count_cells_in_lane(*cells, box.width) : 1;
+  const std::int64_t surplus = kLaneBytes - (in_lane - 1) * distance - cell_bytes;
+  ThinTransposition thin{.nest = {},
+                         .splits = cells->splits,
+                         .width = box.width,
+                         .cells = cells->cells,
+                         .last_cells = plan::ceil_div(surplus, distance),
+                         .channels = cells->channels,
+                         .side = static_cast<int>(kLaneBytes / box.width / in_lane),
+                         .lane_offset = descends ? cell_bytes - kLaneBytes : 0};
+  if (descends && (!looks_up || thin.side == kLaneBytes)) return std::nullopt;
+  if (!fills_vector(box, thin.cells.count - thin.last_cells) || !is_worth_thinning(*cells, thin, kernels)) {
+    return std::nullopt;
+  }
+  box.origin = cells->origin;
+  thin.nest = keep_loops(cells->rest, arena);
+  thin.picks = list_picks(*cells, thin, arena);
+  return thin;
+}
+
+}  // namespace restride::cpu
