@@ -24,6 +24,11 @@ std::span<const Axis> widen(std::span<const Axis> axes, std::int64_t& width) noe
   return axes.subspan(1);
 }
 
+/// If it has more, a shuffle that is used once takes longer to work out than the box takes to gather.
+int count_repaid_terms(const Box& box) noexcept {
+  return static_cast<int>(std::min<std::int64_t>(count_elements(box.axes) / kPiecesPerShuffleTerm, kMaxShuffleTerms));
+}
+
 }  // namespace
 
 Box make_box(std::span<const Axis> axes, std::int64_t width) noexcept {
@@ -59,7 +64,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
       box.width == 3 ? kernels_->shuffle != nullptr
                      : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
   const ShuffleForms forms{.lanes = kernels_->shuffle != nullptr && gaps == Gaps::readable ? kernels_->lanes : 0,
-                           .wide = kernels_->has_line_vectors && uses == Uses::many};
+                           .wide = kernels_->has_line_vectors && uses == Uses::many,
+                           .most_terms = uses == Uses::one ? count_repaid_terms(box) : kMaxShuffleTerms};
   if (auto few = find_few_channels(box, *kernels_)) {
     few->nest = keep_loops(box.axes, arena);
     program_ = *few;

@@ -79,6 +79,8 @@ inline constexpr int kMaxShuffleTerms = kLaneBytes;
 struct ShuffleForms {
   int lanes;
   bool wide;
+  /// For each vector, if it has such lanes.
+  int most_terms;
 };
 
 /// Empty unless the elements are narrower than a lane, and the destination's rows and the source's span are not.

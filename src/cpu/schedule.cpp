@@ -64,14 +64,17 @@ namespace {
 /// end.
 constexpr std::int64_t kLeastClaimBytes = std::int64_t{1} << 20;
 
+bool shares_rows(const Problem& problem) noexcept {
+  return !problem.axes.empty() && problem.axes[0].stride[kSrc] == problem.src_width() &&
+         problem.axes[0].stride[kDst] == problem.dst_width();
+}
+
 Method choose_method(const Problem& problem, const Tuning& tuning) noexcept {
   if (problem.elements == 0) return Method::gather;
   if (!problem.conversion.is_identity() || problem.elements * problem.dst_width() > tuning.untiled_bytes) {
     return Method::tiles;
   }
-  const bool shares_rows = !problem.axes.empty() && problem.axes[0].stride[kSrc] == problem.src_width() &&
-                           problem.axes[0].stride[kDst] == problem.dst_width();
-  const std::int64_t pieces = count_elements(std::span(problem.axes).subspan(shares_rows ? 1 : 0));
+  const std::int64_t pieces = count_elements(std::span(problem.axes).subspan(shares_rows(problem) ? 1 : 0));
   return pieces <= tuning.most_gathered_pieces ? Method::gather : Method::move;
 }
 
@@ -136,7 +139,9 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   if (method != Method::tiles) return;
 
   const std::int64_t traffic = count_traffic(problem);
-  if (traffic < tuning.untiled_traffic && !needs_tiles(problem, isa)) {
+  // Tiles do nothing for one thread that copies long rows within its cache.
+  const bool has_long_rows = shares_rows(problem) && problem.axes[0].extent * problem.dst_width() >= kLongRun;
+  if (traffic < (has_long_rows ? 2 * tuning.bytes_per_thread : tuning.untiled_traffic) && !needs_tiles(problem, isa)) {
     method = Method::move;
     return;
   }

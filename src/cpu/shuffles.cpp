@@ -172,7 +172,7 @@ std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int mos
 }  // namespace
 
 std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena& arena) noexcept {
-  if (forms.lanes == 0 || box.width >= kLaneBytes) return {};
+  if (forms.lanes == 0 || forms.most_terms == 0 || box.width >= kLaneBytes) return {};
   if (forms.wide && count_elements(box.axes) * box.width >= kSmallestWideShuffle) {
     const int most_terms = std::max(kMaxShuffleTerms / static_cast<int>(box.width), kMostWideTerms);
     Arena trial = arena;
@@ -181,7 +181,7 @@ std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena
       return wide;
     }
   }
-  return make_shuffles_by<kLaneBytes>(box, forms.lanes, kMaxShuffleTerms, arena);
+  return make_shuffles_by<kLaneBytes>(box, forms.lanes, forms.most_terms, arena);
 }
 
 std::optional<StreamedShuffles> make_streamed_shuffles(const Box& box, Arena& arena) noexcept {

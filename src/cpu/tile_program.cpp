@@ -47,25 +47,26 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   const bool scatters = schedule.scatters || (converts && !is_streamed && !has_long_rows(tile, kDst, dst_width));
   stages_result_ = schedule.streams || scatters;
 
+  const Uses uses = converts && elements_ == problem.elements ? Uses::one : Uses::many;
+
   const std::size_t row_rank = count_contiguous(tile, kDst, dst_width);
   const Staging finished(tile, row_rank, dst_width);
   // The strides from wherever the tile has got to, to its result.
   Axes rest = stages_result_ ? finished.replace(tile, kDst) : tile;
 
   if (schedule.packs) {
-    pack_.emplace(replace_with_packed(tile, kDst, src_width), src_width, gaps, schedule.isa, arena);
+    pack_.emplace(replace_with_packed(tile, kDst, src_width), src_width, gaps, schedule.isa, arena, uses);
     rest = replace_with_packed(rest, kSrc, src_width);
   }
   if (!converts) {
     if (schedule.streams_from_registers) {
       streamed_ = StreamedMove::make(rest, src_width, gaps, schedule.has_outlet, schedule.isa, arena);
     }
-    if (!streamed_) rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena, Uses::many, schedule.squares);
+    if (!streamed_) rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena, uses, schedule.squares);
   } else {
     if (!has_long_rows(rest, kSrc, src_width)) {
       const Staging unconverted(tile, row_rank, src_width);
-      rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, Uses::many,
-                         schedule.squares);
+      rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, uses, schedule.squares);
       rest = unconverted.replace(rest, kSrc);
     }
     convert_.emplace(rest, problem, schedule.isa, schedule.converts_side_by_side, arena);

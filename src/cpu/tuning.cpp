@@ -101,6 +101,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   const std::int64_t panel = near_panel_bytes(caches);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 4, .panel_run = 32 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 1 * kKiB;
+  tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
   tuning.stream_plane_bytes = 2 * kPageBytes;
   tuning.unstaged.takes_wide_cells = true;
   tuning.unstaged.traffic = tuning.stream_bytes;
@@ -162,7 +163,6 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.plain_pump_step = 1536;
   tuning.cached_strip_bytes = caches.near_l3 / 5;
   tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
-  tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
   tuning.lengthens_moved_tiles = true;
   tuning.squares = {
       .is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};

@@ -33,6 +33,9 @@ inline constexpr std::int64_t kMostRowsPerPlane = 4;
 /// A shuffle that fills this many bytes of each lane by one look-up beats one that fills them all by several.
 inline constexpr std::int64_t kLeastLaneUse = 12;
 
+/// Working out a term of a shuffle takes about as long as gathering this many pieces.
+inline constexpr std::int64_t kPiecesPerShuffleTerm = 128;
+
 /// A smaller box, in bytes, does not repay the longer tables of a shuffle with wide lanes.
 inline constexpr std::int64_t kSmallestWideShuffle = 2048;
 

@@ -50,7 +50,27 @@ void gather_between(const Gather& program, const std::byte* from, std::byte* to,
                    });
 }
 
-/// For elements of more than a line. Not libc's copy, which is slow to start and stalls on some distances between rows.
+/// For elements of over a line, but only a few. Aligning their stores would cost more moves than it saves.
+inline void gather_short_rows(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  const Loop step = program.nest.loops[0];
+  const std::int64_t last = program.width - kVectorBytes;
+  Progress progress(pump);
+  for_each_stretch(program.nest, program.width, from, to, progress,
+                   [=](const std::byte* in, std::byte* out, std::int64_t count) {
+                     for (std::int64_t i = 0; i < count; ++i) {
+                       const auto move = [&](std::int64_t at) {
+                         bytes::store(out + i * step.to + at, bytes::load<kVectorBytes>(in + i * step.from + at));
+                       };
+                       move(0);
+                       move(kVectorBytes);
+#pragma GCC unroll 1
+                       for (std::int64_t at = 2 * kVectorBytes; at < last; at += kVectorBytes) move(at);
+                       move(last);
+                     }
+                   });
+}
+
+/// For longer ones. Not libc's copy, which is slow to start and stalls on some distances between rows.
 inline void gather_rows(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   using bytes::copy_line;
   const std::int64_t last = program.width - kLine;
@@ -98,6 +118,7 @@ inline void gather(const Gather& program, const std::byte* from, std::byte* to, 
   if (width < 16) return gather_between<8>(program, from, to, pump);
   if (width <= 32) return gather_between<16>(program, from, to, pump);
   if (width <= 64) return gather_between<32>(program, from, to, pump);
+  if (width <= 4 * kLine && kWidestBytes < kLine) return gather_short_rows(program, from, to, pump);
   gather_rows(program, from, to, pump);
 }
 
