@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
@@ -43,18 +44,37 @@ std::optional<Cells> find_cells(const Box& box) noexcept {
   return Cells{splits, loop(splits ? dst : src), loop(splits ? src : dst), rest, origin};
 }
 
-/// Whether each cell is the source's own, but for the order of its three channels.
-bool reverses_three(const Box& box) noexcept {
-  const auto steps = [&](std::size_t axis, std::int64_t from, std::int64_t to) {
-    return box.axes[axis].stride[kSrc] == from * box.width && box.axes[axis].stride[kDst] == to * box.width;
-  };
-  return box.axes.size() >= 2 && box.axes[0].extent == 3 && steps(0, -1, 1) && steps(1, 3, 3);
-}
-
 bool is_power_of_two(std::int64_t number) noexcept { return std::has_single_bit(static_cast<std::uint64_t>(number)); }
 
-bool fills_vector(const Box& box, std::int64_t elements) noexcept {
-  return elements * box.width >= kMaxLanes * kLaneBytes;
+bool suits_few_channels(std::int64_t width) noexcept { return width <= 8 && is_power_of_two(width); }
+
+bool fills_vector(std::int64_t bytes) noexcept { return bytes >= std::int64_t{kMaxLanes} * kLaneBytes; }
+
+/// Both sides have cells of three channels, which differ only as one of the kernel's changes says.
+std::optional<FewChannels> find_rows_of_three(Box& box, bool may_read_gaps, const MoveKernels& kernels) noexcept {
+  using enum FewChannels::Change;
+  // Channels in the same order have become part of the element.
+  const bool are_reversed = box.axes.size() >= 2 && box.axes[0].extent == 3 && box.axes[0].stride[kSrc] == -box.width &&
+                            box.axes[0].stride[kDst] == box.width;
+  if (box.axes.empty() || (!are_reversed && box.width % 3 != 0)) return std::nullopt;
+  const std::int64_t width = are_reversed ? box.width : box.width / 3;
+  const plan::Axis* const row = box.axes.begin() + (are_reversed ? 1 : 0);
+  if (!suits_few_channels(width) || row->stride[kDst] != 3 * width || !fills_vector(row->extent * width)) {
+    return std::nullopt;
+  }
+
+  FewChannels few{
+      .nest = {}, .change = are_reversed ? reverse : mirror, .channels = 3, .width = width, .cells = row->extent};
+  if (row->stride[kSrc] == 4 * width && 4 * width <= kLaneBytes && may_read_gaps) {
+    few.change = are_reversed ? close_up_reversed : close_up;
+  } else if (row->stride[kSrc] != (are_reversed ? 3 : -3) * width) {
+    return std::nullopt;
+  }
+  // Shuffles of whole lines do the others.
+  if (kernels.has_line_vectors && few.change != reverse) return std::nullopt;
+  if (are_reversed) box.origin[kSrc] -= 2 * width;
+  box.axes = Axes(row + 1, std::as_const(box.axes).end());
+  return few;
 }
 
 /// As many as fit, in a power of two.
@@ -90,26 +110,22 @@ const std::uint8_t* list_picks(const Cells& cells, const ThinTransposition& thin
 
 }  // namespace
 
-std::optional<FewChannels> find_few_channels(Box& box, const MoveKernels& kernels) noexcept {
+std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps, const MoveKernels& kernels) noexcept {
   using enum FewChannels::Change;
-  if (kernels.move_few == nullptr || box.width > 8 || !is_power_of_two(box.width)) return std::nullopt;
+  if (kernels.move_few == nullptr) return std::nullopt;
+  if (const auto few = find_rows_of_three(box, may_read_gaps, kernels)) return few;
+  if (!suits_few_channels(box.width)) return std::nullopt;
   const auto has_kernel = [&](std::int64_t channels) {
     return channels == 3 || (!kernels.has_line_vectors && channels <= kMostZippedChannels &&
                              is_power_of_two(channels) && channels * box.width <= kLaneBytes);
   };
   if (std::ranges::none_of(box.axes, has_kernel, &plan::Axis::extent)) return std::nullopt;
-  if (reverses_three(box) && fills_vector(box, box.axes[1].extent)) {
-    box.origin[kSrc] -= 2 * box.width;
-    const std::int64_t cells = box.axes[1].extent;
-    box.axes = Axes(box.axes.begin() + 2, box.axes.end());
-    return FewChannels{{}, reverse, 3, box.width, cells};
-  }
   const std::optional<Cells> found = find_cells(box);
   if (!found) return std::nullopt;
   const std::int64_t channels = found->channels.count;
   if (!has_kernel(channels) || found->pitch() != channels * box.width) return std::nullopt;
   // A lone vector of each of two planes is quicker to shuffle.
-  if (!fills_vector(box, found->cells.count - (channels == 2 ? 1 : 0))) return std::nullopt;
+  if (!fills_vector((found->cells.count - (channels == 2 ? 1 : 0)) * box.width)) return std::nullopt;
   box.origin = found->origin;
   box.axes = found->rest;
   return FewChannels{.nest = {},
@@ -120,8 +136,9 @@ std::optional<FewChannels> find_few_channels(Box& box, const MoveKernels& kernel
                      .plane_pitch = found->splits ? found->channels.to : found->channels.from};
 }
 
-std::optional<FewChannels> find_streamed_few_channels(Box& box, const MoveKernels& kernels) noexcept {
-  std::optional<FewChannels> few = find_few_channels(box, kernels);
+std::optional<FewChannels> find_streamed_few_channels(Box& box, bool may_read_gaps,
+                                                      const MoveKernels& kernels) noexcept {
+  std::optional<FewChannels> few = find_few_channels(box, may_read_gaps, kernels);
   if (!few) return std::nullopt;
   few->streams = true;
   // Planes that are whole pages apart would compete for the buffers that gather the parts of streamed lines.
@@ -131,7 +148,7 @@ std::optional<FewChannels> find_streamed_few_channels(Box& box, const MoveKernel
 }
 
 std::string describe(const FewChannels& few) {
-  constexpr std::array kVerbs{"split ", "merge ", "reverse "};
+  constexpr std::array kVerbs{"split ", "merge ", "reverse ", "mirror ", "close up ", "close up and reverse "};
   return detail::concat(kVerbs[static_cast<std::size_t>(few.change)], few.channels, " channels in registers");
 }
 
@@ -157,7 +174,7 @@ std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read
                          .side = static_cast<int>(kLaneBytes / box.width / in_lane),
                          .lane_offset = descends ? cell_bytes - kLaneBytes : 0};
   if (descends && (!looks_up || thin.side == kLaneBytes)) return std::nullopt;
-  if (!fills_vector(box, thin.cells.count - thin.last_cells) || !is_worth_thinning(*cells, thin, kernels)) {
+  if (!fills_vector((thin.cells.count - thin.last_cells) * box.width) || !is_worth_thinning(*cells, thin, kernels)) {
     return std::nullopt;
   }
   box.origin = cells->origin;

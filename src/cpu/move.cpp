@@ -66,7 +66,7 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   const ShuffleForms forms{.lanes = kernels_->shuffle != nullptr && gaps == Gaps::readable ? kernels_->lanes : 0,
                            .wide = kernels_->has_line_vectors && uses == Uses::many,
                            .most_terms = uses == Uses::one ? count_repaid_terms(box) : kMaxShuffleTerms};
-  if (auto few = find_few_channels(box, *kernels_)) {
+  if (auto few = find_few_channels(box, gaps == Gaps::readable, *kernels_)) {
     few->nest = keep_loops(box.axes, arena);
     program_ = *few;
   } else if (const auto channels = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {

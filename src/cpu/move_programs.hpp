@@ -54,11 +54,13 @@ enum class LoopOrder { any, fixed };
 /// Nothing if that is 0. It may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<Transposition> make_short_columns(Box& box, Arena& arena) noexcept;
 
-/// Nothing unless one side has cells that these kernels take, and the other has them as long planes or reversed.
+/// Nothing unless one side has cells that these kernels take, and the other has them changed as `FewChannels` says.
 /// Otherwise `box` is left with the origin and the axes for its loops.
-[[nodiscard]] std::optional<FewChannels> find_few_channels(Box& box, const MoveKernels& kernels) noexcept;
+[[nodiscard]] std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps,
+                                                           const MoveKernels& kernels) noexcept;
 /// The same, but nothing unless these kernels can stream them.
-[[nodiscard]] std::optional<FewChannels> find_streamed_few_channels(Box& box, const MoveKernels& kernels) noexcept;
+[[nodiscard]] std::optional<FewChannels> find_streamed_few_channels(Box& box, bool may_read_gaps,
+                                                                    const MoveKernels& kernels) noexcept;
 
 /// Nothing unless one side has cells of narrow channels that would be slow to shuffle, and the other has them as long
 /// planes. It may move `box.origin`, as above.

@@ -16,7 +16,7 @@ std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes,
     if (shuffles) return StreamedMove(kernels, box.origin, *shuffles);
   } else if (const auto cells = make_wide_cells(box, arena)) {
     return StreamedMove(kernels, box.origin, *cells);
-  } else if (auto few = find_streamed_few_channels(box, kernels)) {
+  } else if (auto few = find_streamed_few_channels(box, gaps == Gaps::readable, kernels)) {
     few->nest = keep_loops(box.axes, arena);
     return StreamedMove(kernels, box.origin, *few);
   }

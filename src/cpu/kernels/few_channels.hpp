@@ -1,4 +1,4 @@
-// Runs along rows of cells that have a few channels and no gaps, to planes, back, or into the reverse order.
+// Runs along rows of cells that have a few channels: see `FewChannels`.
 //
 // A kind of `Block` rearranges `kChannels` vectors in place. Lanes never mix: on the side of the cells, the first lanes
 // of all the vectors come before any second. Where a vector holds a line, it is a single lane.
@@ -29,7 +29,18 @@ template <int Channels, class Vector>
   }
 }
 
-/// Does the vector's worth of cells that is `at` bytes along a plane.
+/// In bytes along a plane.
+inline constexpr std::int64_t kCellsAhead = 12 * kLine;
+
+/// The hardware prefetcher loses its way at the start of each mirrored row. So the next is fetched, unless it is far.
+inline std::int64_t mirror_lead(const FewChannels& program) noexcept {
+  constexpr std::int64_t kLongestRow = 24 << 10;
+  const Loop rows = program.nest.loops[0];
+  const bool has_next = rows.count > 1 && program.cells * program.channels * program.width <= kLongestRow;
+  return has_next ? rows.from : -3 * kCellsAhead;
+}
+
+/// Does the vector's worth of cells that is `at` bytes along a plane. For a mirror, `pitch` is its lead.
 template <class Block, FewChannels::Change kChange, bool kStreams>
 [[gnu::always_inline]] inline void move_few_block(const std::byte* in, std::byte* out, std::int64_t pitch,
                                                   std::int64_t at) noexcept {
@@ -37,33 +48,39 @@ template <class Block, FewChannels::Change kChange, bool kStreams>
   using Vector = typename Block::Vector;
   constexpr int kChannels = Block::kChannels;
   constexpr int kSize = sizeof(Vector);
-  if constexpr (kStreams) {
-    constexpr std::int64_t kAhead = 12 * kLine;
+  constexpr bool kClosesUp = kChange == close_up || kChange == close_up_reversed;
+  // The vectors that the source advances by.
+  constexpr int kPace = kChange == merge ? 1 : kClosesUp ? 4 : kChange == mirror ? -kChannels : kChannels;
+  in += kPace * (kChange == mirror ? at + kSize - Block::kWidth : at);
+  if constexpr (kChange == mirror) {
+    for (int i = 0; i < kChannels * kSize; i += kLine) __builtin_prefetch(in + pitch + i);
+  } else if constexpr (kStreams) {
 #pragma GCC unroll 8
-    for (int i = 0; i < kChannels; ++i) {
-      __builtin_prefetch(kChange == merge ? in + at + i * pitch + kAhead : in + kChannels * (at + kAhead) + i * kSize);
-    }
+    for (int i = 0; i < kChannels; ++i)
+      __builtin_prefetch(in + kPace * kCellsAhead + i * (kChange == merge ? pitch : kSize));
   }
 
   Vector vectors[kChannels];
 #pragma GCC unroll 8
   for (int i = 0; i < kChannels; ++i) {
     if constexpr (kChange == merge) {
-      vectors[i] = Vector(bytes::load<kSize>(in + at + i * pitch));
+      vectors[i] = Vector(bytes::load<kSize>(in + i * pitch));
     } else if constexpr (kChange == split && kSize == kLine) {
-      vectors[i] = Vector(bytes::load<kLine>(in + kChannels * at + i * kLine));
+      vectors[i] = Vector(bytes::load<kLine>(in + i * kLine));
     } else if constexpr (kChange == split) {
-      vectors[i] = Vector(bytes::load_lanes<kLanes>(
-          [&](int lane) { return in + kChannels * at + (kChannels * lane + i) * kLaneBytes; }));
+      vectors[i] =
+          Vector(bytes::load_lanes<kLanes>([&](int lane) { return in + (kChannels * lane + i) * kLaneBytes; }));
     }
   }
   if constexpr (kChange == split) Block::split(vectors);
   if constexpr (kChange == merge) Block::merge(vectors);
-  if constexpr (kChange == reverse) Block::reverse(in + kChannels * at, vectors);
+  if constexpr (kChange == reverse) Block::reverse(in, vectors);
+  if constexpr (kChange == mirror) Block::mirror(in, vectors);
+  if constexpr (kClosesUp) Block::template close_up<kChange == close_up_reversed>(in, vectors);
 #pragma GCC unroll 8
   for (int i = 0; i < kChannels; ++i) {
     std::byte* const to = kChange == split ? out + at + i * pitch : out + kChannels * at + i * kSize;
-    const auto vector = bytes::Bytes<kSize>(kChange == merge ? in_order(vectors, i) : vectors[i]);
+    const auto vector = bytes::Bytes<kSize>(kChange == merge || kClosesUp ? in_order(vectors, i) : vectors[i]);
     kStreams ? bytes::stream(to, vector) : bytes::store(to, vector);
   }
 }
@@ -72,11 +89,11 @@ template <class Block, FewChannels::Change kChange, bool kStreams>
 
 /// The first place along a plane from which stores are aligned, if they advance `Pace` times as fast; or -1.
 template <int Pace, int Size>
-std::int64_t first_aligned(const std::byte* out, std::int64_t width) noexcept {
+std::int64_t first_aligned(const std::byte* out, int width) noexcept {
   constexpr std::uintptr_t kThird = 43;  // Times three, it is one more than whole vectors.
   const std::uintptr_t gap = -reinterpret_cast<std::uintptr_t>(out) % Size;
   const auto at = static_cast<std::int64_t>(Pace == 3 ? gap * kThird % Size : gap / Pace);
-  return (Pace == 3 || gap % Pace == 0) && (at & (width - 1)) == 0 ? at : -1;
+  return (Pace == 3 || gap % Pace == 0) && at % width == 0 ? at : -1;
 }
 
 template <class Block, FewChannels::Change kChange>
@@ -84,18 +101,17 @@ void move_few_rows(const FewChannels& program, const std::byte* from, std::byte*
   constexpr int kChannels = Block::kChannels;
   constexpr int kSize = sizeof(typename Block::Vector);
   constexpr int kPace = kChange == FewChannels::Change::split ? 1 : kChannels;
-  const std::int64_t width = program.width;
-  const std::int64_t last = program.cells * width - kSize;
-  const std::int64_t pitch = program.plane_pitch;
+  const std::int64_t last = program.cells * Block::kWidth - kSize;
+  const std::int64_t pitch = kChange == FewChannels::Change::mirror ? mirror_lead(program) : program.plane_pitch;
   const bool streams = program.streams;
   Progress progress(pump);
   const std::int64_t batch = pump != nullptr ? progress.batch(kChannels) : last;
-  for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
+  for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) __attribute__((always_inline)) {
     const auto move_block = [=](std::int64_t at) __attribute__((always_inline)) {
       move_few_block<Block, kChange, false>(in, out, pitch, at);
     };
     // The first and last blocks overlap their neighbours, so that the stores between them are aligned.
-    const std::int64_t aligned = last >= kLeastAlignedRow ? first_aligned<kPace, kSize>(out, width) : -1;
+    const std::int64_t aligned = last >= kLeastAlignedRow ? first_aligned<kPace, kSize>(out, Block::kWidth) : -1;
     std::int64_t at = aligned > 0 ? aligned : 0;
     if (at != 0) move_block(0);
     if (streams && aligned >= 0) {
@@ -117,6 +133,13 @@ MoveKernel<FewChannels> kernel_for_change(FewChannels::Change change) noexcept {
   using enum FewChannels::Change;
   if constexpr (Block::kChannels == 3) {
     if (change == reverse) return move_few_rows<Block, reverse>;
+    if constexpr (kWidestBytes != kLine) {
+      if (change == mirror) return move_few_rows<Block, mirror>;
+    }
+    if constexpr (kWidestBytes != kLine && 4 * Block::kWidth <= kLaneBytes) {
+      if (change == close_up) return move_few_rows<Block, close_up>;
+      if (change == close_up_reversed) return move_few_rows<Block, close_up_reversed>;
+    }
   }
   return change == split ? move_few_rows<Block, split> : move_few_rows<Block, merge>;
 }

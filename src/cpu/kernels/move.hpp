@@ -73,16 +73,26 @@ struct Transposition {
 /// More planes would evict each other from L1.
 inline constexpr int kMostZippedChannels = 8;
 
-/// At each position, rearranges a row of cells of a few channels, which have no gaps between them.
+/// At each position, rearranges a row of cells of a few channels. It starts from the first cell's lowest byte.
 struct FewChannels {
-  /// Into a plane per channel, from those, or into cells whose channels go the other way.
-  enum class Change { split, merge, reverse };
+  /// Kernels with line vectors have only the first three.
+  enum class Change {
+    /// Into a plane per channel, or from those.
+    split,
+    merge,
+    /// Into cells whose channels go the other way, or into a row whose cells do.
+    reverse,
+    mirror,
+    /// From cells that are followed by room for a fourth channel, which is read. The second also reverses.
+    close_up,
+    close_up_reversed,
+  };
 
   Loops nest;
   Change change = Change::split;
-  /// Three. Or, to split or merge without line vectors, a power of two that makes cells of up to a lane.
+  /// Three. Without line vectors, a split or merge may also have a power of two that makes cells of up to a lane.
   int channels = 0;
-  /// 1, 2, 4 or 8.
+  /// 1, 2, 4 or 8; but not 8 to close up.
   std::int64_t width = 0;
   /// At least a vector's worth of elements.
   std::int64_t cells = 0;

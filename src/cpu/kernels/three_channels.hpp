@@ -1,4 +1,4 @@
-// Splits, merges and reverses cells of three channels, such as red, green and blue.
+// Rearranges cells of three channels, such as red, green and blue.
 //
 // A lane's worth of cells fills three lanes. As three is prime to the elements in a lane, those lanes hold a different
 // channel each at any one place. So a plane's lane is a blend of the three, with its elements put in order.
@@ -7,6 +7,7 @@
 
 #include <utility>
 
+#include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/zip.hpp"
 
 #ifdef RESTRIDE_HAS_LOOK_UP
@@ -68,6 +69,28 @@ struct ThreeChannelVectors<N, Vector, std::integer_sequence<int, Place...>> {
     return blend<(Part * kSecond + Place) % 3 ...>(kept_apart(later), same, kept_apart(earlier));
   }
 
+  /// The whole vector backwards.
+  [[gnu::always_inline]] static Vector flipped(Vector vector) noexcept {
+    return __builtin_shufflevector(vector, vector, (kSecond - 1 - Place)...);
+  }
+
+  /// Drops every fourth element of lane number `Part` of four, and turns the rest to their places in the three lanes
+  /// that they will fill. The last lane starts an element early, so that it ends with its cells.
+  template <int Part, bool kReverses>
+  [[gnu::always_inline]] static Vector closed_up(Vector spaced) noexcept {
+    constexpr auto source = [](int place) {
+      const int kept = (place + Part * N / 4) % N % (3 * N / 4);
+      return place / N * N + kept / 3 * 4 + (kReverses ? 2 - kept % 3 : kept % 3) + Part / 3;
+    };
+    return kept_apart(__builtin_shufflevector(spaced, spaced, source(Place)...));
+  }
+
+  /// Lane number `Part` of those three.
+  template <int Part>
+  [[gnu::always_inline]] static Vector joined(Vector first, Vector second) noexcept {
+    return __builtin_shufflevector(first, second, (Place % N < (3 - Part) * N / 4 ? Place : kSecond + Place)...);
+  }
+
  private:
   /// Compilers merge a blend and a shuffle into one permutation, and then find a slower way to do that.
   [[gnu::always_inline]] static Vector kept_apart(Vector vector) noexcept {
@@ -84,9 +107,10 @@ struct ThreeChannelVectors<N, Vector, std::integer_sequence<int, Place...>> {
 template <int Width, int Size>
 struct ThreeChannelBlock {
   static constexpr int kChannels = 3;
+  static constexpr int kWidth = Width;
   using Vector = typename bytes::VectorOf<Word<Width>, Size>::type;
-  using Three = ThreeChannelVectors<(Size == kLine ? kLine : kLaneBytes) / Width, Vector,
-                                    std::make_integer_sequence<int, Size / Width>>;
+  using Places = std::make_integer_sequence<int, Size / Width>;
+  using Three = ThreeChannelVectors<(Size == kLine ? kLine : kLaneBytes) / Width, Vector, Places>;
 
   [[gnu::always_inline]] static void split(Vector (&vectors)[3]) noexcept {
     const Vector a = vectors[0], b = vectors[1], c = vectors[2];
@@ -108,6 +132,27 @@ struct ThreeChannelBlock {
     vectors[0] = Three::template reversed<0>(cells);
     vectors[1] = Three::template reversed<1>(cells);
     vectors[2] = Three::template reversed<2>(cells);
+  }
+
+  [[gnu::always_inline]] static void mirror(const std::byte* cells, Vector (&vectors)[3]) noexcept {
+    vectors[0] = Three::flipped(Three::template reversed<2>(cells));
+    vectors[1] = Three::flipped(Three::template reversed<1>(cells));
+    vectors[2] = Three::flipped(Three::template reversed<0>(cells));
+  }
+
+  template <bool kReverses>
+  [[gnu::always_inline]] static void close_up(const std::byte* cells, Vector (&vectors)[3]) noexcept {
+    const auto load = [=](int part) {
+      return Vector(bytes::load_lanes<kLanes>(
+          [=](int lane) { return cells + (4 * lane + part) * kLaneBytes - part / 3 * Width; }));
+    };
+    const Vector a = Three::template closed_up<0, kReverses>(load(0));
+    const Vector b = Three::template closed_up<1, kReverses>(load(1));
+    const Vector c = Three::template closed_up<2, kReverses>(load(2));
+    const Vector d = Three::template closed_up<3, kReverses>(load(3));
+    vectors[0] = Three::template joined<0>(a, b);
+    vectors[1] = Three::template joined<1>(b, c);
+    vectors[2] = Three::template joined<2>(c, d);
   }
 };
 

@@ -13,6 +13,7 @@ namespace restride::cpu::RESTRIDE_TARGET {
 template <int Channels, int Width>
 struct ZippedChannelBlock {
   static constexpr int kChannels = Channels;
+  static constexpr int kWidth = Width;
   using Vector = typename bytes::VectorOf<Word<Width>, kVectorBytes>::type;
 
   /// Sorts each lane into a chunk for each channel, and transposes the chunks.

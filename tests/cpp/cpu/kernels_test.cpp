@@ -116,6 +116,26 @@ TEST_P(Engine, StreamsFewChannelsFromRegisters) {
   if (GetParam() == cpu::Isa::avx2) zipped.expect_each(20);
 }
 
+// The last cell of a source has no room after it, and lies against the fence.
+TEST_P(Engine, MirrorsAndClosesUpThreeChannels) {
+  if (GetParam() != cpu::Isa::avx2 && name(GetParam()) != "neon") GTEST_SKIP() << "shuffles or gathers do these";
+  Coverage coverage{"mirror 3 ", "close up 3 ", "close up and reverse 3 ", "streaming, from registers"};
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 2, 4, 8}));
+    const Shape shape{dice.between(1, 3), dice.between(24, dice.pick({100, 1500})) / dtype.size(), 3};
+    const auto rows = [&](std::int64_t slots) {
+      return Layout::contiguous({shape[0], shape[1] + dice.between(0, 1), slots}).slice(1, 0, shape[1]).slice(2, 0, 3);
+    };
+    const TensorView src(nullptr, dtype, dice.pick({rows(3).flip(1), rows(4), rows(4).flip(2)}));
+    const TensorView dst(nullptr, dtype, rows(3));
+    cpu::Tuning tuning = dice.one_in(2) ? tuning_for_memory(dice, GetParam()) : random_tuning(dice, GetParam());
+    tuning.stream_plane_bytes = 0;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  coverage.expect_each(30);
+}
+
 // A lane that holds whole cells has a surplus, which must not reach the gap after a row.
 TEST_P(Engine, ReversesAndDropsChannels) {
   Coverage wide{"48-byte vector", "56-byte vector", "60-byte vector", "63-byte vector"};
