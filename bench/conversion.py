@@ -22,6 +22,11 @@ FLOATS = [np.float64, np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, m
 PAIRS = [
     *((source, np.float32) for source in (np.uint8, np.int16, np.uint16, *FLOATS)),
     *((np.float32, target) for target in (np.uint8, *FLOATS)),
+    *((np.uint8, target) for target in (np.int16, np.int64, np.float16, ml_dtypes.bfloat16, np.float64)),
+    *((source, np.uint8) for source in (np.int64, np.float64)),
+    (np.int64, np.float32),
+    (np.float64, np.int64),
+    (ml_dtypes.bfloat16, np.float16),
 ]
 
 
