@@ -264,7 +264,8 @@ struct Tuning {
   std::int64_t untiled_bytes = 0;
   /// If it also has no more elements than this, or rows that both sides share, then the same goes for tables.
   std::int64_t most_gathered_pieces = 0;
-  /// A larger one needs no tiles either if it has less traffic than this, and one kernel can do it all.
+  /// A larger one needs no tiles either if it has less traffic than this, and one kernel can do it all. Long
+  /// rows that both sides share need none until they repay a second thread.
   std::int64_t untiled_traffic = 0;
   /// The least traffic that repays waking a thread.
   std::int64_t bytes_per_thread = 0;

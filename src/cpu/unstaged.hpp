@@ -16,7 +16,7 @@ struct UnstagedTiles {
   bool has_outlet = false;
 };
 
-/// For splitting, merging or reversing a few channels, which gains on more processors than the others do.
+/// For `FewChannels`, which gain on more processors than the others do.
 [[nodiscard]] std::optional<UnstagedTiles> find_few_channel_tiles(const plan::Problem& problem,
                                                                   const Tuning& tuning) noexcept;
 

@@ -1,5 +1,5 @@
-// The much-used casts between floats that need instructions which compilers do not derive from the rules: float16
-// conversion, saturating packs and widening loads. They give the rules' bits, NaN payloads aside.
+// The much-used casts from and to narrow floats that need instructions which compilers do not derive from the rules:
+// float16 conversion, saturating packs and widening loads. They give the rules' bits, NaN payloads aside.
 #pragma once
 
 #include <cstddef>

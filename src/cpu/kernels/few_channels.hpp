@@ -1,7 +1,7 @@
 // Runs along rows of cells that have a few channels: see `FewChannels`.
 //
-// A kind of `Block` rearranges `kChannels` vectors in place. Lanes never mix: on the side of the cells, the first lanes
-// of all the vectors come before any second. Where a vector holds a line, it is a single lane.
+// A kind of `Block` rearranges `kChannels` vectors. Unless it reverses or mirrors, lanes never mix: among cells, the
+// first lanes of all the vectors come before any second. Where a vector holds a line, it is a single lane.
 #pragma once
 
 #include "cpu/kernels/nest.hpp"
