@@ -82,13 +82,14 @@ std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& str
 
 std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
   if (job.schedule.method == cpu::Method::gather) return "gather, with no tables";
+  if (job.schedule.method == cpu::Method::convert) return "convert rows";
   const Problem& problem = job.problem;
   if (job.schedule.strips) return describe_strip_kernel(problem, *job.schedule.strips);
   const cpu::Buffer memory(cpu::scratch_bytes(problem, job.schedule), nullptr);
   cpu::Arena arena(memory.data(), memory.size());
   if (job.schedule.method == cpu::Method::move) {
     return cpu::Move(problem.axes, problem.src_width(), gaps, job.schedule.isa, arena, cpu::Uses::one,
-                     job.schedule.squares)
+                     job.schedule.moves)
         .describe();
   }
   return cpu::TileProgram(job.schedule.tiling.tile_axes(problem.axes), problem, job.schedule, gaps, arena).describe();

@@ -43,7 +43,9 @@ struct Plan::State {
       coefficients = cuda::keep_coefficients(given_src, given_dst, options);
     } else {
       coefficients = keep_coefficients(given_src, given_dst, options);
-      job.emplace(given_src, given_dst, options, cpu::default_tuning());
+      cpu::Tuning tuning = cpu::default_tuning();
+      tuning.lone_untiled_traffic = 0;  // Those who call `run_part` have threads of their own.
+      job.emplace(given_src, given_dst, options, tuning);
     }
   }
 

@@ -39,7 +39,10 @@ class CoefficientTile {
   Converter converter_;
   std::byte* gathered_ = nullptr;
   std::byte* values_ = nullptr;
-  std::int64_t count_ = 0;
+  /// The values repeat after this many, as a row of pixels does its channels'. Only those are gathered and converted.
+  std::int64_t period_ = 0;
+  std::int64_t period_bytes_ = 0;
+  std::int64_t bytes_ = 0;
   std::int64_t step_ = 0;
   const std::byte* loaded_ = nullptr;
 };

@@ -8,6 +8,7 @@
 #include "cpu/move.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/strip_worker.hpp"
+#include "cpu/tile_conversion.hpp"
 #include "cpu/tile_worker.hpp"
 #include "per_thread.hpp"
 
@@ -23,9 +24,15 @@ void run_untiled(const Problem& problem, const Schedule& schedule, const Pointer
   const std::byte* const src = pointers.src + problem.origin[plan::kSrc];
   std::byte* const dst = pointers.dst + problem.origin[plan::kDst];
   if (schedule.method == Method::gather) return gather_now(problem.axes, problem.src_width(), schedule.isa, src, dst);
-  Arena arena(scratch, Move::room_for(problem.axes, schedule.squares));
+  Arena arena(scratch, scratch_bytes(problem, schedule));
+  if (schedule.method == Method::convert) {
+    TileConversion convert(problem.axes, problem, schedule.isa, false, arena);
+    return convert(
+        {src, dst, pointers.scale + problem.origin[plan::kScale], pointers.shift + problem.origin[plan::kShift]},
+        nullptr);
+  }
   const Move move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena, Uses::one,
-                  schedule.squares);
+                  schedule.moves);
   move(src, dst, nullptr);
 }
 
@@ -55,7 +62,7 @@ void with_worker(const Problem& problem, const Schedule& schedule, const Pointer
 
 void run(const Problem& problem, const Schedule& schedule, const Pointers& pointers, const CopyOptions& options) {
   if (schedule.method == Method::gather) return run_untiled(problem, schedule, pointers, nullptr);
-  if (schedule.method == Method::move) {
+  if (!schedule.is_divided()) {
     const std::int64_t bytes = scratch_bytes(problem, schedule);
     if (options.memory == nullptr) return run_untiled(problem, schedule, pointers, thread_scratch(bytes));
     return run_untiled(problem, schedule, pointers, Buffer(bytes, options.memory).data());
@@ -90,7 +97,8 @@ std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noe
     return strips->is_banded ? BandWorker::scratch_bytes(*strips) : StripWorker::scratch_bytes(*strips);
   }
   if (schedule.method == Method::tiles) return schedule.scratch.total;
-  return schedule.method == Method::move ? Move::room_for(problem.axes, schedule.squares) : 0;
+  if (schedule.method == Method::convert) return TileConversion::room_for(problem.axes, problem);
+  return schedule.method == Method::move ? Move::room_for(problem.axes, schedule.moves) : 0;
 }
 
 void run_part(const Problem& problem, const Schedule& schedule, const Pointers& pointers, int part, int parts,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
@@ -24,8 +25,20 @@ std::span<const Axis> widen(std::span<const Axis> axes, std::int64_t& width) noe
   return axes.subspan(1);
 }
 
-/// If it has more, a shuffle that is used once takes longer to work out than the box takes to gather.
-int count_repaid_terms(const Box& box) noexcept {
+/// Whether each row of the destination is one element over and over, for a line or more.
+bool is_worth_filling(const Box& box) noexcept {
+  if (box.axes.empty() || box.width > kLaneBytes || kLaneBytes % box.width != 0) return false;
+  const Axis& row = box.axes[0];
+  return row.stride[kSrc] == 0 && row.stride[kDst] == box.width && row.extent * box.width >= plan::kLineBytes;
+}
+
+/// The most look-ups with which a shuffle beats a gather. One that is used once must also repay working it out.
+int count_repaid_terms(const Box& box, Uses uses) noexcept {
+  // With a look-up for each element, it saves only stores, which is no gain for the narrowest and the widest.
+  const bool is_sparse =
+      !box.axes.empty() && box.axes[0].extent >= kLongGather && std::abs(box.axes[0].stride[kSrc]) >= kLaneBytes;
+  if (is_sparse && (uses == Uses::one || box.width == 1 || box.width == 8)) return 0;
+  if (uses == Uses::many) return kMaxShuffleTerms;
   return static_cast<int>(std::min<std::int64_t>(count_elements(box.axes) / kPiecesPerShuffleTerm, kMaxShuffleTerms));
 }
 
@@ -57,7 +70,7 @@ Loops keep_loops(std::span<const Axis> axes, Arena& arena, LoopOrder order) noex
 }
 
 Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses,
-           const SquareGoals& squares) noexcept
+           const MoveGoals& goals) noexcept
     : kernels_(&move_kernels(isa)) {
   Box box = make_box(axes, width);
   const bool may_transpose =
@@ -65,8 +78,10 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
                      : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
   const ShuffleForms forms{.lanes = kernels_->shuffle != nullptr && gaps == Gaps::readable ? kernels_->lanes : 0,
                            .wide = kernels_->has_line_vectors && uses == Uses::many,
-                           .most_terms = uses == Uses::one ? count_repaid_terms(box) : kMaxShuffleTerms};
-  if (auto few = find_few_channels(box, gaps == Gaps::readable, *kernels_)) {
+                           .most_terms = count_repaid_terms(box, uses)};
+  if (is_worth_filling(box)) {
+    program_ = Gather{keep_loops(box.axes, arena, LoopOrder::fixed), box.width};
+  } else if (auto few = find_few_channels(box, gaps == Gaps::readable, *kernels_)) {
     few->nest = keep_loops(box.axes, arena);
     program_ = *few;
   } else if (const auto channels = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {
@@ -75,24 +90,24 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
     program_ = *padded;
   } else if (auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     if (kernels_->has_line_vectors && box.width != 3)
-      transposition->order = order_squares(*transposition, squares, arena);
+      transposition->order = order_squares(*transposition, goals.squares, arena);
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, *kernels_, arena)) {
     program_ = *thin;
   } else if (const auto shuffles = make_shuffles(box, forms, arena); !shuffles.empty()) {
     program_ = shuffles;
   } else {
-    program_ = Gather{keep_loops(box.axes, arena), box.width};
+    program_ = Gather{keep_loops(box.axes, arena), box.width, box.width >= goals.least_libc_row};
   }
   from_origin_ = box.origin[kSrc];
   to_origin_ = box.origin[kDst];
 }
 
-std::int64_t Move::room_for(std::span<const Axis> axes, const SquareGoals& squares) noexcept {
+std::int64_t Move::room_for(std::span<const Axis> axes, const MoveGoals& goals) noexcept {
   const std::int64_t loops = Arena::room_for<Loop>(static_cast<std::int64_t>(axes.size()) + 1);
   const std::int64_t rows = Arena::room_for<std::int64_t>(std::min(count_elements(axes) + 1, kMostTransposedRows));
   const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kMaxShuffleTerms) + loops;
-  return std::max(rows + loops + room_for_squares(squares), kMaxShuffles * shuffle);
+  return std::max(rows + loops + room_for_squares(goals.squares), kMaxShuffles * shuffle);
 }
 
 void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept {

@@ -33,11 +33,10 @@ class Move {
   Move() = default;
   /// The move's tables live in `arena`.
   Move(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses = Uses::many,
-       const SquareGoals& squares = {}) noexcept;
+       const MoveGoals& goals = {}) noexcept;
 
   /// The most of an arena that a move over these axes, or over shorter ones, takes.
-  [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> axes,
-                                             const SquareGoals& squares = {}) noexcept;
+  [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> axes, const MoveGoals& goals = {}) noexcept;
 
   /// Reports about one byte of work to `pump`, if there is one, per byte moved.
   void operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept;

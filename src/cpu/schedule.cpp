@@ -1,10 +1,9 @@
 #include "cpu/schedule.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "cpu/kernel_tables.hpp"
-#include "cpu/move.hpp"
-#include "cpu/move_programs.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/scattering.hpp"
 #include "cpu/tile_goals.hpp"
@@ -49,6 +48,8 @@ struct Schedule::Runs {
     return shuffles || problem.dst_width() > problem.src_width() ? 2 * l3 : l3 * 5 / 4;
   }
 
+  [[nodiscard]] bool are_mostly_read() const noexcept { return src.lines() >= kLeastSparsity * dst.lines(); }
+
   /// Short runs of the destination will do if the source's leave the hardware prefetcher free for them.
   [[nodiscard]] bool suit_plain_stores() const noexcept {
     return dst.run_bytes >= (src.run_bytes >= kPageBytes ? kLongRun / 2 : kLongRun);
@@ -64,18 +65,16 @@ namespace {
 /// end.
 constexpr std::int64_t kLeastClaimBytes = std::int64_t{1} << 20;
 
-bool shares_rows(const Problem& problem) noexcept {
-  return !problem.axes.empty() && problem.axes[0].stride[kSrc] == problem.src_width() &&
-         problem.axes[0].stride[kDst] == problem.dst_width();
+bool keeps_axis_order(const Problem& problem) noexcept {
+  return std::ranges::is_sorted(problem.axes, {}, [](const plan::Axis& axis) { return std::abs(axis.stride[kSrc]); });
 }
 
-Method choose_method(const Problem& problem, const Tuning& tuning) noexcept {
-  if (problem.elements == 0) return Method::gather;
-  if (!problem.conversion.is_identity() || problem.elements * problem.dst_width() > tuning.untiled_bytes) {
-    return Method::tiles;
-  }
-  const std::int64_t pieces = count_elements(std::span(problem.axes).subspan(shares_rows(problem) ? 1 : 0));
-  return pieces <= tuning.most_gathered_pieces ? Method::gather : Method::move;
+/// Whether the destination's rows are too short to stream, and too far apart to be stored several at once.
+bool has_lone_short_rows(const Problem& problem, const Tuning& tuning) noexcept {
+  const std::size_t rank = count_contiguous(problem.axes, kDst, problem.dst_width());
+  const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
+  return row_bytes < tuning.stream_row_bytes && rank < problem.axes.size() &&
+         problem.axes[rank].stride[kDst] > kLaneBytes;
 }
 
 /// The bytes that pass through the cache; a broadcast source counts once.
@@ -84,17 +83,6 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
     return std::min(Footprint(problem.axes, operand, width).lines(), std::int64_t{1} << 48);
   };
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
-}
-
-/// Only tiles can convert, pack, scatter, and take a matrix of very many rows in parts.
-bool needs_tiles(const Problem& problem, Isa isa) noexcept {
-  const bool has_line_vectors = move_kernels(isa).has_line_vectors;
-  if (!problem.conversion.is_identity() || is_worth_packing(problem.axes, problem.src_width(), has_line_vectors) ||
-      is_worth_scattering(problem.axes, problem, has_line_vectors)) {
-    return true;
-  }
-  const bool may_have_too_many_rows = problem.elements * problem.src_width() > kMostTransposedRows * kLaneBytes / 2;
-  return may_have_too_many_rows && has_too_many_rows(make_box(problem.axes, problem.src_width()));
 }
 
 /// These have no seams to join, and are the quickest to stream.
@@ -135,18 +123,21 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
 }  // namespace
 
 Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
-    : isa(tuning.isa), squares(tuning.squares), method(choose_method(problem, tuning)) {
+    : isa(tuning.isa), moves(tuning.moves), method(choose_method(problem, tuning)), pump_step(tuning.plain_pump_step) {
   if (method != Method::tiles) return;
 
   const std::int64_t traffic = count_traffic(problem);
+  const auto count_threads = [threads] { return threads != 0 ? threads : get_num_threads(); };
   // Tiles do nothing for one thread that copies long rows within its cache.
-  const bool has_long_rows = shares_rows(problem) && problem.axes[0].extent * problem.dst_width() >= kLongRun;
-  if (traffic < (has_long_rows ? 2 * tuning.bytes_per_thread : tuning.untiled_traffic) && !needs_tiles(problem, isa)) {
-    method = Method::move;
-    return;
+  const auto is_lone = [&] {
+    return traffic < tuning.untiled_row_traffic || (traffic < tuning.lone_untiled_traffic && count_threads() == 1);
+  };
+  if (has_long_rows(problem) ? is_lone() : traffic < tuning.untiled_traffic) {
+    method = choose_kernel_or_tiles(problem, tuning);
+    if (method != Method::tiles) return;
   }
   const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);
-  workers = static_cast<int>(std::min<std::int64_t>(useful_threads, threads != 0 ? threads : get_num_threads()));
+  workers = static_cast<int>(std::min<std::int64_t>(useful_threads, count_threads()));
   plan::TileGoals goals = goals_for_plain_stores(problem, tuning);
   if (traffic > tuning.bytes_per_thread) {
     suit_caches(problem, tuning, traffic, goals);
@@ -158,7 +149,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
     method = Method::strips;
     units = strips->count;
   } else {
-    pump_step = streams ? tuning.streamed_pump_step : tuning.plain_pump_step;
+    if (streams) pump_step = tuning.streamed_pump_step;
     cut_tiles(problem, streams ? goals_for_streaming(problem, tuning) : goals);
   }
   workers = static_cast<int>(std::min<std::int64_t>(workers, units));
@@ -171,11 +162,16 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const plan::Axes box = plain.tile_axes(problem.axes);
   const Runs tile(problem, box);
   const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
-  const bool is_followed = tile.are_followed(problem, tuning, traffic);
-  if (!fits_l2 && traffic > (is_followed ? tuning.unstaged.sequential_traffic : tuning.unstaged.traffic)) {
+  const bool is_steady = tuning.follows_strides && keeps_axis_order(problem);
+  const bool is_followed = (is_steady && has_long_rows(problem)) || tile.are_followed(problem, tuning, traffic);
+  // Where streaming would save little or nothing, such a prefetcher is best left to itself at any size.
+  const bool needs_no_aid = (is_steady && has_lone_short_rows(problem, tuning)) ||
+                            (tuning.follows_strides && (is_steady || is_followed) && tile.are_mostly_read());
+  const bool may_aid = !fits_l2 && !needs_no_aid;
+  if (may_aid && traffic > (is_followed ? tuning.unstaged.sequential_traffic : tuning.unstaged.traffic)) {
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
   }
-  if (!fits_l2 && traffic > tile.most_unaided(problem, tuning, is_followed)) {
+  if (may_aid && traffic > tile.most_unaided(problem, tuning, is_followed)) {
     const std::int64_t share = traffic / workers;
     if (workers > 1 && traffic < tuning.ragged_stream_bytes && streams_raggedly(problem, tuning)) {
       prefetches = true;
@@ -188,7 +184,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
     streams = strips.has_value();
     // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
     prefetches = streams || std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || share > tuning.stream_bytes / 2;
-  } else if (!fits_l2 && !tile.are_few() && traffic > tuning.cached_strip_bytes) {
+  } else if (may_aid && !tile.are_few() && traffic > tuning.cached_strip_bytes) {
     strips = cached_strips(problem, tuning);
   }
   goals.panel = 0;
@@ -199,7 +195,9 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && is_sequential && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
-  converts_side_by_side = !prefetches && traffic > tuning.stream_bytes;
+  // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
+  const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
+  converts_side_by_side = !prefetches && cuts_rows && traffic > tuning.stream_bytes;
 }
 
 void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const Runs& panel,
@@ -218,6 +216,7 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   // One at a time, bytes are stored so slowly that the hardware prefetcher keeps up with a few runs.
   const bool stores_lone_bytes = row_bytes == 1 && !move_kernels(isa).has_line_vectors;
   prefetches = strips || streams || !stores_lone_bytes || panel.count() > 2 * kFewRuns;
+  pump_step = tuning.uncached_pump_step;
 }
 
 void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "cpu/isa.hpp"
+#include "cpu/method.hpp"
 #include "cpu/scratch_sizes.hpp"
 #include "cpu/strips.hpp"
 #include "cpu/tuning.hpp"
@@ -14,17 +15,6 @@
 
 namespace restride::cpu {
 
-/// Each takes longer to prepare than the one before, and repays that on larger copies.
-enum class Method {
-  /// Element by element, with no tables.
-  gather,
-  /// One `Move` of the whole tensor.
-  move,
-  tiles,
-  /// For transpositions that outgrow the caches.
-  strips,
-};
-
 struct Schedule {
   /// `threads` is the most to use; 0 for the default.
   Schedule(const plan::Problem& problem, const Tuning& tuning, int threads);
@@ -33,7 +23,7 @@ struct Schedule {
   [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }
 
   Isa isa;
-  SquareGoals squares;
+  MoveGoals moves;
   /// The other members apply only if the copy is divided.
   Method method;
   bool prefetches = false;
@@ -53,7 +43,7 @@ struct Schedule {
   /// Whether a tile of a few planes converts a little of each in turn. From memory, and with no pump, the hardware
   /// prefetcher then fetches them sooner.
   bool converts_side_by_side = false;
-  std::int64_t pump_step = 1;
+  std::int64_t pump_step;
   plan::Tiling tiling;
   ScratchSizes scratch;
   /// For `Method::strips`.

@@ -62,11 +62,11 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     if (schedule.streams_from_registers) {
       streamed_ = StreamedMove::make(rest, src_width, gaps, schedule.has_outlet, schedule.isa, arena);
     }
-    if (!streamed_) rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena, uses, schedule.squares);
+    if (!streamed_) rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena, uses, schedule.moves);
   } else {
     if (!has_long_rows(rest, kSrc, src_width)) {
       const Staging unconverted(tile, row_rank, src_width);
-      rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, uses, schedule.squares);
+      rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, uses, schedule.moves);
       rest = unconverted.replace(rest, kSrc);
     }
     convert_.emplace(rest, problem, schedule.isa, schedule.converts_side_by_side, arena);
@@ -81,7 +81,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
 
 std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, const Schedule& schedule) noexcept {
   const std::int64_t dst_width = problem.dst_width();
-  std::int64_t room = Move::room_for(tile, schedule.squares) + (schedule.packs ? Move::room_for(tile) : 0);
+  std::int64_t room = Move::room_for(tile, schedule.moves) + (schedule.packs ? Move::room_for(tile) : 0);
   const bool converts = !problem.conversion.is_identity();
   if (converts) room += TileConversion::room_for(tile, problem);
   if (converts || schedule.scatters) room += Move::room_for(tile);

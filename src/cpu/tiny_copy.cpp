@@ -57,8 +57,13 @@ bool try_tiny_copy(const TensorView& src, const TensorView& dst, const CopyOptio
     dst_end += (extent - 1) * step.to;
     src_bounds.begin += (extent - 1) * std::min<std::int64_t>(step.from, 0);
     src_bounds.end += (extent - 1) * std::max<std::int64_t>(step.from, 0);
-    for (std::int64_t i = count; i < count * extent; ++i) {
-      list[i] = {list[i - count].from + step.from, list[i - count].to + step.to};
+    if (count == 1) {
+      // The loop below would wait for each store in turn.
+      for (std::int64_t i = 1; i < extent; ++i) list[i] = {i * step.from, i * step.to};
+    } else {
+      for (std::int64_t i = count; i < count * extent; ++i) {
+        list[i] = {list[i - count].from + step.from, list[i - count].to + step.to};
+      }
     }
     count *= extent;
   }

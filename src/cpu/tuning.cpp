@@ -164,7 +164,7 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.cached_strip_bytes = caches.near_l3 / 5;
   tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
   tuning.lengthens_moved_tiles = true;
-  tuning.squares = {
+  tuning.moves.squares = {
       .is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};
   tuning.strips.prefetched.ragged_rows = tuning.strips.prefetched.rows;
 }
@@ -178,6 +178,10 @@ void adapt_to_zen5(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.least_run = 512;
   tuning.cached_strip_bytes = INT64_MAX;
   tuning.ragged_stream_bytes = 0;
+  tuning.untiled_row_traffic = 512 * kKiB;
+  tuning.follows_strides = true;
+  tuning.stream_row_bytes = 320;
+  tuning.moves.least_libc_row = 16 * kKiB;
   tuning.streamed.panel = caches.l2 / 16;
   tuning.streamed_pump_step = 1 * kKiB;
 }
@@ -190,6 +194,9 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .near_l3_bytes = caches.near_l3,
       .untiled_bytes = caches.l1,
       .most_gathered_pieces = 512,
+      .most_short_conversions = 48,
+      .untiled_row_traffic = 256 * kKiB,
+      .lone_untiled_traffic = caches.l2,
       .bytes_per_thread = 128 * kKiB,
       .prefetch_bytes = caches.l2,
       .stream_bytes = std::min(caches.l3 / 2, kMostCachedBytes),
@@ -199,6 +206,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
       .most_threads_storing_plainly = streams_slowly() ? 4 : 0,
       .plain_pump_step = 384,
       .streamed_pump_step = 512,
+      .uncached_pump_step = 384,
       .cached =
           {.src_run = 512, .dst_run = 512, .tile = caches.l1 / 2, .panel_run = 16 * kKiB, .panel = caches.l2 / 16},
       .streamed =

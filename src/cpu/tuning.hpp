@@ -36,6 +36,9 @@ inline constexpr std::int64_t kLeastLaneUse = 12;
 /// Working out a term of a shuffle takes about as long as gathering this many pieces.
 inline constexpr std::int64_t kPiecesPerShuffleTerm = 128;
 
+/// A gather spends little of its time on starting loops of this many pieces.
+inline constexpr std::int64_t kLongGather = 64;
+
 /// A smaller box, in bytes, does not repay the longer tables of a shuffle with wide lanes.
 inline constexpr std::int64_t kSmallestWideShuffle = 2048;
 
@@ -68,6 +71,12 @@ inline constexpr std::int64_t kLongestDrainPiece = 512;
 
 /// Runs of this many bytes are long: the hardware prefetcher has time to get ahead along them.
 inline constexpr std::int64_t kLongRun = 1024;
+
+/// Rows of this many bytes take no longer to start than to copy, in whatever order.
+inline constexpr std::int64_t kLongRow = 256;
+
+/// If a copy reads this many lines for each that it writes, the kind of store hardly matters.
+inline constexpr std::int64_t kLeastSparsity = 7;
 
 /// From L3, the hardware prefetcher needs no help with a tile that is this few runs on each side.
 inline constexpr std::int64_t kFewRuns = 2;
@@ -229,6 +238,13 @@ struct SquareGoals {
   std::int64_t most_unstaged_in_set = 0;
 };
 
+/// How a `Move` between the operands themselves suits the processor.
+struct MoveGoals {
+  SquareGoals squares{};
+  /// See `Gather::calls_libc`.
+  std::int64_t least_libc_row = INT64_MAX;
+};
+
 /// For tiles whose kernels stream from registers.
 struct UnstagedGoals {
   /// The traffic past which they are taken: if a tile for plain stores has many runs, and if it has few.
@@ -260,17 +276,23 @@ struct Tuning {
   /// Any other L3 is sure to hold this much, and then serves tiles of a few runs best with no prefetches.
   std::int64_t sure_l3_bytes = 0;
 
-  /// A copy that converts nothing and writes no more than this gains less from tiles than they take to plan.
+  /// A copy whose operands have no more bytes than this gains less from tiles than they take to plan.
   std::int64_t untiled_bytes = 0;
   /// If it also has no more elements than this, or rows that both sides share, then the same goes for tables.
   std::int64_t most_gathered_pieces = 0;
-  /// A larger one needs no tiles either if it has less traffic than this, and one kernel can do it all. Long
-  /// rows that both sides share need none until they repay a second thread.
+  /// One that converts does need tiles if it has more short rows than this, each of which would take a call.
+  std::int64_t most_short_conversions = 0;
+  /// A larger one needs no tiles either if it has less traffic than this, and one kernel can do it all.
   std::int64_t untiled_traffic = 0;
+  /// Long rows need none until they repay a second thread; or, if there is no second, until they outgrow L2.
+  std::int64_t untiled_row_traffic = 0;
+  std::int64_t lone_untiled_traffic = 0;
   /// The least traffic that repays waking a thread.
   std::int64_t bytes_per_thread = 0;
   /// A thread with more traffic than this outruns its own cache, and prefetches.
   std::int64_t prefetch_bytes = 0;
+  /// Whether the hardware prefetcher follows steady strides better than the pump does.
+  bool follows_strides = false;
   /// A copy with more traffic than this would evict its own result, so it streams that to memory.
   std::int64_t stream_bytes = 0;
   /// One of many runs does so past this much if it has a single thread; or from this much for each thread, if it can
@@ -294,6 +316,8 @@ struct Tuning {
   /// less on the calls.
   std::int64_t plain_pump_step = 1;
   std::int64_t streamed_pump_step = 1;
+  /// For plain stores to lines that come from memory. They mostly have gaps, so the same work asks for more lines.
+  std::int64_t uncached_pump_step = 1;
 
   /// Tiles for plain stores.
   plan::TileGoals cached;
@@ -305,7 +329,7 @@ struct Tuning {
   std::int64_t largest_moved_tile = INT64_MAX;
   /// On some cores, a store to a staging buffer costs nearly as much as the streaming store after it.
   UnstagedGoals unstaged;
-  SquareGoals squares{};
+  MoveGoals moves{};
   StripGoals strips;
 };
 

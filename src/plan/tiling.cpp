@@ -22,6 +22,17 @@ struct Side {
   std::int64_t element_bytes;
 };
 
+/// An element that is repeated along a row of the result shares its gap among the repeats. If these fill several lines,
+/// the order of reading hardly matters either.
+Side side_of_source(const Problem& problem) noexcept {
+  const Axes& axes = problem.axes;
+  Side side(axes, kSrc, problem.src_width());
+  if (axes.empty() || axes[0].stride[kSrc] != 0) return side;
+  side.element_bytes = std::max(side.element_bytes / axes[0].extent, problem.src_width());
+  if (axes[0].extent * problem.dst_width() >= 4 * kLineBytes) side.order = order_by_stride(axes, kDst);
+  return side;
+}
+
 /// Grows a tile until its runs on one side are about `goal` bytes.
 void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int64_t goal) noexcept {
   std::int64_t run = side.element_bytes;
@@ -75,7 +86,7 @@ std::int64_t count_tile_elements(const PerAxis<Cut>& cuts) noexcept {
 
 Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(problem.axes.size()) {
   const Axes& axes = problem.axes;
-  const Side src(axes, kSrc, problem.src_width());
+  const Side src = side_of_source(problem);
   const Side dst(axes, kDst, problem.dst_width());
   const std::int64_t element_bytes = std::max(src.element_bytes, dst.element_bytes);
   const std::int64_t enough = std::min(problem.elements, ceil_div(2 * goals.tile, 3 * element_bytes));

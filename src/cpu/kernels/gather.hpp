@@ -2,6 +2,7 @@
 // the others cannot do.
 #pragma once
 
+#include "cpu/kernels/fill.hpp"
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/spaced_cells.hpp"
 
@@ -11,16 +12,13 @@ namespace restride::cpu::RESTRIDE_TARGET {
 template <int Width>
 void gather_exact(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   const Loop step = program.nest.loops[0];
+  if (step.from == 0 && step.to == Width) {
+    if (step.count * Width >= kWidestBytes) return fill_rows<Width, kWidestBytes>(program.nest, from, to, pump);
+    if (step.count * Width >= kLaneBytes) return fill_rows<Width, kLaneBytes>(program.nest, from, to, pump);
+  }
   Progress progress(pump);
   for_each_stretch(program.nest, Width, from, to, progress,
                    [=](const std::byte* in, std::byte* out, std::int64_t count) {
-                     if (step.from == 0 && step.to == Width) {
-                       // With a constant step and no load, the compiler vectorises the fill.
-                       std::byte value[Width];  // NOLINT(modernize-avoid-c-arrays)
-                       __builtin_memcpy(value, in, Width);
-                       for (std::int64_t i = 0; i < count; ++i) __builtin_memcpy(out + i * Width, value, Width);
-                       return;
-                     }
                      // Four at a time share their address arithmetic, and no load waits behind a store.
                      std::int64_t from_at = 0;
                      std::int64_t to_at = 0;
@@ -70,7 +68,7 @@ inline void gather_short_rows(const Gather& program, const std::byte* from, std:
                    });
 }
 
-/// For longer ones. Not libc's copy, which is slow to start and stalls on some distances between rows.
+/// For longer ones. libc's copy is slow to start, and some cores stall in it at some distances between rows.
 inline void gather_rows(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   using bytes::copy_line;
   const std::int64_t last = program.width - kLine;
@@ -97,14 +95,21 @@ inline void gather_rows(const Gather& program, const std::byte* from, std::byte*
 inline void gather_lines(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   const Respacer respace(program.width, program.nest.loops[0]);
   Progress progress(pump);
-  for_each_stretch(
-      program.nest, program.width, from, to, progress,
-      [&](const std::byte* in, std::byte* out, std::int64_t count) { respace(in, out, count, [](std::int64_t) {}); });
+  for_each_stretch(program.nest, program.width, from, to, progress,
+                   [&](const std::byte* in, std::byte* out, std::int64_t count) {
+                     // On Zen 5, masked stores alone do not set the hardware prefetcher going.
+                     respace(in, out, count, [out](std::int64_t at) { __builtin_prefetch(out + at, 1); });
+                   });
 }
 #endif
 
 inline void gather(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   const std::int64_t width = program.width;
+  if (program.calls_libc && pump == nullptr) {
+    return for_each_position(program.nest, 0, from, to, [width](const std::byte* in, std::byte* out) {
+      __builtin_memcpy(out, in, static_cast<std::size_t>(width));
+    });
+  }
 #ifdef RESTRIDE_HAS_LINE_VECTORS
   if (Respacer::suits(width, program.nest.loops[0])) return gather_lines(program, from, to, pump);
 #endif

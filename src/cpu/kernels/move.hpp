@@ -35,6 +35,8 @@ struct Loops {
 struct Gather {
   Loops nest;
   std::int64_t width = 0;
+  /// Whether libc's copy does, if there is no pump. On some cores, it is quicker along long rows that are in the cache.
+  bool calls_libc = false;
 };
 
 /// The bytes of each row that staged squares fill before they are copied out, and from row to row in their buffer.

@@ -81,7 +81,9 @@ TEST_P(Engine, ConvertsAsIfElementByElement) {
                     "side by side"};
   for (std::uint64_t seed = 0; seed < 1500; ++seed) {
     Dice dice(seed);
-    const Shape shape = random_shape(dice, 4000);
+    // Only a few long planes, with a near L3, are converted side by side.
+    const bool has_planes = seed % 4 == 0;
+    const Shape shape = has_planes ? Shape{dice.between(2, 4), dice.between(300, 900)} : random_shape(dice, 4000);
     // NaN payloads may differ between a kernel's vectors and its tail, so the numbers are small integers.
     std::vector<std::unique_ptr<FencedMemory>> memories;
     const auto make_input = [&](bool sparse) {
@@ -109,7 +111,11 @@ TEST_P(Engine, ConvertsAsIfElementByElement) {
         .threads = static_cast<int>(dice.between(1, 3)), .saturate = dice.one_in(2), .memory = &canaries};
     if (dice.one_in(2)) options.scale = scale;
     if (dice.one_in(2)) options.shift = shift;
-    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    cpu::Tuning tuning = random_tuning(dice, GetParam());
+    if (has_planes) {
+      tuning.near_l3_bytes = 1 << 20;
+      tuning.stream_bytes = 0;
+    }
     const Job job(src, dst, options, tuning);
 
     const DType compute = job.problem.conversion.compute;

@@ -243,7 +243,7 @@ TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
                                                      : Coverage{"elements in registers"};
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
-    tuning.squares = {.is_always = dice.one_in(2), .most_unstaged_in_set = 12};
+    tuning.moves.squares = {.is_always = dice.one_in(2), .most_unstaged_in_set = 12};
     const std::int64_t width = dice.pick({1, 2, 4});
     const auto side = [&](std::int64_t least, std::int64_t most) {
       return plan::round_up(dice.between(least, most), dice.pick({1, 64})) / width;
@@ -256,6 +256,22 @@ TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
     ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
   }
   coverage.expect_each(80);
+}
+
+TEST_P(Engine, FillsRowsOfEveryLengthWithOneElementEach) {
+  Coverage coverage{"too small to repay tiles", "streaming,", "cached; the next panel is prefetched"};
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 2, 4, 8, 16});
+    const Shape shape{dice.between(1, 2), dice.between(1, 9), dice.between(16, dice.pick({140, 600, 5000})) / width};
+    const Strides strides{dice.pick({0, 999}), dice.pick<std::int64_t>({width, -width, 100}), 0};
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
+    const std::int64_t pitch = shape[2] * width + dice.pick({0, 0, 3, 64});
+    const TensorView dst = TensorView::from_byte_strides(nullptr, src.dtype(), shape, {pitch * shape[1], pitch, width});
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, random_tuning(dice, GetParam()), {&coverage}))
+        << "seed " << seed;
+  }
+  coverage.expect_each(3);
 }
 
 TEST_P(Engine, PacksSteppedSourcesWhoseRowsCrowdL1) {

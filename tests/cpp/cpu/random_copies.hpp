@@ -132,11 +132,13 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.isa = isa;
   if (dice.one_in(8)) return tuning;
   tuning.most_gathered_pieces = 0;
+  tuning.most_short_conversions = 9999;
   if (!dice.one_in(10)) tuning.untiled_bytes = 0;
   tuning.bytes_per_thread = 1;
   tuning.prefetch_bytes = dice.one_in(4) ? tuning.prefetch_bytes : 0;
   tuning.sure_l3_bytes = 0;
   tuning.ragged_stream_bytes = 0;
+  tuning.follows_strides = false;
   tuning.near_l3_bytes = dice.pick({0, 0, 0, 1 << 20});
   tuning.stream_bytes = dice.one_in(3) ? tuning.stream_bytes : 0;
   tuning.thread_strip_bytes = dice.one_in(2) ? tuning.thread_strip_bytes : 0;
@@ -151,9 +153,11 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.strips.relayed_bytes = dice.pick({0, 200'000});
   tuning.largest_moved_tile = dice.pick({3584, 1 << 20});
   tuning.cached_strip_bytes = dice.one_in(2) ? 0 : INT64_MAX;
-  tuning.untiled_traffic = dice.one_in(12) ? 1 << 18 : 0;
+  tuning.untiled_traffic = tuning.untiled_row_traffic = tuning.lone_untiled_traffic = dice.one_in(12) ? 1 << 18 : 0;
   tuning.lengthens_moved_tiles = dice.one_in(6);
-  tuning.squares = {dice.one_in(2), dice.pick({1, 2, 4}), dice.pick({64, 256}), dice.pick({8, 99}), dice.pick({0, 12})};
+  tuning.moves.squares = {dice.one_in(2), dice.pick({1, 2, 4}), dice.pick({64, 256}), dice.pick({8, 99}),
+                          dice.pick({0, 12})};
+  tuning.moves.least_libc_row = 1000;
   if (dice.one_in(3)) return tuning;
   tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};
   tuning.unstaged.columns = {dice.between(1, 600), dice.between(100, 1000), dice.between(0, 20'000)};
@@ -163,7 +167,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
     *goals = {dice.between(1, 200), dice.between(1, 200), dice.between(0, 2000), dice.between(0, 1000),
               dice.between(0, 20'000)};
   }
-  tuning.plain_pump_step = tuning.streamed_pump_step = dice.between(1, 1000);
+  tuning.plain_pump_step = tuning.streamed_pump_step = tuning.uncached_pump_step = dice.between(1, 1000);
   const auto size = [&] {
     return cpu::StripSize{dice.between(1, 400), dice.between(1, 400), dice.between(1, 200), dice.between(1, 20'000)};
   };
@@ -191,8 +195,8 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
 /// One under which any copy is taken to outgrow the caches.
 inline cpu::Tuning tuning_for_memory(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = random_tuning(dice, isa);
-  tuning.untiled_bytes = tuning.untiled_traffic = tuning.prefetch_bytes = tuning.near_l3_bytes = tuning.stream_bytes =
-      0;
+  tuning.untiled_traffic = tuning.untiled_row_traffic = tuning.lone_untiled_traffic = 0;
+  tuning.untiled_bytes = tuning.prefetch_bytes = tuning.near_l3_bytes = tuning.stream_bytes = 0;
   tuning.ragged_stream_bytes = 0;
   tuning.bytes_per_thread = 1;
   tuning.strips.least_row = 0;

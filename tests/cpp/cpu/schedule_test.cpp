@@ -164,6 +164,7 @@ TEST(Schedule, TakesStripsWithShortColumnsOnlyIfTheyAreLargeAndCanWrap) {
 
 TEST(Schedule, LeavesOneRunToANearL3OnlyIfItIsReadInOrder) {
   cpu::Tuning tuning = cpu::default_tuning();
+  tuning.follows_strides = false;
   tuning.near_l3_bytes = 32 << 20;
   tuning.stream_bytes = 16 << 20;
   tuning.unstaged = {};
@@ -191,6 +192,71 @@ TEST(Schedule, TakesNoTilesForLittleTrafficUnlessItNeedsTheirBuffers) {
   EXPECT_EQ(method(1, DType::uint8), cpu::Method::move);
   EXPECT_EQ(method(3, DType::uint8), cpu::Method::tiles);
   EXPECT_EQ(method(1, DType::int16), cpu::Method::tiles);
+}
+
+TEST(Schedule, ConvertsLittleWithoutTilesUnlessShortRowsAreMany) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.untiled_bytes = tuning.cached.tile = 1 << 14;
+  const auto method = [&](std::int64_t rows, std::int64_t row, const CopyOptions& options = {}) {
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {rows, row}, {row + 1, 1});
+    return Job(src, {nullptr, DType::float32, Layout::contiguous({rows, row})}, options, tuning).schedule.method;
+  };
+  EXPECT_EQ(method(10, 3), cpu::Method::convert);
+  EXPECT_EQ(method(100, 3), cpu::Method::tiles);
+  EXPECT_EQ(method(100, 32), cpu::Method::convert);
+  EXPECT_EQ(method(10, 2000), cpu::Method::convert);
+  EXPECT_EQ(method(100, 2000), cpu::Method::tiles);
+  EXPECT_EQ(method(10, 2000, {.scale = 0.5}), cpu::Method::convert);
+  EXPECT_EQ(method(10, 2000, {.scale = TensorView(nullptr, DType::float32, Layout::contiguous({2000}))}),
+            cpu::Method::tiles);
+}
+
+TEST(Schedule, DividesLongRowsWithinL2OnlyForOtherThreads) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.untiled_row_traffic = 1 << 18;
+  tuning.lone_untiled_traffic = 1 << 19;
+  const auto row = [](std::int64_t bytes) { return TensorView(nullptr, DType::uint8, Layout::contiguous({bytes})); };
+  const auto is_divided = [&](std::int64_t bytes, int threads) {
+    return Job(row(bytes), row(bytes), {.threads = threads}, tuning).schedule.is_divided();
+  };
+  EXPECT_FALSE(is_divided(100'000, 2));
+  EXPECT_TRUE(is_divided(200'000, 2));
+  EXPECT_FALSE(is_divided(200'000, 1));
+  EXPECT_TRUE(is_divided(300'000, 1));
+  // Its user may run the parts on several.
+  EXPECT_NE(Plan(row(300'000), row(300'000), {.threads = 1}).describe().find("in panels of"), std::string::npos);
+}
+
+TEST(Schedule, DoesNotShrinkTilesForTheGapsOfABroadcastColumn) {
+  const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {700, 700}, {700, 0});
+  const Job job(src, {nullptr, DType::uint8, Layout::contiguous({700, 700})}, {}, cpu::default_tuning());
+  EXPECT_GE(2 * count_elements(job.schedule.tiling.tile_axes(job.problem.axes)), cpu::default_tuning().cached.tile);
+}
+
+TEST(Schedule, LeavesASparseSourceThatIsReadInOrderToTheHardware) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.follows_strides = true;
+  const auto prefetches = [&](std::int64_t row_stride, std::int64_t column_stride) {
+    const TensorView src =
+        TensorView::from_byte_strides(nullptr, DType::uint8, {8000, 8000}, {row_stride, column_stride});
+    return Job(src, {nullptr, DType::uint8, Layout::contiguous({8000, 8000})}, {}, tuning).schedule.prefetches;
+  };
+  EXPECT_FALSE(prefetches(70'000, 8));
+  EXPECT_FALSE(prefetches(8000 * 256, 256));
+  EXPECT_TRUE(prefetches(70'000, 5));
+  EXPECT_TRUE(prefetches(8, 70'000));
+}
+
+TEST(Schedule, LeavesShortRowsThatAreWrittenInOrderToTheHardware) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  const auto prefetches = [&](bool follows_strides, std::int64_t pitch) {
+    tuning.follows_strides = follows_strides;
+    const TensorView dst = TensorView::from_byte_strides(nullptr, DType::float32, {1 << 24, 2}, {pitch, 4});
+    return Job({nullptr, DType::float32, Layout::contiguous({1 << 24, 2})}, dst, {}, tuning).schedule.prefetches;
+  };
+  EXPECT_FALSE(prefetches(true, 40));
+  EXPECT_TRUE(prefetches(true, 12));
+  EXPECT_TRUE(prefetches(false, 40));
 }
 
 TEST(Schedule, TakesTilesForLittleTrafficIfOneKernelCannotListTheRows) {

@@ -1,0 +1,77 @@
+#include "cpu/method.hpp"
+
+#include <algorithm>
+
+#include "cpu/kernel_tables.hpp"
+#include "cpu/move_programs.hpp"
+#include "cpu/packing.hpp"
+#include "cpu/scattering.hpp"
+
+namespace restride::cpu {
+
+using plan::kDst;
+using plan::kSrc;
+using plan::Problem;
+
+namespace {
+
+bool shares_rows(const Problem& problem) noexcept {
+  return !problem.axes.empty() && problem.axes[0].stride[kSrc] == problem.src_width() &&
+         problem.axes[0].stride[kDst] == problem.dst_width();
+}
+
+/// The elements of whichever operand has more bytes.
+std::int64_t wider_bytes(const Problem& problem) noexcept {
+  return problem.elements * std::max(problem.src_width(), problem.dst_width());
+}
+
+/// A conversion spells out arrays of coefficients for each element, which tiles do only once.
+bool has_coefficient_arrays(const Problem& problem) noexcept {
+  return std::ranges::any_of(problem.axes, [](const plan::Axis& axis) {
+    return axis.stride[plan::kScale] != 0 || axis.stride[plan::kShift] != 0;
+  });
+}
+
+bool converts_without_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+  if (has_coefficient_arrays(problem) && wider_bytes(problem) > tuning.cached.tile) return false;
+  const std::int64_t row = std::min(row_length(problem.axes, kSrc, problem.src_width()),
+                                    row_length(problem.axes, kDst, problem.dst_width()));
+  return row >= kShortConversion || problem.elements <= row * tuning.most_short_conversions;
+}
+
+/// Only tiles can pack, scatter, and take a matrix of very many rows in parts.
+bool needs_tiles(const Problem& problem, Isa isa) noexcept {
+  const bool has_line_vectors = move_kernels(isa).has_line_vectors;
+  if (is_worth_packing(problem.axes, problem.src_width(), has_line_vectors) ||
+      is_worth_scattering(problem.axes, problem, has_line_vectors)) {
+    return true;
+  }
+  const bool may_have_too_many_rows = problem.elements * problem.src_width() > kMostTransposedRows * kLaneBytes / 2;
+  return may_have_too_many_rows && has_too_many_rows(make_box(problem.axes, problem.src_width()));
+}
+
+}  // namespace
+
+Method choose_method(const Problem& problem, const Tuning& tuning) noexcept {
+  if (problem.elements == 0) return Method::gather;
+  if (wider_bytes(problem) > tuning.untiled_bytes) return Method::tiles;
+  if (!problem.conversion.is_identity()) {
+    return converts_without_tiles(problem, tuning) ? Method::convert : Method::tiles;
+  }
+  const std::int64_t pieces = count_elements(std::span(problem.axes).subspan(shares_rows(problem) ? 1 : 0));
+  return pieces <= tuning.most_gathered_pieces ? Method::gather : Method::move;
+}
+
+Method choose_kernel_or_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+  if (problem.conversion.is_identity()) return needs_tiles(problem, tuning.isa) ? Method::tiles : Method::move;
+  return converts_without_tiles(problem, tuning) ? Method::convert : Method::tiles;
+}
+
+bool has_long_rows(const Problem& problem) noexcept {
+  if (problem.axes.empty()) return false;
+  const plan::Axis& row = problem.axes[0];
+  return (row.stride[kSrc] == problem.src_width() || row.stride[kSrc] == 0) &&
+         row.stride[kDst] == problem.dst_width() && row.extent * problem.dst_width() >= kLongRow;
+}
+
+}  // namespace restride::cpu
