@@ -51,7 +51,7 @@ bool suits_few_channels(std::int64_t width) noexcept { return width <= 8 && is_p
 bool fills_vector(std::int64_t bytes) noexcept { return bytes >= std::int64_t{kMaxLanes} * kLaneBytes; }
 
 /// Both sides have cells of three channels, which differ only as one of the kernel's changes says.
-std::optional<FewChannels> find_rows_of_three(Box& box, bool may_read_gaps, const MoveKernels& kernels) noexcept {
+std::optional<FewChannels> find_rows_of_three(Box& box, bool may_read_gaps) noexcept {
   using enum FewChannels::Change;
   // Channels in the same order have become part of the element.
   const bool are_reversed = box.axes.size() >= 2 && box.axes[0].extent == 3 && box.axes[0].stride[kSrc] == -box.width &&
@@ -70,8 +70,6 @@ std::optional<FewChannels> find_rows_of_three(Box& box, bool may_read_gaps, cons
   } else if (row->stride[kSrc] != (are_reversed ? 3 : -3) * width) {
     return std::nullopt;
   }
-  // Shuffles of whole lines do the others.
-  if (kernels.has_line_vectors && few.change != reverse) return std::nullopt;
   if (are_reversed) box.origin[kSrc] -= 2 * width;
   box.axes = Axes(row + 1, std::as_const(box.axes).end());
   return few;
@@ -113,7 +111,7 @@ const std::uint8_t* list_picks(const Cells& cells, const ThinTransposition& thin
 std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps, const MoveKernels& kernels) noexcept {
   using enum FewChannels::Change;
   if (kernels.move_few == nullptr) return std::nullopt;
-  if (const auto few = find_rows_of_three(box, may_read_gaps, kernels)) return few;
+  if (const auto few = find_rows_of_three(box, may_read_gaps)) return few;
   if (!suits_few_channels(box.width)) return std::nullopt;
   const auto has_kernel = [&](std::int64_t channels) {
     return channels == 3 || (!kernels.has_line_vectors && channels <= kMostZippedChannels &&
@@ -138,13 +136,17 @@ std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps, const
 
 std::optional<FewChannels> find_streamed_few_channels(Box& box, bool may_read_gaps,
                                                       const MoveKernels& kernels) noexcept {
+  using enum FewChannels::Change;
   std::optional<FewChannels> few = find_few_channels(box, may_read_gaps, kernels);
   if (!few) return std::nullopt;
+  // An outlet streams the ends of rows too, which can halve the time.
+  const bool suits_outlet = few->change == mirror || few->change == close_up || few->change == close_up_reversed;
+  if (kernels.has_line_vectors && suits_outlet && !box.axes.empty()) return std::nullopt;
   few->streams = true;
   // Planes that are whole pages apart would compete for the buffers that gather the parts of streamed lines.
   const bool suits_split =
       few->plane_pitch % plan::kLineBytes == 0 && (kernels.has_line_vectors || few->plane_pitch % kPageBytes != 0);
-  return few->change != FewChannels::Change::split || suits_split ? few : std::nullopt;
+  return few->change != split || suits_split ? few : std::nullopt;
 }
 
 std::string describe(const FewChannels& few) {

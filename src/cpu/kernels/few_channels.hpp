@@ -32,12 +32,13 @@ template <int Channels, class Vector>
 /// In bytes along a plane.
 inline constexpr std::int64_t kCellsAhead = 12 * kLine;
 
-/// The hardware prefetcher loses its way at the start of each mirrored row. So the next is fetched, unless it is far.
+/// The hardware prefetcher loses its way at the start of each mirrored row. So the next is fetched from its lowest byte
+/// up, unless it is far. This is the way to that byte; or 0.
 inline std::int64_t mirror_lead(const FewChannels& program) noexcept {
   constexpr std::int64_t kLongestRow = 24 << 10;
   const Loop rows = program.nest.loops[0];
   const bool has_next = rows.count > 1 && program.cells * program.channels * program.width <= kLongestRow;
-  return has_next ? rows.from : -3 * kCellsAhead;
+  return has_next ? rows.from - 3 * (program.cells - 1) * program.width : 0;
 }
 
 /// Does the vector's worth of cells that is `at` bytes along a plane. For a mirror, `pitch` is its lead.
@@ -51,10 +52,12 @@ template <class Block, FewChannels::Change kChange, bool kStreams>
   constexpr bool kClosesUp = kChange == close_up || kChange == close_up_reversed;
   // The vectors that the source advances by.
   constexpr int kPace = kChange == merge ? 1 : kClosesUp ? 4 : kChange == mirror ? -kChannels : kChannels;
+  const bool fetches_next_row = kChange == mirror && pitch != 0;
+  if (fetches_next_row) {
+    for (int i = 0; i < kChannels * kSize; i += kLine) __builtin_prefetch(in + pitch + kChannels * at + i);
+  }
   in += kPace * (kChange == mirror ? at + kSize - Block::kWidth : at);
-  if constexpr (kChange == mirror) {
-    for (int i = 0; i < kChannels * kSize; i += kLine) __builtin_prefetch(in + pitch + i);
-  } else if constexpr (kStreams) {
+  if (kStreams && !fetches_next_row) {
 #pragma GCC unroll 8
     for (int i = 0; i < kChannels; ++i)
       __builtin_prefetch(in + kPace * kCellsAhead + i * (kChange == merge ? pitch : kSize));
@@ -133,10 +136,8 @@ MoveKernel<FewChannels> kernel_for_change(FewChannels::Change change) noexcept {
   using enum FewChannels::Change;
   if constexpr (Block::kChannels == 3) {
     if (change == reverse) return move_few_rows<Block, reverse>;
-    if constexpr (kWidestBytes != kLine) {
-      if (change == mirror) return move_few_rows<Block, mirror>;
-    }
-    if constexpr (kWidestBytes != kLine && 4 * Block::kWidth <= kLaneBytes) {
+    if (change == mirror) return move_few_rows<Block, mirror>;
+    if constexpr (4 * Block::kWidth <= kLaneBytes) {
       if (change == close_up) return move_few_rows<Block, close_up>;
       if (change == close_up_reversed) return move_few_rows<Block, close_up_reversed>;
     }

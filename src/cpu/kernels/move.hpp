@@ -77,7 +77,6 @@ inline constexpr int kMostZippedChannels = 8;
 
 /// At each position, rearranges a row of cells of a few channels. It starts from the first cell's lowest byte.
 struct FewChannels {
-  /// Kernels with line vectors have only the first three.
   enum class Change {
     /// Into a plane per channel, or from those.
     split,

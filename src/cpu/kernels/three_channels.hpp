@@ -69,6 +69,24 @@ struct ThreeChannelVectors<N, Vector, std::integer_sequence<int, Place...>> {
     return blend<(Part * kSecond + Place) % 3 ...>(kept_apart(later), same, kept_apart(earlier));
   }
 
+  /// Vector number `Part` of those whose element `i` is number `Source(i)` of the cells. It takes a look-up across two
+  /// vectors, from the first element that it needs and up to the last.
+  template <int Part, auto Source>
+  [[gnu::always_inline]] static Vector picked(const std::byte* cells) noexcept {
+    constexpr auto extreme = [](int sign) {
+      int found = Source(Part * kSecond);
+      ((found = sign * Source(Part * kSecond + Place) > sign * found ? Source(Part * kSecond + Place) : found), ...);
+      return found;
+    };
+    constexpr int kLow = extreme(-1);
+    constexpr int kHigh = extreme(1) + 1 - kSecond;
+    constexpr auto pick = [](int at) { return at - kLow < kSecond ? at - kLow : kSecond + at - kHigh; };
+    const auto load = [=](int first) {
+      return Vector(bytes::load<sizeof(Vector)>(cells + first * sizeof(Vector) / kSecond));
+    };
+    return __builtin_shufflevector(load(kLow), load(kHigh), pick(Source(Part * kSecond + Place))...);
+  }
+
   /// The whole vector backwards.
   [[gnu::always_inline]] static Vector flipped(Vector vector) noexcept {
     return __builtin_shufflevector(vector, vector, (kSecond - 1 - Place)...);
@@ -134,14 +152,37 @@ struct ThreeChannelBlock {
     vectors[2] = Three::template reversed<2>(cells);
   }
 
+  template <auto Source>
+  [[gnu::always_inline]] static void pick(const std::byte* cells, Vector (&vectors)[3]) noexcept {
+    vectors[0] = Three::template picked<0, Source>(cells);
+    vectors[1] = Three::template picked<1, Source>(cells);
+    vectors[2] = Three::template picked<2, Source>(cells);
+  }
+
+  static constexpr int mirrored(int at) { return (Size / Width - 1 - at / 3) * 3 + at % 3; }
+  template <bool kReverses>
+  static constexpr int spaced(int at) {
+    return at / 3 * 4 + (kReverses ? 2 - at % 3 : at % 3);
+  }
+
   [[gnu::always_inline]] static void mirror(const std::byte* cells, Vector (&vectors)[3]) noexcept {
+    if constexpr (Size == kLine) return pick<mirrored>(cells, vectors);
     vectors[0] = Three::flipped(Three::template reversed<2>(cells));
     vectors[1] = Three::flipped(Three::template reversed<1>(cells));
     vectors[2] = Three::flipped(Three::template reversed<0>(cells));
   }
 
   template <bool kReverses>
-  [[gnu::always_inline]] static void close_up(const std::byte* cells, Vector (&vectors)[3]) noexcept {
+  [[gnu::always_inline]] static void close_up(const std::byte* cells, Vector (&vectors)[3]) noexcept
+    requires(Size == kLine)
+  {
+    pick<spaced<kReverses>>(cells, vectors);
+  }
+
+  template <bool kReverses>
+  [[gnu::always_inline]] static void close_up(const std::byte* cells, Vector (&vectors)[3]) noexcept
+    requires(Size != kLine)
+  {
     const auto load = [=](int part) {
       return Vector(bytes::load_lanes<kLanes>(
           [=](int lane) { return cells + (4 * lane + part) * kLaneBytes - part / 3 * Width; }));
