@@ -77,12 +77,28 @@ bool has_lone_short_rows(const Problem& problem, const Tuning& tuning) noexcept 
          problem.axes[rank].stride[kDst] > kLaneBytes;
 }
 
+/// Whether each row of the source fits in a line, and whole lines lie between it and the next.
+bool reads_lone_lines(const Problem& problem) noexcept {
+  const std::size_t rank = count_contiguous(problem.axes, kSrc, problem.src_width());
+  if (rank == problem.axes.size()) return false;
+  const std::int64_t pitch = std::abs(problem.axes[rank].stride[kSrc]);
+  return row_length(problem.axes, kSrc, problem.src_width()) * problem.src_width() <= plan::kLineBytes &&
+         pitch > plan::kLineBytes && pitch % plan::kLineBytes == 0;
+}
+
 /// The bytes that pass through the cache; a broadcast source counts once.
 std::int64_t count_traffic(const Problem& problem) noexcept {
   const auto lines = [&](plan::Operand operand, std::int64_t width) {
     return std::min(Footprint(problem.axes, operand, width).lines(), std::int64_t{1} << 48);
   };
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
+}
+
+/// The traffic up to which tiles of a few runs keep their result in L3, though a kernel could stream it.
+std::int64_t most_cached_sequence(const Problem& problem, const Tuning& tuning, int workers) noexcept {
+  const UnstagedGoals& goals = tuning.unstaged;
+  return std::max({goals.sequential_traffic, workers > 1 ? goals.shared_traffic : 0,
+                   problem.dst_width() > problem.src_width() ? goals.widening_traffic : 0});
 }
 
 /// These have no seams to join, and are the quickest to stream.
@@ -130,7 +146,10 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   const auto count_threads = [threads] { return threads != 0 ? threads : get_num_threads(); };
   // Tiles do nothing for one thread that copies long rows within its cache.
   const auto is_lone = [&] {
-    return traffic < tuning.untiled_row_traffic || (traffic < tuning.lone_untiled_traffic && count_threads() == 1);
+    if (traffic < tuning.untiled_row_traffic) return true;
+    const std::int64_t most = keeps_axis_order(problem) ? tuning.lone_untiled_traffic
+                                                        : std::min(tuning.lone_untiled_traffic, tuning.l2_bytes);
+    return traffic < most && count_threads() == 1;
   };
   if (has_long_rows(problem) ? is_lone() : traffic < tuning.untiled_traffic) {
     method = choose_kernel_or_tiles(problem, tuning);
@@ -163,12 +182,13 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const Runs tile(problem, box);
   const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
   const bool is_steady = tuning.follows_strides && keeps_axis_order(problem);
-  const bool is_followed = (is_steady && has_long_rows(problem)) || tile.are_followed(problem, tuning, traffic);
+  const bool is_crop = is_steady && tuning.follows_crops;
+  const bool is_followed = (is_crop && has_long_rows(problem)) || tile.are_followed(problem, tuning, traffic);
   // Where streaming would save little or nothing, such a prefetcher is best left to itself at any size.
-  const bool needs_no_aid = (is_steady && has_lone_short_rows(problem, tuning)) ||
-                            (tuning.follows_strides && (is_steady || is_followed) && tile.are_mostly_read());
+  const bool needs_no_aid = (is_steady && (has_lone_short_rows(problem, tuning) || reads_lone_lines(problem))) ||
+                            (tuning.follows_strides && (is_crop || is_followed) && tile.are_mostly_read());
   const bool may_aid = !fits_l2 && !needs_no_aid;
-  if (may_aid && traffic > (is_followed ? tuning.unstaged.sequential_traffic : tuning.unstaged.traffic)) {
+  if (may_aid && traffic > (is_followed ? most_cached_sequence(problem, tuning, workers) : tuning.unstaged.traffic)) {
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
   }
   if (may_aid && traffic > tile.most_unaided(problem, tuning, is_followed)) {

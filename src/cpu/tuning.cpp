@@ -163,6 +163,11 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.plain_pump_step = 1536;
   tuning.cached_strip_bytes = caches.near_l3 / 5;
   tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
+  tuning.unstaged.shared_traffic = caches.near_l3;
+  tuning.unstaged.widening_traffic = caches.near_l3 * 3 / 2;
+  tuning.follows_strides = true;
+  // Planning takes microseconds once a copy has pushed its code out of L2.
+  tuning.lone_untiled_traffic = caches.near_l3 / 2;
   tuning.lengthens_moved_tiles = true;
   tuning.moves.squares = {
       .is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};
@@ -175,11 +180,13 @@ void adapt_to_zen5(Tuning& tuning, const Caches& caches) noexcept {
   tuning.near_l3_bytes = caches.near_l3 / 2;
   tuning.unstaged.traffic = tuning.stream_bytes = std::min(tuning.near_l3_bytes * 3 / 4, kMostCachedBytes);
   tuning.unstaged.sequential_traffic = tuning.near_l3_bytes * 5 / 4;
+  tuning.unstaged.shared_traffic = tuning.unstaged.widening_traffic = 0;
   tuning.unstaged.least_run = 512;
   tuning.cached_strip_bytes = INT64_MAX;
   tuning.ragged_stream_bytes = 0;
   tuning.untiled_row_traffic = 512 * kKiB;
-  tuning.follows_strides = true;
+  tuning.lone_untiled_traffic = caches.l2;
+  tuning.follows_crops = true;
   tuning.stream_row_bytes = 320;
   tuning.moves.least_libc_row = 16 * kKiB;
   tuning.streamed.panel = caches.l2 / 16;

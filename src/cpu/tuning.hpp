@@ -250,6 +250,9 @@ struct UnstagedGoals {
   /// The traffic past which they are taken: if a tile for plain stores has many runs, and if it has few.
   std::int64_t traffic = INT64_MAX;
   std::int64_t sequential_traffic = INT64_MAX;
+  /// Few runs may wait longer on several threads, which read L3 twice as fast as they write memory; and if they widen.
+  std::int64_t shared_traffic = 0;
+  std::int64_t widening_traffic = 0;
   /// For cells of at least a line, which are read with no pump.
   bool takes_wide_cells = false;
   plan::TileGoals wide;
@@ -284,15 +287,18 @@ struct Tuning {
   std::int64_t most_short_conversions = 0;
   /// A larger one needs no tiles either if it has less traffic than this, and one kernel can do it all.
   std::int64_t untiled_traffic = 0;
-  /// Long rows need none until they repay a second thread; or, if there is no second, until they outgrow L2.
+  /// Long rows need none until they repay a second thread; or, if there is no second, until they outgrow L2, or this
+  /// if they are read in order.
   std::int64_t untiled_row_traffic = 0;
   std::int64_t lone_untiled_traffic = 0;
   /// The least traffic that repays waking a thread.
   std::int64_t bytes_per_thread = 0;
   /// A thread with more traffic than this outruns its own cache, and prefetches.
   std::int64_t prefetch_bytes = 0;
-  /// Whether the hardware prefetcher follows steady strides better than the pump does.
+  /// Whether the hardware prefetcher follows strides of whole lines better than the pump does; and whether it follows
+  /// any steady stride, and skips the gaps between the rows of a crop.
   bool follows_strides = false;
+  bool follows_crops = false;
   /// A copy with more traffic than this would evict its own result, so it streams that to memory.
   std::int64_t stream_bytes = 0;
   /// One of many runs does so past this much if it has a single thread; or from this much for each thread, if it can
