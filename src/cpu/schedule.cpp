@@ -97,8 +97,8 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
 /// The traffic up to which tiles of a few runs keep their result in L3, though a kernel could stream it.
 std::int64_t most_cached_sequence(const Problem& problem, const Tuning& tuning, int workers) noexcept {
   const UnstagedGoals& goals = tuning.unstaged;
-  return std::max({goals.sequential_traffic, workers > 1 ? goals.shared_traffic : 0,
-                   problem.dst_width() > problem.src_width() ? goals.widening_traffic : 0});
+  return goals.sequential_traffic + (workers > 1 ? goals.shared_traffic : 0) +
+         (problem.dst_width() > problem.src_width() ? goals.widening_traffic : 0);
 }
 
 /// These have no seams to join, and are the quickest to stream.

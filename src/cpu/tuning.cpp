@@ -163,8 +163,8 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.plain_pump_step = 1536;
   tuning.cached_strip_bytes = caches.near_l3 / 5;
   tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
-  tuning.unstaged.shared_traffic = caches.near_l3;
-  tuning.unstaged.widening_traffic = caches.near_l3 * 3 / 2;
+  tuning.unstaged.shared_traffic = caches.near_l3 / 4;
+  tuning.unstaged.widening_traffic = caches.near_l3 / 2;
   tuning.follows_strides = true;
   // Planning takes microseconds once a copy has pushed its code out of L2.
   tuning.lone_untiled_traffic = caches.near_l3 / 2;

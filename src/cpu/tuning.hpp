@@ -250,7 +250,7 @@ struct UnstagedGoals {
   /// The traffic past which they are taken: if a tile for plain stores has many runs, and if it has few.
   std::int64_t traffic = INT64_MAX;
   std::int64_t sequential_traffic = INT64_MAX;
-  /// Few runs may wait longer on several threads, which read L3 twice as fast as they write memory; and if they widen.
+  /// The latter grows by these on several threads, which use L3 twice as fast as memory; and if elements widen.
   std::int64_t shared_traffic = 0;
   std::int64_t widening_traffic = 0;
   /// For cells of at least a line, which are read with no pump.
