@@ -14,6 +14,10 @@ using convert::Mode;
 /// The size of each of the two buffers between steps. Larger means fewer calls, and less of L1 for the caller's tile.
 constexpr int kStageBytes = 2048;
 
+Mode mode_of(const convert::Conversion& conversion) noexcept {
+  return conversion.saturate ? Mode::saturate : Mode::plain;
+}
+
 Coefficients advanced(Coefficients coefficients, std::int64_t bytes) noexcept {
   if (coefficients.uniform || coefficients.values == nullptr) return coefficients;
   return {static_cast<const std::byte*>(coefficients.values) + bytes, false};
@@ -35,10 +39,18 @@ class Converter::Builder {
                           [this](Scalar from, convert::Hop hop) { append(cast_kernel(isa_, from, hop), hop.to); });
   }
 
-  void arithmetic(Scalar compute, bool scaled, bool shifted) noexcept {
-    const auto kernel = [&] { return kernels_.arithmetic[static_cast<int>(type_)][scaled ? 1 : 0][shifted ? 1 : 0]; };
+  /// With the casts on either side of it.
+  void arithmetic(const convert::Conversion& conversion) noexcept {
+    const Scalar to = conversion.to.scalar();
+    if (const ConvertKernel whole = line_kernels(isa_, type_, to, conversion.saturate, true).store)
+      return append(whole, to);
+    const Scalar compute = conversion.compute.scalar();
+    const auto kernel = [&] {
+      return kernels_.arithmetic[static_cast<int>(type_)][conversion.scaled][conversion.shifted];
+    };
     if (compute != Scalar::float32 || kernel() == nullptr) cast(compute, Mode::plain);
     append(kernel(), compute);
+    cast(to, convert::is_integer(to) ? Mode::quantise : mode_of(conversion));
   }
 
  private:
@@ -71,14 +83,13 @@ Converter::Converter(const convert::Conversion& conversion, Isa isa) noexcept
   }
 
   Builder builder(*this, isa, from);
-  Mode mode = conversion.saturate ? Mode::saturate : Mode::plain;
   if (conversion.from.is_swapped()) builder.swap_bytes();
   if (conversion.is_affine()) {
-    builder.arithmetic(conversion.compute.scalar(), conversion.scaled, conversion.shifted);
+    builder.arithmetic(conversion);
     coefficient_size_ = conversion.compute.size();
-    if (convert::is_integer(to)) mode = Mode::quantise;
+  } else {
+    builder.cast(to, mode_of(conversion));
   }
-  builder.cast(to, mode);
   if (conversion.to.is_swapped()) builder.swap_bytes();
 }
 

@@ -20,7 +20,7 @@ class Converter {
   Converter(const convert::Conversion& conversion, Isa isa) noexcept;
 
   /// Converts `count` elements, touching no memory but theirs. The runs may have any alignment and must not overlap.
-  /// `scale` and `shift` are read only if the conversion has them.
+  /// `scale` and `shift` have values only if the conversion has them.
   void operator()(const std::byte* src, std::byte* dst, std::int64_t count, Coefficients scale = {},
                   Coefficients shift = {}) const noexcept;
 

@@ -24,23 +24,27 @@ inline constexpr bool kIsX86 = false;
   }
   return baseline::kConvertKernels;
 }
+[[nodiscard]] inline LineKernels line_kernels(Isa isa, Scalar from, Scalar to, bool saturates,
+                                              bool is_affine) noexcept {
+  if constexpr (kIsX86) {
+    if (isa == Isa::avx512) return avx512::find_line_kernels(from, to, saturates, is_affine);
+  }
+  return {};
+}
 /// There is one for each hop of a route. For a whole route, it is null unless there is a shortcut.
 [[nodiscard]] inline ConvertKernel cast_kernel(Isa isa, Scalar from, convert::Hop hop) noexcept {
-  if constexpr (kIsX86) {
-    const ConvertKernel kernel = isa == Isa::avx512 ? avx512::find_line_cast(from, hop.to, hop.mode) : nullptr;
+  if (hop.mode == convert::Mode::plain || hop.mode == convert::Mode::saturate) {
+    const ConvertKernel kernel = line_kernels(isa, from, hop.to, hop.mode == convert::Mode::saturate, false).store;
     if (kernel != nullptr) return kernel;
   }
   return convert_kernels(isa).cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)];
 }
 /// These two do a whole conversion as they stream; or are null.
 [[nodiscard]] inline StreamingKernel streaming_conversion(Isa isa, const convert::Conversion& conversion) noexcept {
-  if constexpr (kIsX86) {
-    if (isa == Isa::avx512 && conversion.is_plain() &&
-        (!conversion.is_affine() || conversion.compute == DType::float32)) {
-      return avx512::find_streaming_cast(conversion.from.scalar(), conversion.to.scalar(), conversion.is_affine());
-    }
-  }
-  return nullptr;
+  if (conversion.is_identity() || conversion.from.is_swapped() || conversion.to.is_swapped()) return nullptr;
+  return line_kernels(isa, conversion.from.scalar(), conversion.to.scalar(), conversion.saturate,
+                      conversion.is_affine())
+      .stream;
 }
 [[nodiscard]] inline SquareKernel casting_squares(Isa isa, const convert::Conversion& conversion) noexcept {
   if constexpr (kIsX86) {

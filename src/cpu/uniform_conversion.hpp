@@ -19,9 +19,10 @@ class UniformConversion {
       : converter_(problem.conversion, isa), cell_(cell) {
     const auto read = [&](const std::byte* number, DType type, Number& computed) {
       Converter({.from = type, .to = problem.conversion.compute}, isa)(number, computed.data(), 1);
+      return computed.data();
     };
-    if (problem.conversion.scaled) read(pointers.scale, problem.scale_type, scale_);
-    if (problem.conversion.shifted) read(pointers.shift, problem.shift_type, shift_);
+    if (problem.conversion.scaled) affine_.scale.values = read(pointers.scale, problem.scale_type, scale_);
+    if (problem.conversion.shifted) affine_.shift.values = read(pointers.shift, problem.shift_type, shift_);
   }
 
   [[nodiscard]] CellConverter for_kernels() const noexcept { return {&convert, this}; }
@@ -39,7 +40,7 @@ class UniformConversion {
   std::int64_t cell_;
   Number scale_{};
   Number shift_{};
-  Affine affine_{{scale_.data(), true}, {shift_.data(), true}};
+  Affine affine_;
 };
 
 }  // namespace restride::cpu

@@ -15,6 +15,7 @@ struct Coefficients {
   bool uniform = true;
 };
 
+/// A coefficient that is absent has no values.
 struct Affine {
   Coefficients scale;
   Coefficients shift;
@@ -25,10 +26,15 @@ using ConvertKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_
 
 struct Outlet;
 
-/// The same, but the result is streamed through an outlet. A coefficient with no values is absent. The source is
-/// prefetched `lead` bytes ahead.
+/// The same, but the result is streamed through an outlet. The source is prefetched `lead` bytes ahead.
 using StreamingKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
                                  std::int64_t lead, Outlet& outlet) noexcept;
+
+/// Each does a whole conversion in one step, quicker than AVX2's; or both are null.
+struct LineKernels {
+  ConvertKernel store = nullptr;
+  StreamingKernel stream = nullptr;
+};
 
 /// Plain arrays, as kernels may not call the members of `std::array` (see target.hpp).
 struct ConvertKernels {
@@ -48,10 +54,8 @@ namespace avx2 {
 extern const ConvertKernels kConvertKernels;
 }
 namespace avx512 {
-/// A whole route in one step, quicker than AVX2's; or null.
-[[nodiscard]] ConvertKernel find_line_cast(Scalar from, Scalar to, convert::Mode mode) noexcept;
-/// For plain casts, perhaps after arithmetic in float32; or null.
-[[nodiscard]] StreamingKernel find_streaming_cast(Scalar from, Scalar to, bool is_affine) noexcept;
+/// Any arithmetic is in float32.
+[[nodiscard]] LineKernels find_line_kernels(Scalar from, Scalar to, bool saturates, bool is_affine) noexcept;
 }  // namespace avx512
 
 }  // namespace restride::cpu

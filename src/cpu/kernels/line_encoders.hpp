@@ -1,4 +1,4 @@
-// Packs lines of float32 into a line of floats as narrow or narrower, with the rules' bits, NaN payloads aside.
+// Packs lines of float32 into a line of numbers as narrow or narrower, with the rules' bits, NaN payloads aside.
 #pragma once
 
 #include <immintrin.h>
@@ -70,21 +70,48 @@ template <class F, Mode kMode>
   return kHighest == F::kNaN ? codes : _mm512_mask_mov_epi32(codes, find_nans(bits), _mm512_set1_epi32(F::kNaN));
 }
 
+/// Gives words for packing to clamp from below. Any that is too low for a word, or NaN, becomes the lowest.
+template <class To, Mode kMode>
+[[gnu::always_inline]] inline __m512i encode_integers(Bits bits) noexcept {
+  const __mmask16 kept = std::is_signed_v<To> ? _mm512_cmp_ps_mask(__m512(bits), __m512(bits), _CMP_ORD_Q) : 0xFFFF;
+  const __m512 capped = _mm512_maskz_min_ps(0xFFFF, _mm512_set1_ps(convert::kHighest<To>), __m512(bits));
+  return kMode == Mode::quantise ? _mm512_maskz_cvtps_epi32(kept, capped) : _mm512_maskz_cvttps_epi32(kept, capped);
+}
+
+/// Packs `words(i)` lane by lane, and then puts the pieces in order.
+template <class To>
+[[gnu::always_inline]] inline __m512i pack_integers(const auto& words) noexcept {
+  const __m512i halves = std::is_same_v<To, std::uint16_t> ? _mm512_packus_epi32(words(0), words(1))
+                                                           : _mm512_packs_epi32(words(0), words(1));
+  if constexpr (sizeof(To) == 2) {
+    return __builtin_shufflevector(halves, halves, 0, 2, 4, 6, 1, 3, 5, 7);
+  } else {
+    const __m512i later = _mm512_packs_epi32(words(2), words(3));
+    const auto packed =
+        Bits(std::is_signed_v<To> ? _mm512_packs_epi16(halves, later) : _mm512_packus_epi16(halves, later));
+    return __m512i(__builtin_shufflevector(packed, packed, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+  }
+}
+
 /// Casts `line(i)` for as many lines as fill one with results.
 template <class From, class To, Mode kMode>
 [[gnu::always_inline]] inline __m512i encode_line(const auto& line) noexcept {
-  const auto clamped = [&](int i) { return clamp_if_saturating<To, kMode>(line(i)); };
+  const auto clamped = [&](int i) __attribute__((always_inline)) { return clamp_if_saturating<To, kMode>(line(i)); };
   if constexpr (std::is_same_v<To, float>) {
     return __m512i(clamped(0));
+  } else if constexpr (std::is_integral_v<To>) {
+    return pack_integers<To>([&](int i) __attribute__((always_inline)) { return encode_integers<To, kMode>(line(i)); });
   } else if constexpr (std::is_same_v<To, convert::Float16>) {
-    const auto half = [&](int i) {
+    const auto half = [&](int i) __attribute__((always_inline)) {
       return _mm512_maskz_cvtps_ph(0xFFFF, __m512(clamped(i)), _MM_FROUND_TO_NEAREST_INT);
     };
     return __builtin_shufflevector(half(0), half(1), 0, 1, 2, 3, 4, 5, 6, 7);
   } else if constexpr (std::is_same_v<To, BFloat16>) {
     const auto tops = __m512i(bytes::kPlacesInLine / 2 * 4 + 2 + bytes::kPlacesInLine % 2);
     // It holds every number of one byte exactly.
-    const auto rounded = [&](int i) { return sizeof(From) == 1 ? __m512i(clamped(i)) : encode_bfloat16(clamped(i)); };
+    const auto rounded = [&](int i) __attribute__((always_inline)) {
+      return sizeof(From) == 1 ? __m512i(clamped(i)) : encode_bfloat16(clamped(i));
+    };
     return _mm512_permutex2var_epi8(rounded(0), tops, rounded(1));
   } else {
     const bytes::Line lowest = bytes::kPlacesInLine * 4;

@@ -5,8 +5,10 @@
 
 #include <immintrin.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 namespace restride::testing::emulated {
 
@@ -102,8 +104,26 @@ Lanes<T> broadcast(T value) {
 
 template <int Predicate>
 __mmask16 compare(__m512 a, __m512 b) {
-  static_assert(Predicate == _CMP_UNORD_Q);
-  return mask_of((a != a) | (b != b));
+  static_assert(Predicate == _CMP_UNORD_Q || Predicate == _CMP_ORD_Q);
+  const __mmask16 unordered = mask_of((a != a) | (b != b));
+  return Predicate == _CMP_UNORD_Q ? unordered : ~unordered;
+}
+
+template <bool kTruncates>
+__m512i to_words(std::uint64_t mask, __m512 floats) {
+  return __m512i(fill(SignedWords{}, mask, [&](std::size_t lane) {
+    return kTruncates ? _mm_cvttss_si32(_mm_set_ss(floats[lane])) : _mm_cvtss_si32(_mm_set_ss(floats[lane]));
+  }));
+}
+
+/// Each quarter has that of `a` and then that of `b`, clamped.
+template <class To, class From>
+__m512i pack(__m512i a, __m512i b) {
+  constexpr std::size_t kEach = 16 / sizeof(From);
+  return __m512i(fill(Lanes<To>{}, ~0ULL, [&](std::size_t lane) {
+    const int number = Lanes<From>(lane / kEach % 2 == 0 ? a : b)[lane / kEach / 2 * kEach + lane % kEach];
+    return To(std::clamp<int>(number, std::numeric_limits<To>::min(), std::numeric_limits<To>::max()));
+  }));
 }
 
 inline __m512 from_halves(std::uint64_t mask, __m256i halves) {
@@ -170,6 +190,13 @@ namespace emu = restride::testing::emulated;
 #define _mm512_maskz_cvtepi16_epi32(mask, a) __m512i(emu::cast<int, std::int16_t>(mask, a))
 #define _mm512_maskz_cvtepu16_epi32(mask, a) __m512i(emu::cast<int, std::uint16_t>(mask, a))
 #define _mm512_maskz_cvtepi32_ps emu::cast<float, int>
+#define _mm512_maskz_cvtps_epi32 emu::to_words<false>
+#define _mm512_maskz_cvttps_epi32 emu::to_words<true>
 #define _mm512_maskz_cvtpd_ps emu::cast<float, double, 8>
 #define _mm512_maskz_cvtph_ps emu::from_halves
 #define _mm512_maskz_cvtps_ph(mask, floats, rounding) emu::to_halves<rounding>(mask, floats)
+
+#define _mm512_packs_epi16 emu::pack<std::int8_t, std::int16_t>
+#define _mm512_packus_epi16 emu::pack<std::uint8_t, std::int16_t>
+#define _mm512_packs_epi32 emu::pack<std::int16_t, std::int32_t>
+#define _mm512_packus_epi32 emu::pack<std::uint16_t, std::int32_t>
