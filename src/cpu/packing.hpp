@@ -1,4 +1,4 @@
-// Closing the gaps in a stepped source, so that it can be transposed a vector at a time.
+// Making a tile smaller before it is rearranged: by closing the gaps in a stepped source, or by narrowing it.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
 #include "plan/footprint.hpp"
+#include "plan/problem.hpp"
 
 namespace restride::cpu {
 
@@ -31,6 +32,19 @@ namespace restride::cpu {
   // Padded squares read each line only once.
   if (width > kWidestNarrow && has_line_vectors && spanned <= 2 * used) return false;
   return row_bytes < kLaneBytes && spanned > used && (is_crowded || spanned <= kLongestStep * used);
+}
+
+[[nodiscard]] inline plan::Axes in_source_order(const plan::Axes& tile) noexcept {
+  plan::Axes ordered;
+  for (const std::size_t axis : order_by_stride(tile, plan::kSrc)) ordered.push_back(tile[axis]);
+  return ordered;
+}
+
+/// Whether a tile that must be rearranged is better converted first, into the buffer, as that leaves fewer bytes.
+[[nodiscard]] inline bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem) noexcept {
+  const std::int64_t width = problem.src_width();
+  return problem.dst_width() < width && row_length(tile, plan::kSrc, width) < kShortConversion &&
+         row_length(in_source_order(tile), plan::kSrc, width) >= kLongConversion;
 }
 
 /// Returns the tile's axes, with a dense buffer in the source's order in place of one operand.

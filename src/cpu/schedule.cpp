@@ -94,11 +94,13 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
-/// The traffic up to which tiles of a few runs keep their result in L3, though a kernel could stream it.
-std::int64_t most_cached_sequence(const Problem& problem, const Tuning& tuning, int workers) noexcept {
-  const UnstagedGoals& goals = tuning.unstaged;
-  return goals.sequential_traffic + (workers > 1 ? goals.shared_traffic : 0) +
-         (problem.dst_width() > problem.src_width() ? goals.widening_traffic : 0);
+/// Whether the result is better streamed from registers, if a kernel can, than kept in L3.
+bool repays_unstaged_streaming(const Problem& problem, const UnstagedGoals& goals, std::int64_t traffic, int workers,
+                               bool is_followed) noexcept {
+  if (!is_followed) return traffic > goals.traffic;
+  if (workers > 1) traffic -= goals.shared_traffic;
+  if (problem.dst_width() > problem.src_width()) traffic -= goals.widening_traffic;
+  return traffic > goals.sequential_traffic;
 }
 
 /// These have no seams to join, and are the quickest to stream.
@@ -188,7 +190,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const bool needs_no_aid = (is_steady && (has_lone_short_rows(problem, tuning) || reads_lone_lines(problem))) ||
                             (tuning.follows_strides && (is_crop || is_followed) && tile.are_mostly_read());
   const bool may_aid = !fits_l2 && !needs_no_aid;
-  if (may_aid && traffic > (is_followed ? most_cached_sequence(problem, tuning, workers) : tuning.unstaged.traffic)) {
+  if (may_aid && repays_unstaged_streaming(problem, tuning.unstaged, traffic, workers, is_followed)) {
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
   }
   if (may_aid && traffic > tile.most_unaided(problem, tuning, is_followed)) {
@@ -251,6 +253,7 @@ void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
     packs = !streams_from_registers && is_worth_packing(tile, problem.src_width(), has_line_vectors);
+    narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem);
     scatters = !streams && !streams_from_registers && is_worth_scattering(tile, problem, has_line_vectors);
     scratch = {problem, *this};
     goals = more_modest(goals);

@@ -39,6 +39,8 @@ struct Schedule {
 
   /// For `Method::tiles`. See `is_worth_packing` and `is_worth_scattering`.
   bool packs = false;
+  /// Whether they are converted on their way into that buffer, and not at the end.
+  bool narrows_first = false;
   bool scatters = false;
   /// Whether a tile of a few planes converts a little of each in turn. From memory, and with no pump, the hardware
   /// prefetcher then fetches them sooner.

@@ -69,7 +69,7 @@ std::int64_t TileConversion::room_for(std::span<const Axis> tile, const plan::Pr
 void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept {
   scale_.load(tile.scale);
   shift_.load(tile.shift);
-  if (is_side_by_side()) return convert_side_by_side(tile);
+  if (!planes_.empty()) return convert_side_by_side(tile);
   const std::int64_t width = std::max(src_width_, dst_width_);
   Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
   const std::int64_t step_bytes =

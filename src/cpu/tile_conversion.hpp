@@ -27,7 +27,9 @@ class TileConversion {
   /// is streamed through it.
   void operator()(const plan::Pointers& tile, Pump* pump) noexcept;
 
-  [[nodiscard]] bool is_side_by_side() const noexcept { return !planes_.empty(); }
+  [[nodiscard]] const char* describe() const noexcept {
+    return planes_.empty() ? "convert rows" : "convert planes side by side";
+  }
 
  private:
   void convert_side_by_side(const plan::Pointers& tile) const noexcept;

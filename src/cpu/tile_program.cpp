@@ -42,19 +42,25 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     : elements_(count_elements(tile)) {
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
-  const bool converts = !problem.conversion.is_identity();
+  const bool converts = !problem.conversion.is_identity() && !schedule.narrows_first;
   const bool is_streamed = schedule.streams || schedule.streams_from_registers;
   const bool scatters = schedule.scatters || (converts && !is_streamed && !has_long_rows(tile, kDst, dst_width));
   stages_result_ = schedule.streams || scatters;
 
-  const Uses uses = converts && elements_ == problem.elements ? Uses::one : Uses::many;
+  const Uses uses = !problem.conversion.is_identity() && elements_ == problem.elements ? Uses::one : Uses::many;
 
   const std::size_t row_rank = count_contiguous(tile, kDst, dst_width);
   const Staging finished(tile, row_rank, dst_width);
   // The strides from wherever the tile has got to, to its result.
   Axes rest = stages_result_ ? finished.replace(tile, kDst) : tile;
 
-  if (schedule.packs) {
+  const std::int64_t moved_width = schedule.narrows_first ? dst_width : src_width;
+  if (schedule.narrows_first) {
+    narrow_.emplace(in_source_order(replace_with_packed(tile, kDst, dst_width)), problem, schedule.isa,
+                    schedule.converts_side_by_side, arena);
+    rest = replace_with_packed(rest, kSrc, dst_width);
+    gaps = Gaps::readable;
+  } else if (schedule.packs) {
     pack_.emplace(replace_with_packed(tile, kDst, src_width), src_width, gaps, schedule.isa, arena, uses);
     rest = replace_with_packed(rest, kSrc, src_width);
   }
@@ -62,7 +68,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     if (schedule.streams_from_registers) {
       streamed_ = StreamedMove::make(rest, src_width, gaps, schedule.has_outlet, schedule.isa, arena);
     }
-    if (!streamed_) rearrange_.emplace(rest, src_width, gaps, schedule.isa, arena, uses, schedule.moves);
+    if (!streamed_) rearrange_.emplace(rest, moved_width, gaps, schedule.isa, arena, uses, schedule.moves);
   } else {
     if (!has_long_rows(rest, kSrc, src_width)) {
       const Staging unconverted(tile, row_rank, src_width);
@@ -73,7 +79,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   }
   if (scatters) scatter_.emplace(finished.replace(tile, kSrc), dst_width, Gaps::readable, schedule.isa, arena);
   const auto step = [&](bool present, std::int64_t width) { return present ? elements_ * width : 0; };
-  work_ = step(pack_.has_value(), src_width) + step(rearrange_ || streamed_, src_width) +
+  work_ = step(pack_ || narrow_, src_width) + step(rearrange_ || streamed_, moved_width) +
           step(convert_.has_value(), std::max(src_width, dst_width)) + step(scatter_.has_value(), dst_width);
 
   if (schedule.streams) staged_rows_ = list_rows(tile, finished, arena);
@@ -93,10 +99,9 @@ void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pu
   if (streamed_) return (*streamed_)(tile.src, tile.dst, pump);
   std::byte* const result = stages_result_ ? buffers.finished : tile.dst;
   const std::byte* from = tile.src;
-  if (pack_) {
-    (*pack_)(from, buffers.packed, pump);
-    from = buffers.packed;
-  }
+  if (pack_) (*pack_)(from, buffers.packed, pump);
+  if (narrow_) (*narrow_)({from, buffers.packed, tile.scale, tile.shift}, pump);
+  if (pack_ || narrow_) from = buffers.packed;
   if (rearrange_) {
     (*rearrange_)(from, convert_ ? buffers.unconverted : result, pump);
     from = buffers.unconverted;
@@ -110,8 +115,9 @@ std::string TileProgram::describe() const {
   std::string steps;
   const auto add = [&](const std::string& step) { steps += steps.empty() ? step : ", then " + step; };
   if (pack_) add("pack the source");
+  if (narrow_) add(narrow_->describe());
   if (rearrange_) add(rearrange_->describe());
-  if (convert_) add(convert_->is_side_by_side() ? "convert planes side by side" : "convert rows");
+  if (convert_) add(convert_->describe());
   if (scatter_) add(scatter_->describe());
   return steps;
 }

@@ -4,7 +4,7 @@
 //
 // Rearranging knows only element widths, and converting only contiguous rows, so kernels number widths plus type pairs
 // and not their product. A step that has nothing to do is left out with its buffer: a copy that fits in the cache and
-// converts nothing is a single rearrangement.
+// converts nothing is a single rearrangement. Long rows that narrow are converted in place of packing.
 #pragma once
 
 #include <cstddef>
@@ -64,6 +64,8 @@ class TileProgram {
 
  private:
   std::optional<Move> pack_;
+  /// In place of packing, and of the later conversion.
+  std::optional<TileConversion> narrow_;
   std::optional<Move> rearrange_;
   /// In place of all the others.
   std::optional<StreamedMove> streamed_;

@@ -50,6 +50,8 @@ inline constexpr std::int64_t kMostTransposedRows = 4096;
 
 /// Rows of fewer elements are gathered into one before they are converted: a call costs about as much as this many.
 inline constexpr std::int64_t kShortConversion = 32;
+/// Rows of this many spend next to nothing on their calls and their ends.
+inline constexpr std::int64_t kLongConversion = 384;
 
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 2048;
