@@ -70,7 +70,11 @@ class Converter::Builder {
 };
 
 Converter::Converter(const convert::Conversion& conversion, Isa isa) noexcept
-    : batch_(kStageBytes), src_size_(conversion.from.size()), dst_size_(conversion.to.size()) {
+    : batch_(kStageBytes),
+      src_size_(conversion.from.size()),
+      dst_size_(conversion.to.size()),
+      scales_(conversion.scaled),
+      shifts_(conversion.shifted) {
   if (conversion.is_identity()) return;
   Scalar from = conversion.from.scalar();
   Scalar to = conversion.to.scalar();
@@ -95,7 +99,8 @@ Converter::Converter(const convert::Conversion& conversion, Isa isa) noexcept
 
 void Converter::operator()(const std::byte* src, std::byte* dst, std::int64_t count, Coefficients scale,
                            Coefficients shift) const noexcept {
-  if (count != 0) (*this)(StandardFloatMode(), src, dst, count, {scale, shift});
+  const Affine affine{scales_ ? scale : Coefficients{}, shifts_ ? shift : Coefficients{}};
+  if (count != 0) (*this)(StandardFloatMode(), src, dst, count, affine);
 }
 
 void Converter::run_chain(const std::byte* src, std::byte* dst, std::int64_t count,

@@ -20,11 +20,11 @@ class Converter {
   Converter(const convert::Conversion& conversion, Isa isa) noexcept;
 
   /// Converts `count` elements, touching no memory but theirs. The runs may have any alignment and must not overlap.
-  /// `scale` and `shift` have values only if the conversion has them.
+  /// `scale` and `shift` are read only if the conversion has them.
   void operator()(const std::byte* src, std::byte* dst, std::int64_t count, Coefficients scale = {},
                   Coefficients shift = {}) const noexcept;
 
-  /// As above, for callers with many short runs, who set the mode once for them all.
+  /// As above, for callers with many short runs, who set the mode once for them all, and leave out absent coefficients.
   void operator()(const StandardFloatMode& /*mode*/, const std::byte* src, std::byte* dst, std::int64_t count,
                   const Affine& affine) const noexcept {
     if (step_count_ == 1) return steps_[0](src, dst, count * parts_, affine);
@@ -49,6 +49,8 @@ class Converter {
   std::int64_t src_size_ = 1;
   std::int64_t dst_size_ = 1;
   std::int64_t coefficient_size_ = 0;
+  bool scales_ = false;
+  bool shifts_ = false;
 };
 
 }  // namespace restride::cpu

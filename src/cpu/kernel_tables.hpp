@@ -54,10 +54,9 @@ inline constexpr bool kIsX86 = false;
   }
   return {};
 }
-[[nodiscard]] inline SquareKernel moving_squares(Isa isa, std::int64_t width, std::int64_t step,
-                                                 bool is_cached) noexcept {
+[[nodiscard]] inline SquareKernel moving_squares(Isa isa, std::int64_t width, std::int64_t step) noexcept {
   if constexpr (kIsX86) {
-    if (isa == Isa::avx512) return avx512::find_moving_squares(width, step, is_cached);
+    if (isa == Isa::avx512) return avx512::find_moving_squares(width, step);
   }
   return {};
 }

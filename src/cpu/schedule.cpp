@@ -109,7 +109,8 @@ std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuni
   return strips && strips->is_in_phase && !strips->is_stepped() ? strips : std::nullopt;
 }
 
-/// Within L3, tiles are as quick as relays unless cells must be padded or packed, or would narrow after their shuffles.
+/// Within L3, tiles are as quick as most strips unless cells must be padded or packed, or would narrow after their
+/// shuffles.
 bool is_slow_by_tiles(const Problem& problem) noexcept {
   const std::optional<plan::Matrices> matrices = plan::find_matrices(problem, 0);
   if (!matrices) return false;
@@ -125,17 +126,20 @@ bool streams_raggedly(const Problem& problem, const Tuning& tuning) noexcept {
   return (kLaneBytes % width == 0 || width >= 2 * kLaneBytes) && !strips_in_phase(problem, tuning);
 }
 
-std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning) noexcept {
+std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning, std::int64_t traffic) noexcept {
   // Cutting strips in vain would cost the smallest of these copies several percent.
-  const bool wants_relay = is_slow_by_tiles(problem);
-  if (!wants_relay && !tuning.strips.avoids_staging) return std::nullopt;
+  if (traffic <= tuning.cached_strip_bytes) return std::nullopt;
+  const bool is_slow = is_slow_by_tiles(problem);
+  const bool doubles = problem.dst_width() == 2 * problem.src_width();
+  const bool may_gain_in_phase = problem.conversion.is_identity() ? traffic > tuning.plain_strip_bytes : doubles;
+  if (!is_slow && !(may_gain_in_phase && tuning.strips.avoids_staging)) return std::nullopt;
   std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
   if (!strips) return std::nullopt;
   strips->is_cached = true;
-  if (strips->relay != nullptr) return wants_relay ? strips : std::nullopt;
-  if (!strips->is_in_phase || !strips->skips_staging() || !problem.conversion.is_identity()) return std::nullopt;
-  strips->squares = moving_squares(tuning.isa, strips->width, strips->matrices.src_step, true);
-  return strips->skips_staging() ? strips : std::nullopt;
+  if (strips->relay != nullptr) return is_slow ? strips : std::nullopt;
+  const bool is_plain = problem.conversion.is_identity() && !is_slow;
+  const bool is_broad = is_plain || strips->breadth * strips->matrices.src_step >= tuning.least_cached_row;
+  return strips->skips_staging() && is_broad && (is_slow || strips->is_in_phase) ? strips : std::nullopt;
 }
 
 }  // namespace
@@ -206,8 +210,8 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
     streams = strips.has_value();
     // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
     prefetches = streams || std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || share > tuning.stream_bytes / 2;
-  } else if (may_aid && !tile.are_few() && traffic > tuning.cached_strip_bytes) {
-    strips = cached_strips(problem, tuning);
+  } else if (may_aid && !tile.are_few()) {
+    strips = cached_strips(problem, tuning, traffic);
   }
   goals.panel = 0;
   // A tile that is the whole copy has few runs whatever its order.

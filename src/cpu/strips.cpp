@@ -96,7 +96,7 @@ bool has_lone_numbers(const Strips& strips) noexcept {
 
 SquareKernel find_squares(const Strips& strips, const convert::Conversion& conversion, Isa isa) noexcept {
   if (!strips.by_squares || strips.is_stepped()) return {};
-  if (conversion.is_identity()) return moving_squares(isa, strips.width, strips.matrices.src_step, false);
+  if (conversion.is_identity()) return moving_squares(isa, strips.width, strips.matrices.src_step);
   return has_lone_numbers(strips) ? casting_squares(isa, conversion) : SquareKernel{};
 }
 

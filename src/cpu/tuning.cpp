@@ -161,7 +161,9 @@ void adapt_to_line_vectors(Tuning& tuning, const Caches& caches) noexcept {
 void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed_pump_step = 2 * kKiB;
   tuning.plain_pump_step = 1536;
-  tuning.cached_strip_bytes = caches.near_l3 / 5;
+  tuning.cached_strip_bytes = 0;
+  tuning.plain_strip_bytes = caches.near_l3 / 5;
+  tuning.least_cached_row = 704;
   tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
   tuning.unstaged.shared_traffic = caches.near_l3 / 4;
   tuning.unstaged.widening_traffic = caches.near_l3 / 2;
@@ -182,7 +184,7 @@ void adapt_to_zen5(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.sequential_traffic = tuning.near_l3_bytes * 5 / 4;
   tuning.unstaged.shared_traffic = tuning.unstaged.widening_traffic = 0;
   tuning.unstaged.least_run = 512;
-  tuning.cached_strip_bytes = INT64_MAX;
+  tuning.plain_strip_bytes = INT64_MAX;
   tuning.ragged_stream_bytes = 0;
   tuning.untiled_row_traffic = 512 * kKiB;
   tuning.lone_untiled_traffic = caches.l2;

@@ -309,8 +309,12 @@ struct Tuning {
   std::int64_t thread_strip_bytes = INT64_MAX;
   /// Seams slow streaming. On several threads, one that cannot take strips in phase only prefetches below this.
   std::int64_t ragged_stream_bytes = 0;
-  /// One of many runs that is left to a near L3 may take strips of squares, or relays, past this much.
+  /// One of many runs that is left to a near L3 may take strips of squares, or relays, past this much. One that
+  /// tiles do in a single pass must pass the second too.
   std::int64_t cached_strip_bytes = INT64_MAX;
+  std::int64_t plain_strip_bytes = 0;
+  /// The others' squares need rows of this many bytes, as the blocks at their ends are staged.
+  std::int64_t least_cached_row = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.

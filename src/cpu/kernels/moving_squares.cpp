@@ -3,7 +3,6 @@
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
 
-#include "cpu/kernels/strip_cached.hpp"
 #include "cpu/kernels/strip_squares.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -43,8 +42,7 @@ struct SteppedSquare : PlainSquare<Width> {
 };
 
 template <int Width>
-SquareKernel find_of_width(std::int64_t step, bool is_cached) noexcept {
-  if (is_cached) return step == Width ? SquareKernel{store_squares<Width>, kLine / Width} : SquareKernel{};
+SquareKernel find_of_width(std::int64_t step) noexcept {
   if (step == Width) return kStreamedSquares<PlainSquare<Width>>;
   // Squares of bytes would outgrow L1.
   if constexpr (Width > 1 && Width < kLaneBytes) {
@@ -55,12 +53,12 @@ SquareKernel find_of_width(std::int64_t step, bool is_cached) noexcept {
 
 }  // namespace
 
-SquareKernel find_moving_squares(std::int64_t width, std::int64_t step, bool is_cached) noexcept {
-  if (width == 1) return find_of_width<1>(step, is_cached);
-  if (width == 2) return find_of_width<2>(step, is_cached);
-  if (width == 4) return find_of_width<4>(step, is_cached);
-  if (width == 8) return find_of_width<8>(step, is_cached);
-  return width == 16 ? find_of_width<16>(step, is_cached) : SquareKernel{};
+SquareKernel find_moving_squares(std::int64_t width, std::int64_t step) noexcept {
+  if (width == 1) return find_of_width<1>(step);
+  if (width == 2) return find_of_width<2>(step);
+  if (width == 4) return find_of_width<4>(step);
+  if (width == 8) return find_of_width<8>(step);
+  return width == 16 ? find_of_width<16>(step) : SquareKernel{};
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

@@ -99,8 +99,7 @@ namespace avx2 {
 }  // namespace avx2
 
 namespace avx512 {
-/// Those for `Fit::cached` store plainly, and the others stream.
-[[nodiscard]] SquareKernel find_moving_squares(std::int64_t width, std::int64_t step, bool is_cached) noexcept;
+[[nodiscard]] SquareKernel find_moving_squares(std::int64_t width, std::int64_t step) noexcept;
 /// For a plain cast of cells that are single numbers, with no gaps.
 [[nodiscard]] SquareKernel find_casting_squares(Scalar from, Scalar to) noexcept;
 }  // namespace avx512

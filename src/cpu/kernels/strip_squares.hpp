@@ -2,6 +2,7 @@
 // the queue that streaming stores wait in, and costs nearly as much as one of them.
 #pragma once
 
+#include "cpu/kernels/strip_cached.hpp"
 #include "cpu/kernels/strip_readers.hpp"
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
@@ -82,10 +83,11 @@ template <class Square, StripColumns::Fit kFit>
   shared_ahead = ahead;
 }
 
-/// For whole blocks of columns that are whole lines or continuations.
+/// For whole blocks of columns that are whole lines, continuations or cached.
 template <class Square>
 void stream_strip_from_registers(const StripProgram& program, Prefetch& ahead) noexcept {
   using enum StripColumns::Fit;
+  if (program.columns.fit == cached) return store_squares<Square>(program);
   (program.columns.fit == whole_lines ? stream_blocks<Square, whole_lines>
                                       : stream_blocks<Square, continuations>)(program, ahead);
 }

@@ -21,13 +21,17 @@ cpu::Tuning tuning_for_registers(Dice& dice, cpu::Isa isa) {
   return tuning;
 }
 
-cpu::Tuning tuning_for_unstaged_strips(Dice& dice, cpu::Isa isa) {
+cpu::Tuning tuning_for_unstaged_strips(Dice& dice, cpu::Isa isa, bool is_cached) {
   cpu::Tuning tuning = tuning_for_memory(dice, isa);
   tuning.unstaged = {};
   tuning.strips.avoids_staging = true;
   tuning.strips.least_column = 0;
   tuning.strips.widest_banded = {};
   tuning.strips.l2_crowding_rows = INT64_MAX;
+  if (is_cached) {
+    tuning.near_l3_bytes = tuning.stream_bytes = 1 << 30;
+    tuning.cached_strip_bytes = 0;
+  }
   return tuning;
 }
 
@@ -40,11 +44,7 @@ TEST_P(Engine, WritesSquaresFromRegisters) {
       Dice dice(seed);
       const auto side = [&] { return (dice.one_in(2) ? dice.between(64, 900) : 64 * dice.between(1, 14)) / width; };
       const Shape shape{1, side(), side()};
-      cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam());
-      if (seed % 2 == 1) {
-        tuning.near_l3_bytes = tuning.stream_bytes = 1 << 30;
-        tuning.cached_strip_bytes = 0;
-      }
+      const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam(), seed % 2 == 1);
       const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2}, 0);
       const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1}, 0);
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
@@ -57,16 +57,16 @@ TEST_P(Engine, WritesSquaresFromRegisters) {
 TEST_P(Engine, WritesSquaresOfEverySecondCellFromRegisters) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
   for (const std::int64_t width : {2, 4, 8}) {
-    Coverage coverage{"streaming, from registers"};
-    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Coverage coverage{"streaming, from registers", "cached, from registers"};
+    for (std::uint64_t seed = 0; seed < 120; ++seed) {
       Dice dice(seed);
       const auto side = [&] { return (dice.one_in(2) ? dice.between(64, 900) : 64 * dice.between(1, 14)) / width; };
       const Shape shape{1, side(), side()};
       const std::int64_t pitch = width * (2 * shape[1] + dice.pick({-1, 0, 0, 7}));
       const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, {0, 2 * width, pitch});
       const TensorView dst = view_in_order(dice, src.dtype(), shape, {0, 2, 1}, 0);
-      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_unstaged_strips(dice, GetParam()), {&coverage}))
-          << "seed " << seed;
+      const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam(), seed % 2 == 1);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
     }
     coverage.expect_each(20);
   }
@@ -160,14 +160,17 @@ TEST_P(Engine, CastsSquaresInRegisters) {
       {DType::float16, DType::float32},        {DType::bfloat16, DType::float32},
       {DType::float64, DType::float32}};
   for (const auto& [from, to] : casts) {
-    Coverage coverage{"converting them in registers"};
-    for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    // Tiles widen bytes within the cache.
+    const bool may_cache = from != DType::uint8;
+    Coverage coverage{"converting them in registers", "streaming, from registers",
+                      may_cache ? "cached, from registers" : "strips"};
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
       Dice dice(seed);
       const Shape shape{1, dice.between(32, 200), dice.one_in(2) ? dice.between(64, 450) : 64 * dice.between(1, 6)};
-      const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam());
+      const cpu::Tuning tuning = tuning_for_unstaged_strips(dice, GetParam(), may_cache && seed % 2 == 1);
       ASSERT_NO_FATAL_FAILURE(check_transposed_cast(dice, from, to, shape, tuning, coverage)) << "seed " << seed;
     }
-    coverage.expect_each(20);
+    coverage.expect_each(5);
   }
 }
 
