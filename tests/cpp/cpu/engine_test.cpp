@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "convert/conversion.hpp"
+#include "cpu/conversion_checks.hpp"
 #include "cpu/converter.hpp"
 #include "cpu/copy_checks.hpp"
 #include "cpu/engine.hpp"
@@ -68,6 +69,44 @@ TEST_P(Engine, MatchesAnIndexLoop) {
   }
   coverage.expect_each(5);
   if (name(GetParam()) != "baseline") shuffles.expect_each(5);
+}
+
+TEST_P(Engine, NarrowsLongRowsBeforeRearrangingThem) {
+  Coverage coverage{"kernel       convert rows, then", "streaming,", "scale, plus"};
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    const Shape shape{dice.between(2, 9), dice.between(400, 900), dice.between(1, 3)};
+    std::vector<std::size_t> cells{0, 1, 2};
+    std::vector<std::size_t> planes{1, 0, 2};
+    if (dice.one_in(2)) std::swap(cells, planes);
+    const TensorView src_layout = view_in_order(dice, DType::float32, shape, cells, 0);
+    const TensorView dst_layout =
+        view_in_order(dice, dice.pick({DType::uint8, DType::bfloat16}), shape, planes, dice.pick({0, 0, 2}));
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+
+    std::array<float, 900> numbers{};
+    for (float& number : numbers) number = static_cast<float>(dice.between(-400, 400)) / 7;
+    const auto coefficient = [&] {
+      const Strides strides = dice.pick<Strides>({{0, 0, 0}, {4, 0, 0}, {0, 4, 0}});
+      return TensorView::from_byte_strides(numbers.data(), DType::float32, shape, strides);
+    };
+    const TensorView scale = coefficient();
+    const TensorView shift = coefficient();
+    CanaryResource canaries;
+    CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .memory = &canaries};
+    if (dice.one_in(2)) options.scale = scale;
+    if (dice.one_in(2)) options.shift = shift;
+    cpu::Tuning tuning = random_tuning(dice, GetParam());
+    tuning.cached = tuning.streamed = {.src_run = 4096, .dst_run = 4096, .tile = dice.between(8000, 40'000)};
+    const Job job(src, dst, options, tuning);
+    if (!job.schedule.narrows_first) continue;
+    coverage.add(report(job, src, dst, options));
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, scale, shift)) << "seed " << seed;
+  }
+  coverage.expect_each(5);
 }
 
 TEST_P(Engine, ConvertsAsIfElementByElement) {

@@ -118,7 +118,7 @@ TEST_P(Engine, StreamsFewChannelsFromRegisters) {
 
 // The last cell of a source has no room after it, and lies against the fence.
 TEST_P(Engine, MirrorsAndClosesUpThreeChannels) {
-  if (GetParam() != cpu::Isa::avx2 && name(GetParam()) != "neon") GTEST_SKIP() << "shuffles or gathers do these";
+  if (name(GetParam()) == "baseline") GTEST_SKIP() << "gathers do these";
   Coverage coverage{"mirror 3 ", "close up 3 ", "close up and reverse 3 ", "streaming, from registers"};
   for (std::uint64_t seed = 0; seed < 600; ++seed) {
     Dice dice(seed);

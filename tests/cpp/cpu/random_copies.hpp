@@ -199,7 +199,9 @@ inline cpu::Tuning tuning_for_memory(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = random_tuning(dice, isa);
   tuning.untiled_traffic = tuning.untiled_row_traffic = tuning.lone_untiled_traffic = 0;
   tuning.untiled_bytes = tuning.prefetch_bytes = tuning.near_l3_bytes = tuning.stream_bytes = 0;
-  tuning.ragged_stream_bytes = 0;
+  tuning.ragged_stream_bytes = tuning.plain_strip_bytes = tuning.least_cached_row = 0;
+  tuning.unstaged.shared_traffic = tuning.unstaged.widening_traffic = 0;
+  tuning.follows_strides = false;
   tuning.bytes_per_thread = 1;
   tuning.strips.least_row = 0;
   return tuning;

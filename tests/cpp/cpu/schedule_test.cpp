@@ -88,6 +88,25 @@ TEST(Schedule, LeavesFewRunsToTheSureShareOfAFarL3AndStreamsOnlyMergesFromMemory
   EXPECT_EQ(schedule(split(2'000'000)).streams_from_registers, has_kernel);
 }
 
+TEST(Schedule, KeepsMoreInL3OnSeveralThreadsAndIfItWidens) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  if (!cpu::move_kernels(tuning.isa).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
+  tuning.near_l3_bytes = 32 << 20;
+  tuning.unstaged.sequential_traffic = 24 << 20;
+  tuning.unstaged.shared_traffic = 8 << 20;
+  tuning.unstaged.widening_traffic = 16 << 20;
+  const auto streams = [&](DType from, DType to, std::int64_t mebibytes, int threads) {
+    const Layout row = Layout::contiguous({(mebibytes << 20) / (from.size() + to.size())});
+    return Job({nullptr, from, row}, {nullptr, to, row}, {.threads = threads}, tuning).schedule.streams_from_registers;
+  };
+  EXPECT_TRUE(streams(DType::float32, DType::float16, 28, 1));
+  EXPECT_FALSE(streams(DType::float32, DType::float16, 28, 2));
+  EXPECT_TRUE(streams(DType::float32, DType::float16, 36, 2));
+  EXPECT_FALSE(streams(DType::float16, DType::float32, 36, 1));
+  EXPECT_TRUE(streams(DType::float16, DType::float32, 44, 1));
+  EXPECT_FALSE(streams(DType::float16, DType::float32, 44, 2));
+}
+
 TEST(Schedule, StreamsSoonerPastAFarL3) {
   cpu::Tuning tuning = tuning_for_far_l3();
   tuning.lone_stream_bytes = 6 << 20;
@@ -245,6 +264,10 @@ TEST(Schedule, LeavesASparseSourceThatIsReadInOrderToTheHardware) {
   EXPECT_FALSE(prefetches(8000 * 256, 256));
   EXPECT_TRUE(prefetches(70'000, 5));
   EXPECT_TRUE(prefetches(8, 70'000));
+  tuning.follows_crops = false;
+  EXPECT_TRUE(prefetches(8000 * 200, 200));
+  tuning.follows_crops = true;
+  EXPECT_FALSE(prefetches(8000 * 200, 200));
 }
 
 TEST(Schedule, LeavesShortRowsThatAreWrittenInOrderToTheHardware) {

@@ -176,13 +176,12 @@ TEST_P(Engine, CastsSquaresInRegisters) {
 
 TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
-  const std::vector<DType> floats{DType::float32, DType::float16, DType::bfloat16, DType::float8_e4m3fn,
-                                  DType::float8_e5m2};
-  std::vector<DType> sources{DType::uint8, DType::int8, DType::uint16, DType::int16, DType::float64};
-  sources.insert(sources.end(), floats.begin(), floats.end());
+  const std::vector<DType> types{DType::uint8,         DType::int8,       DType::uint16,  DType::int16,
+                                 DType::float64,       DType::float32,    DType::float16, DType::bfloat16,
+                                 DType::float8_e4m3fn, DType::float8_e5m2};
   std::uint64_t seed = 0;
-  for (const DType from : sources) {
-    for (const DType to : floats) {
+  for (const DType from : types) {
+    for (const DType to : types) {
       for (int round = 0; round < 8; ++round) {
         Dice dice(++seed);
         const Shape shape{dice.between(1, 3), dice.between(40, 400), dice.between(1, 3)};
@@ -203,18 +202,20 @@ TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
         };
         const TensorView scale = coefficient();
         const TensorView shift = coefficient();
-        CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
+        CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .saturate = round >= 4};
         if (round % 2 == 1) options.scale = scale;
         if (round % 4 >= 2) options.shift = shift;
         const cpu::Tuning tuning = tuning_for_registers(dice, GetParam());
         const Job job(src, dst, options, tuning);
         if (job.problem.conversion.is_identity()) continue;
 
-        const bool takes_affine = from == DType::uint8 || from == DType::float32;
-        const bool is_wide_float = from == DType::float32 || from == DType::float16 || from == DType::bfloat16;
-        const bool takes_cast = from == DType::float64 ? to == DType::float32 : to.size() > 1 || is_wide_float;
+        const auto is_wide_float = [](DType type) {
+          return type == DType::float32 || type == DType::float16 || type == DType::bfloat16;
+        };
+        const bool is_common = from != DType::float64 && to != DType::float64 &&
+                               (is_wide_float(to) ? !options.saturate : is_wide_float(from));
         const std::string plan = report(job, src, dst, options);
-        ASSERT_EQ(job.schedule.has_outlet, takes_cast && (takes_affine || round % 4 == 0)) << plan;
+        ASSERT_TRUE(job.schedule.has_outlet || !is_common) << plan;
         if (!job.schedule.has_outlet) continue;
         ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, scale, shift)) << "seed " << seed << '\n'
                                                                                         << plan;
