@@ -5,6 +5,7 @@
 #include "cpu/tiny_copy.hpp"
 #include "cuda/engine.hpp"
 #include "job.hpp"
+#include "recent_copies.hpp"
 #include "restride/restride.hpp"
 #include "snapshot.hpp"
 
@@ -54,7 +55,8 @@ void copy(const TensorView& src, const TensorView& dst, const CopyOptions& optio
     return cuda::copy(src, dst, options);
   }
   const cpu::Tuning& tuning = cpu::default_tuning();
-  if (!cpu::try_tiny_copy(src, dst, options)) copy(src, dst, options, tuning);
+  if (cpu::try_tiny_copy(src, dst, options) || try_recent_copy(src, dst, options, tuning)) return;
+  copy(src, dst, options, tuning);
 }
 
 }  // namespace restride

@@ -7,6 +7,7 @@
 #include "cpu/claims.hpp"
 #include "cpu/move.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/prepared_copy.hpp"
 #include "cpu/strip_worker.hpp"
 #include "cpu/tile_conversion.hpp"
 #include "cpu/tile_worker.hpp"
@@ -21,19 +22,9 @@ namespace {
 
 void run_untiled(const Problem& problem, const Schedule& schedule, const Pointers& pointers, void* scratch) noexcept {
   if (problem.elements == 0) return;
-  const std::byte* const src = pointers.src + problem.origin[plan::kSrc];
-  std::byte* const dst = pointers.dst + problem.origin[plan::kDst];
-  if (schedule.method == Method::gather) return gather_now(problem.axes, problem.src_width(), schedule.isa, src, dst);
-  Arena arena(scratch, scratch_bytes(problem, schedule));
-  if (schedule.method == Method::convert) {
-    TileConversion convert(problem.axes, problem, schedule.isa, false, arena);
-    return convert(
-        {src, dst, pointers.scale + problem.origin[plan::kScale], pointers.shift + problem.origin[plan::kShift]},
-        nullptr);
-  }
-  const Move move(problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa, arena, Uses::one,
-                  schedule.moves);
-  move(src, dst, nullptr);
+  if (schedule.method != Method::gather) return PreparedCopy(problem, schedule, pointers, scratch)(pointers);
+  const Pointers first = pointers.advanced(problem.origin);
+  gather_now(problem.axes, problem.src_width(), schedule.isa, first.src, first.dst);
 }
 
 /// Each thread keeps its scratch between copies, where it stays paged in and often in the cache.

@@ -12,8 +12,6 @@ namespace restride::cpu {
 
 using plan::kDst;
 using plan::kLineBytes;
-using plan::kScale;
-using plan::kShift;
 using plan::kSrc;
 using plan::Tile;
 
@@ -64,7 +62,7 @@ void TileWorker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept 
       if (schedule_.prefetches) {
         run_pumped(tile, elements);
       } else {
-        program_for(tile).run(locate(tile), buffers_, nullptr);
+        program_for(tile).run(pointers_.advanced(tile.origin), buffers_, nullptr);
       }
     } while (tiles_.next());
   }
@@ -87,7 +85,7 @@ void TileWorker::run_pumped(const Tile& tile, std::int64_t panel_elements) noexc
   pump_.dst.rate = rate(dst_steps_, share);
   pump_.drain.rate = rate(pump_.drain.count, 1);
 
-  program.run(locate(tile), buffers_, &pump_);
+  program.run(pointers_.advanced(tile.origin), buffers_, &pump_);
   pump_kernels_.finish_tile(pump_, program.work());
   if (schedule_.streams) queue_drain(tile, program.staged_rows());
 }
@@ -99,11 +97,6 @@ TileProgram& TileWorker::program_for(const Tile& tile) noexcept {
                                 problem_, schedule_, gaps_of(problem_, pointers_), arena_);
   }
   return *program;
-}
-
-plan::Pointers TileWorker::locate(const Tile& tile) const noexcept {
-  return {pointers_.src + tile.origin[kSrc], pointers_.dst + tile.origin[kDst], pointers_.scale + tile.origin[kScale],
-          pointers_.shift + tile.origin[kShift]};
 }
 
 void TileWorker::queue_prefetch(const plan::Panel& panel) noexcept {

@@ -28,13 +28,15 @@ class TileWorker {
   TileWorker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
              void* scratch) noexcept;
 
+  /// Turns to other operands. Their spans may meet only if the first ones' did.
+  void aim(const plan::Pointers& pointers) noexcept { pointers_ = pointers; }
+
   /// When it returns, those panels are wholly in the destination.
   void run(std::int64_t first_panel, std::int64_t end_panel) noexcept;
 
  private:
   /// Made when first needed: many workers never meet an edge.
   TileProgram& program_for(const plan::Tile& tile) noexcept;
-  [[nodiscard]] plan::Pointers locate(const plan::Tile& tile) const noexcept;
   void run_pumped(const plan::Tile& tile, std::int64_t panel_elements) noexcept;
   void queue_prefetch(const plan::Panel& panel) noexcept;
   void queue_drain(const plan::Tile& tile, const StagedRows& rows) noexcept;

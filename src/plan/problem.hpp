@@ -17,6 +17,10 @@ struct Pointers {
   std::byte* dst = nullptr;
   const std::byte* scale = nullptr;
   const std::byte* shift = nullptr;
+
+  [[nodiscard]] Pointers advanced(const Offsets& bytes) const noexcept {
+    return {src + bytes[kSrc], dst + bytes[kDst], scale + bytes[kScale], shift + bytes[kShift]};
+  }
 };
 
 /// Holds no address.

@@ -1,0 +1,38 @@
+#include "cpu/prepared_copy.hpp"
+
+#include "cpu/engine.hpp"
+
+namespace restride::cpu {
+namespace {
+
+using Program = std::variant<Move, TileConversion, TileWorker>;
+
+Program make_program(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
+                     void* scratch) noexcept {
+  if (schedule.method == Method::tiles)
+    return Program(std::in_place_type<TileWorker>, problem, schedule, pointers, scratch);
+  Arena arena(scratch, scratch_bytes(problem, schedule));
+  if (schedule.method == Method::convert) {
+    return Program(std::in_place_type<TileConversion>, problem.axes, problem, schedule.isa, false, arena);
+  }
+  return Program(std::in_place_type<Move>, problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa,
+                 arena, Uses::one, schedule.moves);
+}
+
+}  // namespace
+
+PreparedCopy::PreparedCopy(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
+                           void* scratch) noexcept
+    : problem_(problem), schedule_(schedule), program_(make_program(problem, schedule, pointers, scratch)) {}
+
+void PreparedCopy::operator()(const plan::Pointers& pointers) noexcept {
+  if (auto* const worker = std::get_if<TileWorker>(&program_)) {
+    worker->aim(pointers);
+    return worker->run(0, schedule_.units);
+  }
+  const plan::Pointers first = pointers.advanced(problem_.origin);
+  if (auto* const convert = std::get_if<TileConversion>(&program_)) return (*convert)(first, nullptr);
+  (*std::get_if<Move>(&program_))(first.src, first.dst, nullptr);
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,15 @@
+// Each thread keeps the plans of its last few copies. Programs repeat their shapes, and planning can outlast a copy.
+#pragma once
+
+#include "cpu/tuning.hpp"
+#include "restride/options.hpp"
+#include "restride/tensor_view.hpp"
+
+namespace restride {
+
+/// Does a copy on the CPU by a plan that it keeps; or writes nothing and returns false, if the copy is out of the
+/// ordinary. Throws as `Job` does. `tuning` must be the same in every call.
+[[nodiscard]] bool try_recent_copy(const TensorView& src, const TensorView& dst, const CopyOptions& options,
+                                   const cpu::Tuning& tuning);
+
+}  // namespace restride
