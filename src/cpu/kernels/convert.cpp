@@ -56,9 +56,10 @@ constexpr int kLeastBlock = 1;
 #endif
 
 /// Calls `one(i)` for each i in [0, count), or `block(i)` for `kBlock` of them at once. The last block overlaps the one
-/// before it, so that only a run shorter than a block goes one by one.
+/// before it, so that only a run shorter than a block goes one by one. The second starts at `aligned`, unless that is
+/// 0.
 template <int kBlock, class One, class Block>
-[[gnu::always_inline]] inline void cover(std::int64_t count, One one, Block block) {
+[[gnu::always_inline]] inline void cover_by(std::int64_t count, One one, Block block, std::int64_t aligned = 0) {
   if (count < kBlock) {
     for (std::int64_t i = 0; i < count; ++i) {
       one(i);
@@ -67,17 +68,18 @@ template <int kBlock, class One, class Block>
     return;
   }
   const std::int64_t last = count - kBlock;
-  for (std::int64_t i = 0; i != count;) {
+  for (std::int64_t i = 0, stop = aligned != 0 ? 0 : last; i != count; stop = last) {
     if (i > last) i = last;
-    for (; i <= last; i += kBlock) block(i);
+    for (; i <= stop; i += kBlock) block(i);
+    if (stop != last) i = aligned % kBlock;
   }
 }
 
 /// As above, with blocks that the compiler makes from `one`.
 template <int kLanes, class One>
-[[gnu::always_inline]] inline void cover(std::int64_t count, One one) {
+[[gnu::always_inline]] inline void cover(std::int64_t count, One one, std::int64_t aligned = 0) {
   constexpr int kBlock = kLanes < kLeastBlock ? kLeastBlock : kLanes;
-  cover<kBlock>(count, one, [one](std::int64_t first) {
+  const auto block = [one](std::int64_t first) {
 #ifdef __clang__
 #pragma clang loop vectorize(assume_safety) vectorize_width(kLanes) unroll(disable)
 #else
@@ -85,17 +87,29 @@ template <int kLanes, class One>
 #pragma GCC unroll 1
 #endif
     for (int i = 0; i < kBlock; ++i) one(first + i);
-  });
+  };
+  cover_by<kBlock>(count, one, block, aligned);
+}
+
+/// The first element from which the side with wider numbers, and so more accesses, is aligned; or 0 in a short run.
+template <class From, class To>
+std::int64_t first_aligned(const std::byte* src, const std::byte* dst, std::int64_t count) noexcept {
+  constexpr std::int64_t kLeastCount = 256;
+  constexpr std::size_t kWider = sizeof(From) > sizeof(To) ? sizeof(From) : sizeof(To);
+  const auto address = reinterpret_cast<std::uintptr_t>(sizeof(From) > sizeof(To) ? src : dst);
+  return count < kLeastCount ? 0 : static_cast<std::int64_t>(-address % kVectorBytes / kWider);
 }
 
 template <class From, class To, Mode kMode>
 void cast(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& /*affine*/) noexcept {
   const auto one = [=](std::int64_t i) { store(dst, i, convert::cast<To, kMode>(load<From>(src, i))); };
+  const std::int64_t aligned = first_aligned<From, To>(src, dst, count);
   using Block = blocks::Cast<From, To, kMode>;
   if constexpr (requires { Block::kCount; }) {
-    cover<Block::kCount>(count, one, [=](std::int64_t i) { Block::run(src + i * sizeof(From), dst + i * sizeof(To)); });
+    const auto block = [=](std::int64_t i) { Block::run(src + i * sizeof(From), dst + i * sizeof(To)); };
+    cover_by<Block::kCount>(count, one, block, aligned);
   } else {
-    cover<kVectorBytes / (sizeof(From) < sizeof(To) ? sizeof(From) : sizeof(To))>(count, one);
+    cover<kVectorBytes / (sizeof(From) < sizeof(To) ? sizeof(From) : sizeof(To))>(count, one, aligned);
   }
 }
 
@@ -139,7 +153,7 @@ void arithmetic(const std::byte* src, std::byte* dst, std::int64_t count, const 
       };
       using Block = blocks::Cast<From, Float, Mode::plain>;
       if constexpr (requires { Block::kCount; }) {
-        cover<Block::kCount>(count, one, [=](std::int64_t first) {
+        cover_by<Block::kCount>(count, one, [=](std::int64_t first) {
           Float values[Block::kCount];
           Block::run(src + first * sizeof(From), reinterpret_cast<std::byte*>(values));
           for (int i = 0; i < Block::kCount; ++i) values[i] = finish(first + i, values[i]);
