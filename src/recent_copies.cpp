@@ -21,21 +21,7 @@ constexpr std::size_t kRecentCopies = 4;
 /// A copy that needs more scratch than this spends little of its time on its tables.
 constexpr std::int64_t kMostKeptScratch = 128 << 10;
 
-/// All that a plan takes from the options.
-struct Settings {
-  explicit Settings(const CopyOptions& options)
-      : threads(options.threads != 0 ? options.threads : get_num_threads()),
-        saturates(options.saturate),
-        scales(std::holds_alternative<double>(options.scale)),
-        shifts(std::holds_alternative<double>(options.shift)) {}
-
-  bool operator==(const Settings&) const = default;
-
-  int threads;
-  bool saturates;
-  bool scales;
-  bool shifts;
-};
+int count_threads(const CopyOptions& options) { return options.threads != 0 ? options.threads : get_num_threads(); }
 
 bool are_alike(const TensorView& a, const TensorView& b) noexcept {
   // With a predicate these stay loops, which are quicker than calls of memcmp.
@@ -45,13 +31,25 @@ bool are_alike(const TensorView& a, const TensorView& b) noexcept {
   return equal(a.byte_strides(), b.byte_strides()) && equal(a.shape(), b.shape()) && a.dtype() == b.dtype();
 }
 
+bool are_alike(const Coefficient& a, const Coefficient& b) noexcept {
+  const auto* const view = std::get_if<TensorView>(&a);
+  return a.index() == b.index() && (view == nullptr || are_alike(*view, *std::get_if<TensorView>(&b)));
+}
+
 class RecentCopy {
  public:
   RecentCopy(const TensorView& src, const TensorView& dst, const CopyOptions& options, const cpu::Tuning& tuning)
-      : src_(src), dst_(dst), settings_(options), job_(src, dst, options, tuning) {}
+      : src_(src),
+        dst_(dst),
+        scale_(options.scale),
+        shift_(options.shift),
+        threads_(count_threads(options)),
+        saturates_(options.saturate),
+        job_(src, dst, options, tuning) {}
 
-  [[nodiscard]] bool serves(const TensorView& src, const TensorView& dst, Settings settings) const noexcept {
-    return are_alike(src, src_) && are_alike(dst, dst_) && settings == settings_;
+  [[nodiscard]] bool serves(const TensorView& src, const TensorView& dst, const CopyOptions& options) const {
+    return are_alike(src, src_) && are_alike(dst, dst_) && are_alike(options.scale, scale_) &&
+           are_alike(options.shift, shift_) && count_threads(options) == threads_ && options.saturate == saturates_;
   }
 
   [[nodiscard]] bool spans_meet(const plan::Pointers& pointers) const noexcept {
@@ -67,17 +65,20 @@ class RecentCopy {
 
  private:
   void prepare(const plan::Pointers& pointers) {
-    if (!cpu::PreparedCopy::can_repeat(job_.problem, job_.schedule)) return;
+    if (!cpu::PreparedCopy::suits(job_.schedule)) return;
     const std::int64_t bytes = cpu::scratch_bytes(job_.problem, job_.schedule);
     if (bytes > kMostKeptScratch) return;
     scratch_ = cpu::Buffer(bytes, nullptr);
     prepared_.emplace(job_.problem, job_.schedule, pointers, scratch_.data());
   }
 
-  /// Their addresses are of no account.
+  /// Their addresses and values are of no account.
   TensorView src_;
   TensorView dst_;
-  Settings settings_;
+  Coefficient scale_;
+  Coefficient shift_;
+  int threads_;
+  bool saturates_;
   Job job_;
   bool has_run_ = false;
   cpu::Buffer scratch_;
@@ -91,9 +92,8 @@ class RecentCopies {
   /// A new one takes the place of the oldest.
   RecentCopy& find(const TensorView& src, const TensorView& dst, const CopyOptions& options,
                    const cpu::Tuning& tuning) {
-    const Settings settings(options);
     for (std::optional<RecentCopy>& copy : copies_) {
-      if (copy && copy->serves(src, dst, settings)) return *copy;
+      if (copy && copy->serves(src, dst, options)) return *copy;
     }
     return copies_[made_++ % kRecentCopies].emplace(src, dst, options, tuning);
   }
@@ -103,12 +103,18 @@ class RecentCopies {
   std::size_t made_ = 0;
 };
 
-/// Whether a plan's own checks are all that the copy needs, but for overlap. A caller's executor or allocator might
-/// copy something else meanwhile, and so replace a plan that is in use.
-bool is_ordinary(const TensorView& src, const TensorView& dst, const CopyOptions& options) noexcept {
-  return src.device().is_cpu() && dst.device().is_cpu() && src.data() != nullptr && dst.data() != nullptr &&
-         !dst.readonly() && !options.executor && options.memory == nullptr &&
-         !std::holds_alternative<TensorView>(options.scale) && !std::holds_alternative<TensorView>(options.shift);
+bool is_at_hand(const TensorView& view) noexcept { return view.device().is_cpu() && view.data() != nullptr; }
+
+bool is_ordinary(const Coefficient& coefficient, const TensorView& dst) {
+  const auto* const view = std::get_if<TensorView>(&coefficient);
+  return view == nullptr || (is_at_hand(*view) && !may_overlap(*view, dst));
+}
+
+/// Whether a plan's own checks are all that the copy needs, if the spans of its operands do not meet. A caller's
+/// executor or allocator might copy something else meanwhile, and so replace a plan that is in use.
+bool is_ordinary(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  return is_at_hand(src) && is_at_hand(dst) && !dst.readonly() && !options.executor && options.memory == nullptr &&
+         is_ordinary(options.scale, dst) && is_ordinary(options.shift, dst);
 }
 
 }  // namespace

@@ -55,6 +55,6 @@ recall = functools.lru_cache(maxsize=256)(resolve)
 def to_numbers(values: Sequence[Any]) -> NDArray[np.float64]:
     """Reads a `scale` or `shift` that was written as a list."""
     numbers = np.asarray(values)
-    if not np.can_cast(numbers.dtype, np.float64, "same_kind"):
+    if numbers.dtype.kind != "f" and not np.can_cast(numbers.dtype, np.float64, "same_kind"):
         raise TypeError(f"scale and shift must hold real numbers, not {numbers.dtype}")
-    return numbers.astype(np.float64)
+    return numbers.astype(np.float64, copy=False)

@@ -28,6 +28,8 @@ class CoefficientTile {
 
   /// `first` is the coefficient of the tile's first element.
   void load(const std::byte* first) noexcept;
+  /// Has the next `load` read them again, even from the same address.
+  void forget() noexcept { loaded_ = nullptr; }
 
   /// The values for a row at `offset` in this buffer, from its element number `skipped` on.
   [[nodiscard]] Coefficients at(std::int64_t offset, std::int64_t skipped) const noexcept {

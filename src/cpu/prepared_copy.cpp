@@ -31,7 +31,10 @@ void PreparedCopy::operator()(const plan::Pointers& pointers) noexcept {
     return worker->run(0, schedule_.units);
   }
   const plan::Pointers first = pointers.advanced(problem_.origin);
-  if (auto* const convert = std::get_if<TileConversion>(&program_)) return (*convert)(first, nullptr);
+  if (auto* const convert = std::get_if<TileConversion>(&program_)) {
+    convert->forget_coefficients();
+    return (*convert)(first, nullptr);
+  }
   (*std::get_if<Move>(&program_))(first.src, first.dst, nullptr);
 }
 

@@ -17,12 +17,13 @@ class PreparedCopy {
   PreparedCopy(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
                void* scratch) noexcept;
 
-  /// Whether one may run again, on any operands whose spans do not meet. Coefficients are read only once.
-  [[nodiscard]] static bool can_repeat(const plan::Problem& problem, const Schedule& schedule) noexcept {
-    const bool is_lone = schedule.method == Method::tiles ? schedule.workers == 1 : !schedule.is_divided();
-    return is_lone && schedule.method != Method::gather && !problem.conversion.is_affine();
+  /// Whether one is as quick as any other way to run a schedule.
+  [[nodiscard]] static bool suits(const Schedule& schedule) noexcept {
+    return schedule.method == Method::move || schedule.method == Method::convert ||
+           (schedule.method == Method::tiles && schedule.workers == 1);
   }
 
+  /// Runs any number of times. The spans of the operands may meet only if the first ones' did.
   void operator()(const plan::Pointers& pointers) noexcept;
 
  private:

@@ -27,6 +27,11 @@ class TileConversion {
   /// is streamed through it.
   void operator()(const plan::Pointers& tile, Pump* pump) noexcept;
 
+  void forget_coefficients() noexcept {
+    scale_.forget();
+    shift_.forget();
+  }
+
   [[nodiscard]] const char* describe() const noexcept {
     return planes_.empty() ? "convert rows" : "convert planes side by side";
   }

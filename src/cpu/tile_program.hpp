@@ -55,6 +55,11 @@ class TileProgram {
   /// If the schedule streams, the result is left in the buffer for the pump.
   void run(const plan::Pointers& tile, const TileBuffers& buffers, Pump* pump) noexcept;
 
+  void forget_coefficients() noexcept {
+    if (narrow_) narrow_->forget_coefficients();
+    if (convert_) convert_->forget_coefficients();
+  }
+
   [[nodiscard]] std::int64_t elements() const noexcept { return elements_; }
   /// The bytes of work that `run` reports to the pump.
   [[nodiscard]] std::int64_t work() const noexcept { return work_; }

@@ -45,6 +45,14 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
       take_slots(sizes.slots, std::max<std::int64_t>(tiles_.tracks_to_next_row() * sizes.slots_per_track, 1), arena_);
 }
 
+void TileWorker::aim(const plan::Pointers& pointers) noexcept {
+  pointers_ = pointers;
+  if (!problem_.conversion.is_affine()) return;
+  for (TileProgram* const program : programs_) {
+    if (program != nullptr) program->forget_coefficients();
+  }
+}
+
 void TileWorker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
   if (first_panel == end_panel) return;
   plan::PanelWalk panels(problem_, schedule_.tiling, first_panel);

@@ -28,8 +28,8 @@ class TileWorker {
   TileWorker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
              void* scratch) noexcept;
 
-  /// Turns to other operands. Their spans may meet only if the first ones' did.
-  void aim(const plan::Pointers& pointers) noexcept { pointers_ = pointers; }
+  /// Turns to other operands, or to new values in the same. Their spans may meet only if the first ones' did.
+  void aim(const plan::Pointers& pointers) noexcept;
 
   /// When it returns, those panels are wholly in the destination.
   void run(std::int64_t first_panel, std::int64_t end_panel) noexcept;

@@ -62,6 +62,22 @@ TEST(RepeatedCopy, HeedsItsTypesAndOptions) {
   expect(DType::uint8, {.scale = 0.5, .shift = -100}, 50);
 }
 
+TEST(RepeatedCopy, ReadsItsCoefficientsAfresh) {
+  std::vector<float> in(600, 2);
+  std::vector<float> out(in.size());
+  std::vector<float> factors(in.size());
+  const Layout planes = Layout::contiguous({3, 200});
+  for (const Layout& source : {planes, Layout::column_major({3, 200})}) {
+    for (const Layout& scale : {Layout::contiguous({3, 1}), Layout::contiguous({200})}) {
+      for (int turn = 0; turn <= kRepeats; ++turn) {
+        std::iota(factors.begin(), factors.end(), static_cast<float>(turn));
+        copy({in.data(), source}, {out.data(), planes}, {.scale = TensorView(factors.data(), scale), .shift = turn});
+        EXPECT_EQ(out.back(), 2 * factors[scale.size() - 1] + static_cast<float>(turn));
+      }
+    }
+  }
+}
+
 class RepeatedTranspose : public ::testing::Test {
  protected:
   static constexpr std::int64_t kSide = 40;
