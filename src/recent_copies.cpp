@@ -23,6 +23,12 @@ constexpr std::int64_t kMostKeptScratch = 128 << 10;
 
 int count_threads(const CopyOptions& options) { return options.threads != 0 ? options.threads : get_num_threads(); }
 
+/// Another thread may change the default at any time.
+CopyOptions with_threads(CopyOptions options, int threads) {
+  options.threads = threads;
+  return options;
+}
+
 bool are_alike(const TensorView& a, const TensorView& b) noexcept {
   // With a predicate these stay loops, which are quicker than calls of memcmp.
   const auto equal = [](const auto& x, const auto& y) {
@@ -45,7 +51,7 @@ class RecentCopy {
         shift_(options.shift),
         threads_(count_threads(options)),
         saturates_(options.saturate),
-        job_(src, dst, options, tuning) {}
+        job_(src, dst, with_threads(options, threads_), tuning) {}
 
   [[nodiscard]] bool serves(const TensorView& src, const TensorView& dst, const CopyOptions& options) const {
     return are_alike(src, src_) && are_alike(dst, dst_) && are_alike(options.scale, scale_) &&

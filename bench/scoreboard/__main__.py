@@ -2,8 +2,8 @@
 
 Every contender fills a destination that is already paged in, on the same cores, and its result is compared with
 NumPy's first. Contenders take turns; a time is the best call. restride and HPTT are timed through their one-shot
-calls; oneDNN and XLA keep their plans, and XLA works on aligned buffers of its own. oneDNN and HPTT take part if
-DNNL_LIBRARY and HPTT_LIBRARY name their shared libraries.
+calls, where restride reuses its last plan; oneDNN and XLA keep theirs, and XLA works on aligned buffers of its own.
+oneDNN and HPTT take part if DNNL_LIBRARY and HPTT_LIBRARY name their shared libraries.
 
 "memcpy" is the fastest of libc's copy, PyTorch's and a streaming-store loop, over as many bytes as the case must move.
 """

@@ -55,8 +55,12 @@ std::int64_t CoefficientTile::room_for(std::span<const Axis> tile, Operand opera
 void CoefficientTile::load(const std::byte* first) noexcept {
   if (first == loaded_) return;
   loaded_ = first;
-  if (period_ > 1) gather_(first, gathered_, nullptr);
-  if (gathered_ != values_) converter_(period_ > 1 ? gathered_ : first, values_, period_);
+  if (period_ == 1) {
+    converter_(first, values_, 1);
+  } else {
+    gather_(first, gathered_, nullptr);
+    if (gathered_ != values_) converter_(gathered_, values_, period_);
+  }
   for (std::int64_t done = period_bytes_; done < bytes_; done *= 2) {
     std::memcpy(values_ + done, values_, static_cast<std::size_t>(std::min(done, bytes_ - done)));
   }

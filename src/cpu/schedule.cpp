@@ -256,8 +256,8 @@ void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept
     tiling = {problem, goals};
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
-    packs = !streams_from_registers && is_worth_packing(tile, problem.src_width(), has_line_vectors);
     narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem);
+    packs = !streams_from_registers && !narrows_first && is_worth_packing(tile, problem.src_width(), has_line_vectors);
     scatters = !streams && !streams_from_registers && is_worth_scattering(tile, problem, has_line_vectors);
     scratch = {problem, *this};
     goals = more_modest(goals);

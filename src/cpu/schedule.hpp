@@ -39,9 +39,9 @@ struct Schedule {
 
   /// For `Method::tiles`. See `is_worth_packing` and `is_worth_scattering`.
   bool packs = false;
-  /// Whether they are converted on their way into that buffer, and not at the end.
-  bool narrows_first = false;
   bool scatters = false;
+  /// Whether tiles are converted before they are rearranged, and not after. They are then not packed.
+  bool narrows_first = false;
   /// Whether a tile of a few planes converts a little of each in turn. From memory, and with no pump, the hardware
   /// prefetcher then fetches them sooner.
   bool converts_side_by_side = false;

@@ -17,8 +17,9 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   const plan::Axes tile = schedule.tiling.tile_axes(problem.axes);
   const std::size_t row_rank = count_contiguous(tile, kDst, problem.dst_width());
   const bool converts = !problem.conversion.is_identity();
-  if (schedule.packs || schedule.narrows_first) packed = count_elements(tile) * problem.src_width();
-  if (converts) unconverted = Staging(tile, row_rank, problem.src_width()).room();
+  if (schedule.packs) packed = count_elements(tile) * problem.src_width();
+  if (schedule.narrows_first) packed = count_elements(tile) * problem.dst_width();
+  if (converts && !schedule.narrows_first) unconverted = Staging(tile, row_rank, problem.src_width()).room();
   if (converts || schedule.streams || schedule.scatters) finished = Staging(tile, row_rank, problem.dst_width()).room();
   if (schedule.streams) {
     slots_per_track = count_elements(std::span(tile).subspan(row_rank));

@@ -16,7 +16,7 @@ using plan::Problem;
 namespace {
 
 /// Whether an operand's own rows are long enough to convert in place of a buffer's.
-bool has_long_rows(const Axes& tile, plan::Operand operand, std::int64_t width) noexcept {
+bool has_rows_to_convert(const Axes& tile, plan::Operand operand, std::int64_t width) noexcept {
   return row_length(tile, operand, width) >= std::min(kShortConversion, count_elements(tile));
 }
 
@@ -44,7 +44,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   const std::int64_t dst_width = problem.dst_width();
   const bool converts = !problem.conversion.is_identity() && !schedule.narrows_first;
   const bool is_streamed = schedule.streams || schedule.streams_from_registers;
-  const bool scatters = schedule.scatters || (converts && !is_streamed && !has_long_rows(tile, kDst, dst_width));
+  const bool scatters = schedule.scatters || (converts && !is_streamed && !has_rows_to_convert(tile, kDst, dst_width));
   stages_result_ = schedule.streams || scatters;
 
   const Uses uses = !problem.conversion.is_identity() && elements_ == problem.elements ? Uses::one : Uses::many;
@@ -70,7 +70,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     }
     if (!streamed_) rearrange_.emplace(rest, moved_width, gaps, schedule.isa, arena, uses, schedule.moves);
   } else {
-    if (!has_long_rows(rest, kSrc, src_width)) {
+    if (!has_rows_to_convert(rest, kSrc, src_width)) {
       const Staging unconverted(tile, row_rank, src_width);
       rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, uses, schedule.moves);
       rest = unconverted.replace(rest, kSrc);

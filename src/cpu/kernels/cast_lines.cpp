@@ -122,7 +122,7 @@ consteval bool has_kernels(Scalar from, Scalar to, bool saturates, bool is_affin
   const bool is_quantised = is_integer(from) || DType(from).size() == 1;
   if (is_integer(to)) return !is_quantised || (is_affine && is_integer(from) && to == Scalar::uint8);
   if (DType(to).size() == 1) return !is_quantised;
-  if (saturates) return !is_quantised && !is_affine;
+  if (saturates) return !is_integer(from) && !is_affine;
   return from != to || is_affine;
 }
 

@@ -68,6 +68,7 @@ template <int kBlock, class One, class Block>
     return;
   }
   const std::int64_t last = count - kBlock;
+  // Up to three passes share one copy of `block`: the first block alone, the aligned ones, and the last.
   for (std::int64_t i = 0, stop = aligned != 0 ? 0 : last; i != count; stop = last) {
     if (i > last) i = last;
     for (; i <= stop; i += kBlock) block(i);
