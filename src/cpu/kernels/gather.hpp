@@ -5,8 +5,48 @@
 #include "cpu/kernels/fill.hpp"
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/spaced_cells.hpp"
+#include "cpu/kernels/zip.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
+
+/// Narrow vectors take longer to move than integers do.
+template <int Width>
+using Element = std::conditional_t<Width <= 8, Word<Width>, bytes::Bytes<Width>>;
+
+/// Four at a time share their address arithmetic, and no load waits behind a store.
+template <int Width>
+[[gnu::always_inline]] inline void gather_row(Loop row, const std::byte* from, std::byte* to) noexcept {
+  using bytes::settled;
+  const Loop last{1, settled(3 * row.from), settled(3 * row.to)};
+  for (; row.count >= 4; row.count -= 4, from = settled(from + 4 * row.from), to = settled(to + 4 * row.to)) {
+    Element<Width> elements[4];  // NOLINT(modernize-avoid-c-arrays)
+    for (int i = 0; i < 4; ++i) __builtin_memcpy(&elements[i], from + (i == 3 ? last.from : i * row.from), Width);
+    for (int i = 0; i < 4; ++i) bytes::store(to + (i == 3 ? last.to : i * row.to), elements[i]);
+  }
+  for (; row.count > 0; --row.count, from += row.from, to += row.to) __builtin_memcpy(to, from, Width);
+}
+
+/// Does the two innermost loops at once, if the second is over the three channels of a cell in the destination. Its
+/// lines are then written in one pass, and memory is not left idle during two more.
+template <int Width>
+void gather_triples(Loops nest, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  const Loop cells = nest.loops[0];
+  const Loop channels = nest.loops[1];
+  Progress progress(pump);
+  const std::int64_t batch = progress.batch(3 * Width);
+  for_each_position(nest, 2, from, to, [&](const std::byte* in, std::byte* out) {
+    for (std::int64_t left = cells.count, count = 0; left > 0; left -= count) {
+      count = bytes::lesser(batch, left);
+#pragma GCC unroll 2
+      for (std::int64_t i = 0; i < count; ++i, in += cells.from, out += cells.to) {
+        Element<Width> cell[3];  // NOLINT(modernize-avoid-c-arrays)
+        for (int c = 0; c < 3; ++c) __builtin_memcpy(&cell[c], in + c * channels.from, Width);
+        for (int c = 0; c < 3; ++c) bytes::store(out + c * channels.to, cell[c]);
+      }
+      progress.add(count * 3 * Width);
+    }
+  });
+}
 
 /// For elements of exactly `Width` bytes.
 template <int Width>
@@ -16,20 +56,13 @@ void gather_exact(const Gather& program, const std::byte* from, std::byte* to, P
     if (step.count * Width >= kWidestBytes) return fill_rows<Width, kWidestBytes>(program.nest, from, to, pump);
     if (step.count * Width >= kLaneBytes) return fill_rows<Width, kLaneBytes>(program.nest, from, to, pump);
   }
+  if (program.nest.depth > 1 && program.nest.loops[1].count == 3 && program.nest.loops[1].to < step.to) {
+    return gather_triples<Width>(program.nest, from, to, pump);
+  }
   Progress progress(pump);
   for_each_stretch(program.nest, Width, from, to, progress,
                    [=](const std::byte* in, std::byte* out, std::int64_t count) {
-                     // Four at a time share their address arithmetic, and no load waits behind a store.
-                     std::int64_t from_at = 0;
-                     std::int64_t to_at = 0;
-                     for (; count >= 4; count -= 4, from_at += 4 * step.from, to_at += 4 * step.to) {
-                       bytes::Bytes<Width> elements[4];  // NOLINT(modernize-avoid-c-arrays)
-                       for (int i = 0; i < 4; ++i) elements[i] = bytes::load<Width>(in + from_at + i * step.from);
-                       for (int i = 0; i < 4; ++i) bytes::store(out + to_at + i * step.to, elements[i]);
-                     }
-                     for (; count > 0; --count, from_at += step.from, to_at += step.to) {
-                       __builtin_memcpy(out + to_at, in + from_at, Width);
-                     }
+                     gather_row<Width>({count, step.from, step.to}, in, out);
                    });
 }
 
