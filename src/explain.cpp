@@ -120,6 +120,7 @@ std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) 
     return "streaming, from registers; the next panel is prefetched";
   }
   if (schedule.streams_from_registers) return "streaming, from registers";
+  if (schedule.streams_in_pieces) return "streaming, a few lines at a time; rows are prefetched a little ahead";
   if (schedule.strips && schedule.strips->relay != nullptr) {
     return "streaming, by a relay of two buffers; the next panel is prefetched";
   }

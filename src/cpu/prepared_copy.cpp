@@ -13,7 +13,7 @@ Program make_program(const plan::Problem& problem, const Schedule& schedule, con
     return Program(std::in_place_type<TileWorker>, problem, schedule, pointers, scratch);
   Arena arena(scratch, scratch_bytes(problem, schedule));
   if (schedule.method == Method::convert) {
-    return Program(std::in_place_type<TileConversion>, problem.axes, problem, schedule.isa, false, arena);
+    return Program(std::in_place_type<TileConversion>, problem.axes, problem, schedule, arena);
   }
   return Program(std::in_place_type<Move>, problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa,
                  arena, Uses::one, schedule.moves);

@@ -196,6 +196,11 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const bool may_aid = !fits_l2 && !needs_no_aid;
   if (may_aid && repays_unstaged_streaming(problem, tuning.unstaged, traffic, workers, is_followed)) {
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
+    if (suits_streamed_pieces(problem, tuning.unstaged)) {
+      streams_in_pieces = true;
+      goals = tuning.unstaged.pieces;
+      return;
+    }
   }
   if (may_aid && traffic > tile.most_unaided(problem, tuning, is_followed)) {
     const std::int64_t share = traffic / workers;
@@ -239,9 +244,13 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   streams = strips ? !strips->is_stepped() : !may_store_plainly && row_bytes >= tuning.stream_row_bytes;
   // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
   if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
-  // One at a time, bytes are stored so slowly that the hardware prefetcher keeps up with a few runs.
-  const bool stores_lone_bytes = row_bytes == 1 && !move_kernels(isa).has_line_vectors;
-  prefetches = strips || streams || !stores_lone_bytes || panel.count() > 2 * kFewRuns;
+  // One at a time, elements are stored so slowly that the hardware prefetcher keeps up: with a few runs of bytes, and
+  // on AMD with one of wider numbers.
+  const bool stores_singly =
+      row_bytes == problem.dst_width() && row_bytes < kLaneBytes && !move_kernels(isa).has_line_vectors;
+  const bool keeps_up =
+      row_bytes == 1 ? panel.count() <= 2 * kFewRuns : panel.count() == 2 && tuning.near_l3_bytes != 0;
+  prefetches = strips || streams || !stores_singly || !keeps_up;
   pump_step = tuning.uncached_pump_step;
 }
 
@@ -258,7 +267,7 @@ void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
     narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem);
     packs = !streams_from_registers && !narrows_first && is_worth_packing(tile, problem.src_width(), has_line_vectors);
-    scatters = !streams && !streams_from_registers && is_worth_scattering(tile, problem, has_line_vectors);
+    scatters = !is_streamed() && is_worth_scattering(tile, problem, has_line_vectors);
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

@@ -21,6 +21,7 @@ struct Schedule {
 
   /// Whether the copy is cut into units that workers share.
   [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }
+  [[nodiscard]] bool is_streamed() const noexcept { return streams || streams_from_registers || streams_in_pieces; }
 
   Isa isa;
   MoveGoals moves;
@@ -32,6 +33,8 @@ struct Schedule {
   /// Whether the kernel of a tile does its own streaming stores instead. See also `UnstagedTiles::has_outlet`.
   bool streams_from_registers = false;
   bool has_outlet = false;
+  /// Whether each few lines of a row are converted into a buffer and streamed at once, with no pump.
+  bool streams_in_pieces = false;
   int workers = 1;
   /// Panels of tiles, or strips: how many there are, and the fewest that a worker claims at once.
   std::int64_t units = 1;

@@ -1,6 +1,9 @@
 #include "cpu/tile_conversion.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/tuning.hpp"
@@ -9,6 +12,7 @@ namespace restride::cpu {
 
 using plan::Axis;
 using plan::kDst;
+using plan::kLineBytes;
 using plan::kScale;
 using plan::kShift;
 using plan::kSrc;
@@ -36,23 +40,35 @@ std::int64_t choose_lead(std::int64_t row_bytes, std::span<const Axis> between_r
   return std::min(plan::ceil_div(kConversionLead, row_bytes), rows.extent - 1) * rows.stride[kSrc];
 }
 
+/// The first and the end of those elements of a row that fill whole lines. There are none if elements straddle lines.
+std::pair<std::int64_t, std::int64_t> find_whole_lines(const std::byte* row, std::int64_t count,
+                                                       std::int64_t width) noexcept {
+  const auto to_line = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(row) % kLineBytes);
+  const std::int64_t begin = to_line % width == 0 ? std::min(to_line / width, count) : count;
+  return {begin, count - (count - begin) % (kLineBytes / width)};
+}
+
 }  // namespace
 
-TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, bool side_by_side,
+TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, const Schedule& schedule,
                                Arena& arena) noexcept
-    : pump_kernels_(&pump_kernels(isa)),
-      converter_(problem.conversion, isa),
-      streaming_kernel_(streaming_conversion(isa, problem.conversion)),
+    : pump_kernels_(&pump_kernels(schedule.isa)),
+      converter_(problem.conversion, schedule.isa),
+      streaming_kernel_(streaming_conversion(schedule.isa, problem.conversion)),
       src_width_(problem.src_width()),
       dst_width_(problem.dst_width()) {
   const convert::Conversion& conversion = problem.conversion;
+  const Isa isa = schedule.isa;
   const std::size_t row_rank = choose_row(tile, problem);
   if (conversion.scaled) scale_ = {tile, row_rank, kScale, problem.scale_type, conversion.compute, isa, arena};
   if (conversion.shifted) shift_ = {tile, row_rank, kShift, problem.shift_type, conversion.compute, isa, arena};
   row_length_ = count_elements(std::span(tile).first(row_rank));
   between_rows_ = arena.keep<Axis>(std::span(tile).subspan(row_rank));
   lead_ = choose_lead(row_length_ * src_width_, between_rows_);
-  if (!side_by_side || between_rows_.empty() || count_elements(between_rows_) > kFewPlanes) return;
+  if (schedule.streams_in_pieces) {
+    piece_ = plan::round_up(kStreamedPiece / std::max(src_width_, dst_width_), kLineBytes / dst_width_);
+  }
+  if (!schedule.converts_side_by_side || between_rows_.empty() || count_elements(between_rows_) > kFewPlanes) return;
   auto* const planes = arena.take<plan::Offsets>(kFewPlanes);
   auto* end = planes;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) { *end++ = row; });
@@ -70,6 +86,7 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   scale_.load(tile.scale);
   shift_.load(tile.shift);
   if (!planes_.empty()) return convert_side_by_side(tile);
+  if (piece_ != 0) return stream_in_pieces(tile);
   const std::int64_t width = std::max(src_width_, dst_width_);
   Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
   const std::int64_t step_bytes =
@@ -107,6 +124,33 @@ void TileConversion::convert_side_by_side(const plan::Pointers& tile) const noex
                  {scale_.at(plane[kScale], done), shift_.at(plane[kShift], done)});
     }
   }
+}
+
+void TileConversion::stream_in_pieces(const plan::Pointers& tile) const noexcept {
+  const StandardFloatMode mode;
+  // Within one page: see `kShortestAlignedRow`.
+  alignas(std::bit_ceil(std::size_t{kStreamedPiece})) std::array<std::byte, kStreamedPiece> piece;
+  for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
+    const std::byte* const from = tile.src + row[kSrc];
+    std::byte* const to = tile.dst + row[kDst];
+    const auto convert = [&](std::int64_t first, std::int64_t count, std::byte* result) {
+      converter_(mode, from + first * src_width_, result, count,
+                 {scale_.at(row[kScale], first), shift_.at(row[kShift], first)});
+    };
+    const auto [begin, end] = find_whole_lines(to, row_length_, dst_width_);
+    // The ends are stored the plain way, and last, when their lines have come.
+    if (begin != 0) __builtin_prefetch(to, 1);
+    if (end != row_length_) __builtin_prefetch(to + end * dst_width_, 1);
+    for (std::int64_t done = begin; done < end; done += piece_) {
+      const std::int64_t count = std::min(piece_, end - done);
+      const std::byte* const later = from + done * src_width_ + lead_;
+      for (std::int64_t at = 0; at < count * src_width_; at += kLineBytes) __builtin_prefetch(later + at);
+      convert(done, count, piece.data());
+      pump_kernels_->stream(piece.data(), to + done * dst_width_, count * dst_width_);
+    }
+    convert(0, begin, to);
+    convert(end, row_length_ - end, to + end * dst_width_);
+  });
 }
 
 }  // namespace restride::cpu

@@ -9,6 +9,7 @@
 #include "cpu/coefficient_tile.hpp"
 #include "cpu/converter.hpp"
 #include "cpu/kernels/pump.hpp"
+#include "cpu/schedule.hpp"
 #include "plan/axes.hpp"
 #include "plan/problem.hpp"
 
@@ -17,8 +18,7 @@ namespace restride::cpu {
 class TileConversion {
  public:
   /// `tile` has the strides of whichever memory the conversion reads and writes, and the coefficients' own.
-  /// See `Schedule::converts_side_by_side`.
-  TileConversion(plan::Axes tile, const plan::Problem& problem, Isa isa, bool side_by_side, Arena& arena) noexcept;
+  TileConversion(plan::Axes tile, const plan::Problem& problem, const Schedule& schedule, Arena& arena) noexcept;
 
   /// The most of an arena that one takes, for these axes or shorter ones.
   [[nodiscard]] static std::int64_t room_for(std::span<const plan::Axis> tile, const plan::Problem& problem) noexcept;
@@ -38,6 +38,7 @@ class TileConversion {
 
  private:
   void convert_side_by_side(const plan::Pointers& tile) const noexcept;
+  void stream_in_pieces(const plan::Pointers& tile) const noexcept;
 
   const PumpKernels* pump_kernels_;
   Converter converter_;
@@ -46,6 +47,8 @@ class TileConversion {
   std::int64_t dst_width_;
   /// See `StreamingKernel`.
   std::int64_t lead_ = 0;
+  /// In elements, or 0: see `Schedule::streams_in_pieces`.
+  std::int64_t piece_ = 0;
   std::int64_t row_length_ = 1;
   std::span<const plan::Axis> between_rows_;
   /// The rows, if they are converted side by side.

@@ -43,8 +43,9 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
   const bool converts = !problem.conversion.is_identity() && !schedule.narrows_first;
-  const bool is_streamed = schedule.streams || schedule.streams_from_registers;
-  const bool scatters = schedule.scatters || (converts && !is_streamed && !has_rows_to_convert(tile, kDst, dst_width));
+  const bool casts_in_steps = SteppedCast::is_worthwhile(tile, problem, schedule.isa);
+  const bool scatters = schedule.scatters || (converts && !casts_in_steps && !schedule.is_streamed() &&
+                                              !has_rows_to_convert(tile, kDst, dst_width));
   stages_result_ = schedule.streams || scatters;
 
   const Uses uses = !problem.conversion.is_identity() && elements_ == problem.elements ? Uses::one : Uses::many;
@@ -54,10 +55,16 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   // The strides from wherever the tile has got to, to its result.
   Axes rest = stages_result_ ? finished.replace(tile, kDst) : tile;
 
+  if (schedule.streams) staged_rows_ = list_rows(tile, finished, arena);
+  if (casts_in_steps) {
+    stepped_cast_.emplace(rest, problem, schedule.isa, arena);
+    work_ = elements_ * std::max(src_width, dst_width);
+    return;
+  }
+
   const std::int64_t moved_width = schedule.narrows_first ? dst_width : src_width;
   if (schedule.narrows_first) {
-    narrow_.emplace(in_source_order(replace_with_packed(tile, kDst, dst_width)), problem, schedule.isa,
-                    schedule.converts_side_by_side, arena);
+    narrow_.emplace(in_source_order(replace_with_packed(tile, kDst, dst_width)), problem, schedule, arena);
     rest = replace_with_packed(rest, kSrc, dst_width);
     gaps = Gaps::readable;
   } else if (schedule.packs) {
@@ -75,14 +82,12 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
       rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, uses, schedule.moves);
       rest = unconverted.replace(rest, kSrc);
     }
-    convert_.emplace(rest, problem, schedule.isa, schedule.converts_side_by_side, arena);
+    convert_.emplace(rest, problem, schedule, arena);
   }
   if (scatters) scatter_.emplace(finished.replace(tile, kSrc), dst_width, Gaps::readable, schedule.isa, arena);
   const auto step = [&](bool present, std::int64_t width) { return present ? elements_ * width : 0; };
   work_ = step(pack_ || narrow_, src_width) + step(rearrange_ || streamed_, moved_width) +
           step(convert_.has_value(), std::max(src_width, dst_width)) + step(scatter_.has_value(), dst_width);
-
-  if (schedule.streams) staged_rows_ = list_rows(tile, finished, arena);
 }
 
 std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, const Schedule& schedule) noexcept {
@@ -98,6 +103,7 @@ std::int64_t TileProgram::room_for(const Axes& tile, const Problem& problem, con
 void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pump* pump) noexcept {
   if (streamed_) return (*streamed_)(tile.src, tile.dst, pump);
   std::byte* const result = stages_result_ ? buffers.finished : tile.dst;
+  if (stepped_cast_) return (*stepped_cast_)(tile.src, result, pump);
   const std::byte* from = tile.src;
   if (pack_) (*pack_)(from, buffers.packed, pump);
   if (narrow_) (*narrow_)({from, buffers.packed, tile.scale, tile.shift}, pump);
@@ -112,6 +118,7 @@ void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pu
 
 std::string TileProgram::describe() const {
   if (streamed_) return streamed_->describe();
+  if (stepped_cast_) return "cast one element at a time";
   std::string steps;
   const auto add = [&](const std::string& step) { steps += steps.empty() ? step : ", then " + step; };
   if (pack_) add("pack the source");

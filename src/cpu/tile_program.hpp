@@ -4,7 +4,8 @@
 //
 // Rearranging knows only element widths, and converting only contiguous rows, so kernels number widths plus type pairs
 // and not their product. A step that has nothing to do is left out with its buffer: a copy that fits in the cache and
-// converts nothing is a single rearrangement. Long rows that narrow are converted in place of packing.
+// converts nothing is a single rearrangement. Long rows that narrow are converted in place of packing, and
+// wide numbers that must be moved one at a time anyway are cast on their way.
 #pragma once
 
 #include <cstddef>
@@ -17,6 +18,7 @@
 #include "cpu/kernels/pump.hpp"
 #include "cpu/move.hpp"
 #include "cpu/schedule.hpp"
+#include "cpu/stepped_cast.hpp"
 #include "cpu/streamed_move.hpp"
 #include "cpu/tile_conversion.hpp"
 #include "plan/problem.hpp"
@@ -72,8 +74,9 @@ class TileProgram {
   /// In place of packing, and of the later conversion.
   std::optional<TileConversion> narrow_;
   std::optional<Move> rearrange_;
-  /// In place of all the others.
+  /// Either is in place of all the others.
   std::optional<StreamedMove> streamed_;
+  std::optional<SteppedCast> stepped_cast_;
   std::optional<TileConversion> convert_;
   std::optional<Move> scatter_;
   bool stages_result_ = false;

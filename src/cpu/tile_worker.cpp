@@ -74,7 +74,7 @@ void TileWorker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept 
       }
     } while (tiles_.next());
   }
-  if (schedule_.streams || schedule_.streams_from_registers) {
+  if (schedule_.is_streamed()) {
     pump_kernels_.flush(pump_);
     pump_.drain = {};
   }

@@ -106,6 +106,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.takes_wide_cells = true;
   tuning.unstaged.traffic = tuning.stream_bytes;
   tuning.unstaged.sequential_traffic = std::max(caches.near_l3 * 3 / 4, tuning.stream_bytes);
+  tuning.unstaged.widening_traffic = caches.near_l3 / 2;
   tuning.strips.stepped.bytes = 2 * panel;
   tuning.strips.widest_banded.narrowed = 2;
   // Rows evict each other to L3, which is worse than bands only once all those of a tall strip do.
@@ -116,6 +117,8 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
 /// Without line vectors, such a processor does best by relays; and failing those, by taller strips and mostly by bands.
 void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.cached_strip_bytes = 0;
+  tuning.unstaged.shared_traffic = caches.near_l3 / 2;
+  tuning.unstaged.least_pieced_row = 2 * kKiB;
   tuning.largest_moved_tile = kPageBytes * 7 / 8;
   StripGoals& strips = tuning.strips;
   const std::int64_t panel = near_panel_bytes(caches);
@@ -166,7 +169,6 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.least_cached_row = 704;
   tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
   tuning.unstaged.shared_traffic = caches.near_l3 / 4;
-  tuning.unstaged.widening_traffic = caches.near_l3 / 2;
   tuning.follows_strides = true;
   // Planning takes microseconds once a copy has pushed its code out of L2.
   tuning.lone_untiled_traffic = caches.near_l3 / 2;
@@ -231,7 +233,8 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
            .outlet = {.src_run = 4 * kKiB, .dst_run = 8 * kKiB, .panel_run = 32 * kKiB, .panel = caches.l2 / 16},
            .least_run = 1 * kKiB,
            .most_converted = caches.l2 / 8,
-           .most_rearranged = caches.l1 * 3 / 2},
+           .most_rearranged = caches.l1 * 3 / 2,
+           .pieces = {.src_run = 64 * kKiB, .dst_run = 4 * kKiB}},
       .strips = {.src_run = caches.l2 >= 2 * kMiB ? 2 * kPageBytes : kPageBytes,
                  .short_src_run = 256,
                  .least_read = 10 * kPageBytes,

@@ -62,6 +62,10 @@ inline constexpr std::int64_t kTurnsPerStreamedConversion = 3;
 inline constexpr std::int64_t kConversionLead = 1024;
 inline constexpr std::int64_t kLongestLeadingRow = 8192;
 
+/// The bytes of the wider side that are converted and then streamed at once. Shorter pieces spend more on their calls;
+/// during longer ones, memory runs out of either reads or writes.
+inline constexpr std::int64_t kStreamedPiece = 768;
+
 /// The hardware prefetcher can follow this many planes, and the run of their cells.
 inline constexpr std::int64_t kFewPlanes = 4;
 
@@ -268,6 +272,9 @@ struct UnstagedGoals {
   /// each of its rows, so it must stay near L1.
   std::int64_t most_converted = 0;
   std::int64_t most_rearranged = 0;
+  /// For conversions that have no such kernel, and stream in pieces instead if the result's rows have this many bytes.
+  plan::TileGoals pieces;
+  std::int64_t least_pieced_row = INT64_MAX;
 };
 
 /// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.

@@ -94,4 +94,11 @@ std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const T
              : find_outlet_tiles(problem, tuning);
 }
 
+bool suits_streamed_pieces(const Problem& problem, const UnstagedGoals& goals) noexcept {
+  if (problem.conversion.is_identity() || problem.axes.empty()) return false;
+  const plan::Axis& row = problem.axes[0];
+  return row.stride == plan::Offsets{problem.src_width(), problem.dst_width()} &&
+         row.extent * problem.dst_width() >= goals.least_pieced_row;
+}
+
 }  // namespace restride::cpu

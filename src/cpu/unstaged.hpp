@@ -24,4 +24,7 @@ struct UnstagedTiles {
 [[nodiscard]] std::optional<UnstagedTiles> find_unstaged_tiles(const plan::Problem& problem, const Tuning& tuning,
                                                                int workers) noexcept;
 
+/// Whether it converts long rows that both sides share, each with one scale and one shift at most.
+[[nodiscard]] bool suits_streamed_pieces(const plan::Problem& problem, const UnstagedGoals& goals) noexcept;
+
 }  // namespace restride::cpu

@@ -92,13 +92,15 @@ template <int kLanes, class One>
   cover_by<kBlock>(count, one, block, aligned);
 }
 
-/// The first element from which the side with wider numbers, and so more accesses, is aligned; or 0 in a short run.
+/// The first element from which the side with wider numbers, and so more accesses, is aligned. It is 0 in a short run,
+/// and if the stores are aligned as it is: see `kShortestAlignedRow`.
 template <class From, class To>
 std::int64_t first_aligned(const std::byte* src, const std::byte* dst, std::int64_t count) noexcept {
   constexpr std::int64_t kLeastCount = 256;
   constexpr std::size_t kWider = sizeof(From) > sizeof(To) ? sizeof(From) : sizeof(To);
   const auto address = reinterpret_cast<std::uintptr_t>(sizeof(From) > sizeof(To) ? src : dst);
-  return count < kLeastCount ? 0 : static_cast<std::int64_t>(-address % kVectorBytes / kWider);
+  if (count < kLeastCount || reinterpret_cast<std::uintptr_t>(dst) % kVectorBytes == 0) return 0;
+  return static_cast<std::int64_t>(-address % kVectorBytes / kWider);
 }
 
 template <class From, class To, Mode kMode>

@@ -84,8 +84,12 @@ void flush(Pump& pump) noexcept {
   fence_streams();
 }
 
+void stream_now(const std::byte* from, std::byte* to, std::int64_t bytes) noexcept {
+  stream_groups(from, to, 0, bytes);
+}
+
 }  // namespace
 
-const PumpKernels kPumpKernels{advance, finish_tile, finish_panel, flush};
+const PumpKernels kPumpKernels{advance, finish_tile, finish_panel, flush, stream_now};
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

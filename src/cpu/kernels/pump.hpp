@@ -98,6 +98,8 @@ struct PumpKernels {
   /// Does what is left to drain, empties the slots and the outlet, and orders the streaming stores before any later
   /// store.
   void (*flush)(Pump& pump) noexcept;
+  /// Streams whole lines at once. A `flush` must follow.
+  void (*stream)(const std::byte* from, std::byte* to, std::int64_t bytes) noexcept;
 };
 
 namespace baseline {

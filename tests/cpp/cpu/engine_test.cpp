@@ -12,6 +12,7 @@
 #include "cpu/converter.hpp"
 #include "cpu/copy_checks.hpp"
 #include "cpu/engine.hpp"
+#include "cpu/kernel_tables.hpp"
 #include "cpu/random_copies.hpp"
 #include "cpu/tiny_copy.hpp"
 #include "explain.hpp"
@@ -107,6 +108,51 @@ TEST_P(Engine, NarrowsLongRowsBeforeRearrangingThem) {
     ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, scale, shift)) << "seed " << seed;
   }
   coverage.expect_each(5);
+}
+
+TEST_P(Engine, CastsSteppedNumbersOnTheirWay) {
+  if (cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "line vectors move several at a time";
+  const std::initializer_list<DType> types{DType::int8,  DType::uint16, DType::int32,   DType::uint32,
+                                           DType::int64, DType::uint64, DType::float32, DType::float64};
+  Coverage coverage{"cast one element at a time", "streaming,", "cached; the next", "threads      3"};
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    Dice dice(seed);
+    const Shape shape{dice.between(1, 3), dice.between(32, 400)};
+    const auto stepped = [&](DType dtype) {
+      const std::int64_t step = dtype.size() * dice.pick({1, 2, -2, 5}) + (dice.one_in(8) ? 17 * dtype.size() + 1 : 0);
+      return TensorView::from_byte_strides(nullptr, dtype, shape,
+                                           {std::abs(step) * (shape[1] + dice.between(0, 1)), step});
+    };
+    const TensorView src_layout = stepped(dice.pick(types));
+    const TensorView dst_layout = stepped(dice.pick(types));
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .saturate = dice.one_in(8)};
+    cpu::Tuning tuning = random_tuning(dice, GetParam());
+    tuning.cached = tuning.streamed = {.tile = dice.between(500, 4000)};
+    const std::string plan = report(Job(src, dst, options, tuning), src, dst, options);
+    if (plan.find("cast one") != std::string::npos) coverage.add(plan);
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src)) << "seed " << seed << '\n' << plan;
+  }
+  coverage.expect_each(5);
+}
+
+TEST_P(Engine, GathersThreeChannelsBetweenGaps) {
+  Coverage coverage{"gather pieces", "cached; the next"};
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 2, 4, 8, 16}));
+    const Shape shape{dice.between(1, 3), dice.between(8, 500), 3};
+    const std::int64_t step = dtype.size() * dice.between(1, 2);
+    const std::int64_t cell = 3 * step + dice.between(1, 20);
+    const TensorView dst = TensorView::from_byte_strides(nullptr, dtype, shape, {cell * 501, cell, step});
+    const TensorView src = random_view(dice, dtype, shape, true);
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, random_tuning(dice, GetParam()), {&coverage}))
+        << "seed " << seed;
+  }
+  coverage.expect_each(10);
 }
 
 TEST_P(Engine, ConvertsAsIfElementByElement) {

@@ -150,6 +150,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.unstaged.shared_traffic = tuning.unstaged.widening_traffic = 0;
   tuning.unstaged.takes_wide_cells = true;
   tuning.unstaged.least_joined_run = tuning.unstaged.least_run = dice.pick({0, 256});
+  tuning.unstaged.least_pieced_row = tuning.unstaged.least_run;
   tuning.strips.avoids_staging = dice.one_in(2);
   tuning.strips.relayed_bytes = dice.pick({0, 200'000});
   tuning.largest_moved_tile = dice.pick({3584, 1 << 20});

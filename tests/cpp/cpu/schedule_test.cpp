@@ -34,9 +34,7 @@ TEST(Schedule, LeavesMoreToANearL3WhereRunsAreFew) {
   const auto aid = [&](std::int64_t l3_mib, const Layout& src, DType to) -> std::string {
     tuning.near_l3_bytes = l3_mib << 20;
     const Job job({nullptr, DType::uint8, src}, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 1}, tuning);
-    return job.schedule.streams || job.schedule.streams_from_registers ? "streams"
-           : job.schedule.prefetches                                   ? "prefetches"
-                                                                       : "none";
+    return job.schedule.is_streamed() ? "streams" : job.schedule.prefetches ? "prefetches" : "none";
   };
   const auto pixels = [](std::int64_t rows) { return Layout::contiguous({rows, 1 << 14, 3}); };
 
@@ -105,6 +103,38 @@ TEST(Schedule, KeepsMoreInL3OnSeveralThreadsAndIfItWidens) {
   EXPECT_FALSE(streams(DType::float16, DType::float32, 36, 1));
   EXPECT_TRUE(streams(DType::float16, DType::float32, 44, 1));
   EXPECT_FALSE(streams(DType::float16, DType::float32, 44, 2));
+}
+
+TEST(Schedule, StreamsInPiecesOnlyLongSharedRowsWithUniformCoefficients) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = cpu::Isa::baseline;
+  tuning.unstaged = {.traffic = 0, .sequential_traffic = 0, .least_pieced_row = 2048};
+  const auto has_pieces = [&](std::int64_t row, std::int64_t step, const CopyOptions& options = {}) {
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {100'000, row}, {2000, step});
+    const TensorView dst(nullptr, DType::float32, Layout::contiguous(src.shape()));
+    return Job(src, dst, options, tuning).schedule.streams_in_pieces;
+  };
+  const auto scales = [](const Shape& shape) { return TensorView(nullptr, DType::float32, Layout::contiguous(shape)); };
+  EXPECT_TRUE(has_pieces(512, 1));
+  EXPECT_FALSE(has_pieces(511, 1));
+  EXPECT_FALSE(has_pieces(512, 2));
+  EXPECT_TRUE(has_pieces(512, 1, {.scale = scales({100'000, 1})}));
+  EXPECT_FALSE(has_pieces(512, 1, {.scale = scales({512})}));
+}
+
+TEST(Schedule, LeavesOneSteppedRunToTheHardwareOnlyWithANearL3) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.isa = cpu::Isa::baseline;
+  tuning.follows_strides = false;
+  const auto prefetches = [&](std::int64_t planes) {
+    const Layout src = Layout::contiguous({planes, 1 << 24}).swap_axes(0, 1);
+    const TensorView dst = TensorView::from_byte_strides(nullptr, DType::float32, src.shape(), {8 * planes, 8});
+    return Job({nullptr, DType::float32, src}, dst, {.threads = 1}, tuning).schedule.prefetches;
+  };
+  EXPECT_TRUE(prefetches(1));
+  tuning.near_l3_bytes = 32 << 20;
+  EXPECT_FALSE(prefetches(1));
+  EXPECT_TRUE(prefetches(3));
 }
 
 TEST(Schedule, StreamsSoonerPastAFarL3) {

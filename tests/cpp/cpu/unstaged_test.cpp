@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "convert/route.hpp"
 #include "cpu/conversion_checks.hpp"
 #include "cpu/copy_checks.hpp"
 #include "cpu/kernel_tables.hpp"
@@ -222,6 +223,44 @@ TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
       }
     }
   }
+}
+
+TEST_P(Engine, StreamsConversionsInPieces) {
+  const std::initializer_list<DType> types{DType::boolean, DType::uint8,   DType::int16,   DType::int32.swapped(),
+                                           DType::int64,   DType::float16, DType::float32, DType::float64};
+  Coverage coverage{"a few lines at a time", "scale, plus", "complex128", "threads      3"};
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    const Shape shape{dice.between(2, dice.pick({40, 2500})), dice.between(1, 5)};
+    const TensorView src_layout = view_in_order(dice, dice.pick(types), shape, {0, 1}, dice.pick({0, 8}));
+    const DType to = dice.one_in(8) ? DType::complex128 : dice.pick(types);
+    const TensorView dst_layout = view_in_order(dice, to, shape, {0, 1}, dice.pick({0, 0, 3, 16}));
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+
+    std::array<float, 5> numbers{0.5F, -3, 1e-3F, 7, 40};
+    const TensorView per_row = TensorView::from_byte_strides(numbers.data(), DType::float32, shape, {0, 4});
+    CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .saturate = dice.one_in(3)};
+    // The oracle reads coefficients in the type of the arithmetic.
+    const auto suits_float32 = [](DType type) {
+      return type != DType::boolean && convert::fits_float32(type.scalar());
+    };
+    if (suits_float32(src.dtype()) && suits_float32(to) && dice.one_in(2)) options.scale = options.shift = per_row;
+    cpu::Tuning tuning = tuning_for_registers(dice, GetParam());
+    tuning.unstaged.least_run = INT64_MAX;
+    tuning.unstaged.least_pieced_row = 0;
+    tuning.unstaged.pieces = {dice.between(1, 20'000), dice.between(1, 4000)};
+    const Job job(src, dst, options, tuning);
+    if (job.problem.conversion.is_identity()) continue;
+    ASSERT_TRUE(job.schedule.streams_in_pieces) << "seed " << seed;
+    const std::string plan = report(job, src, dst, options);
+    coverage.add(plan);
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, per_row, per_row)) << "seed " << seed << '\n'
+                                                                                        << plan;
+  }
+  coverage.expect_each(10);
 }
 
 }  // namespace
