@@ -102,6 +102,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = caches.l1 / 4, .panel_run = 32 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 1 * kKiB;
   tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
+  tuning.follows_strides = true;
   tuning.stream_plane_bytes = 2 * kPageBytes;
   tuning.unstaged.takes_wide_cells = true;
   tuning.unstaged.traffic = tuning.stream_bytes;
@@ -169,7 +170,6 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.least_cached_row = 704;
   tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
   tuning.unstaged.shared_traffic = caches.near_l3 / 4;
-  tuning.follows_strides = true;
   // Planning takes microseconds once a copy has pushed its code out of L2.
   tuning.lone_untiled_traffic = caches.near_l3 / 2;
   tuning.lengthens_moved_tiles = true;
