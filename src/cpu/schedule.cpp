@@ -245,7 +245,7 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
   if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
   // One at a time, elements are stored so slowly that the hardware prefetcher keeps up: with a few runs of bytes, and
-  // on AMD with one of wider numbers.
+  // beside a near L3 with a single run of wider numbers on each side.
   const bool stores_singly =
       row_bytes == problem.dst_width() && row_bytes < kLaneBytes && !move_kernels(isa).has_line_vectors;
   const bool keeps_up =

@@ -128,6 +128,7 @@ void TileConversion::convert_side_by_side(const plan::Pointers& tile) const noex
 
 void TileConversion::stream_in_pieces(const plan::Pointers& tile) const noexcept {
   const StandardFloatMode mode;
+  static_assert(kStreamedPiece % kLineBytes == 0, "a piece is rounded up to whole lines");
   // Within one page: see `kShortestAlignedRow`.
   alignas(std::bit_ceil(std::size_t{kStreamedPiece})) std::array<std::byte, kStreamedPiece> piece;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
@@ -148,8 +149,8 @@ void TileConversion::stream_in_pieces(const plan::Pointers& tile) const noexcept
       convert(done, count, piece.data());
       pump_kernels_->stream(piece.data(), to + done * dst_width_, count * dst_width_);
     }
-    convert(0, begin, to);
-    convert(end, row_length_ - end, to + end * dst_width_);
+    if (begin != 0) convert(0, begin, to);
+    if (end != row_length_) convert(end, row_length_ - end, to + end * dst_width_);
   });
 }
 

@@ -44,8 +44,8 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   const std::int64_t dst_width = problem.dst_width();
   const bool converts = !problem.conversion.is_identity() && !schedule.narrows_first;
   const bool casts_in_steps = SteppedCast::is_worthwhile(tile, problem, schedule.isa);
-  const bool scatters = schedule.scatters || (converts && !casts_in_steps && !schedule.is_streamed() &&
-                                              !has_rows_to_convert(tile, kDst, dst_width));
+  const bool lacks_rows = converts && !schedule.is_streamed() && !has_rows_to_convert(tile, kDst, dst_width);
+  const bool scatters = !casts_in_steps && (schedule.scatters || lacks_rows);
   stages_result_ = schedule.streams || scatters;
 
   const Uses uses = !problem.conversion.is_identity() && elements_ == problem.elements ? Uses::one : Uses::many;

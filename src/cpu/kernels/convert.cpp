@@ -93,7 +93,7 @@ template <int kLanes, class One>
 }
 
 /// The first element from which the side with wider numbers, and so more accesses, is aligned. It is 0 in a short run,
-/// and if the stores are aligned as it is: see `kShortestAlignedRow`.
+/// and if the stores are already aligned: see `kShortestAlignedRow`.
 template <class From, class To>
 std::int64_t first_aligned(const std::byte* src, const std::byte* dst, std::int64_t count) noexcept {
   constexpr std::int64_t kLeastCount = 256;
