@@ -45,7 +45,8 @@ consteval SteppedCast::Kernel kernel_for() {
 
 template <int... kPairs>
 consteval auto list_kernels(std::integer_sequence<int, kPairs...> /*pairs*/) {
-  return std::array{kernel_for<Scalar(kPairs / kNumberTypes), Scalar(kPairs % kNumberTypes)>()...};
+  return std::array<SteppedCast::Kernel, sizeof...(kPairs)>{
+      kernel_for<Scalar(kPairs / kNumberTypes), Scalar(kPairs % kNumberTypes)>()...};
 }
 
 SteppedCast::Kernel find_stepped_kernel(const convert::Conversion& conversion) noexcept {
