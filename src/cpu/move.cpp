@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "cpu/banded_blocks.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/square_order.hpp"
@@ -89,8 +90,11 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
     program_ = *padded;
   } else if (auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
-    if (kernels_->has_line_vectors && box.width != 3)
+    if (!kernels_->has_line_vectors) {
+      transposition->blocks = cut_banded_blocks(*transposition, goals, arena);
+    } else if (box.width != 3) {
       transposition->order = order_squares(*transposition, goals.squares, arena);
+    }
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, *kernels_, arena)) {
     program_ = *thin;
@@ -107,7 +111,7 @@ std::int64_t Move::room_for(std::span<const Axis> axes, const MoveGoals& goals) 
   const std::int64_t loops = Arena::room_for<Loop>(static_cast<std::int64_t>(axes.size()) + 1);
   const std::int64_t rows = Arena::room_for<std::int64_t>(std::min(count_elements(axes) + 1, kMostTransposedRows));
   const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kMaxShuffleTerms) + loops;
-  return std::max(rows + loops + room_for_squares(goals.squares), kMaxShuffles * shuffle);
+  return std::max(rows + loops + room_for_squares(goals.squares) + room_for_bands(goals), kMaxShuffles * shuffle);
 }
 
 void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept {
@@ -134,6 +138,7 @@ std::string Move::describe() const {
   if (const auto* transposition = std::get_if<Transposition>(&program_)) {
     const char* const way = transposition->padded_step != 0           ? "padded squares"
                             : transposition->order.staging != nullptr ? "staged squares"
+                            : transposition->blocks.room != nullptr   ? "bands"
                                                                       : "registers";
     return detail::concat("transpose ", transposition->from_row_count, " x ", transposition->to_row_count, " ",
                           transposition->width, "-byte elements in ", way);

@@ -221,7 +221,8 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   goals.panel = 0;
   // A tile that is the whole copy has few runs whatever its order.
   const bool is_sequential = tile.are_few() && count_elements(box) < problem.elements;
-  const bool lengthens = tuning.lengthens_moved_tiles && !prefetches && problem.conversion.is_identity();
+  const bool lengthens =
+      problem.src_width() <= tuning.widest_lengthened && !prefetches && problem.conversion.is_identity();
   if (lengthens && !is_sequential) goals.src_run = resident_row_bytes(problem.src_width());
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.

@@ -120,6 +120,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.cached_strip_bytes = 0;
   tuning.unstaged.shared_traffic = caches.near_l3 / 2;
   tuning.unstaged.least_pieced_row = 2 * kKiB;
+  tuning.widest_lengthened = 1;
   tuning.largest_moved_tile = kPageBytes * 7 / 8;
   StripGoals& strips = tuning.strips;
   const std::int64_t panel = near_panel_bytes(caches);
@@ -172,7 +173,7 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.unstaged.shared_traffic = caches.near_l3 / 4;
   // Planning takes microseconds once a copy has pushed its code out of L2.
   tuning.lone_untiled_traffic = caches.near_l3 / 2;
-  tuning.lengthens_moved_tiles = true;
+  tuning.widest_lengthened = INT64_MAX;
   tuning.moves.squares = {
       .is_always = true, .most_abreast = 4, .most_rows = 64, .most_in_set = 8, .most_unstaged_in_set = 12};
   tuning.strips.prefetched.ragged_rows = tuning.strips.prefetched.rows;
@@ -235,6 +236,7 @@ Tuning tune(Isa isa, const Caches& caches) noexcept {
            .most_converted = caches.l2 / 8,
            .most_rearranged = caches.l1 * 3 / 2,
            .pieces = {.src_run = 64 * kKiB, .dst_run = 4 * kKiB}},
+      .moves = {.takes_bands = isa != Isa::avx512},
       .strips = {.src_run = caches.l2 >= 2 * kMiB ? 2 * kPageBytes : kPageBytes,
                  .short_src_run = 256,
                  .least_read = 10 * kPageBytes,

@@ -96,7 +96,7 @@ inline constexpr std::int64_t kSelfStreamedTiles = 16;
 inline constexpr std::int64_t kLongestCachedSide = 128;
 
 /// But if the whole copy fits in L2, its rows in the destination may be this long, in bytes or elements. Their partial
-/// lines are loaded once for each tile that shares them. See also `Tuning::lengthens_moved_tiles`.
+/// lines are loaded once for each tile that shares them. See also `Tuning::widest_lengthened`.
 inline constexpr std::int64_t kResidentRowBytes = 1024;
 inline constexpr std::int64_t kLongestResidentRow = 512;
 
@@ -123,6 +123,13 @@ inline constexpr std::int64_t kCrowdingPitch = 1024;
 
 /// This many rows of a strip in one set of L1 leave no room for anything else.
 inline constexpr int kCrowdingRows = 8;
+
+/// In bytes. The blocks of a banded transposition are about as large as L1. Their columns are long enough for the
+/// hardware prefetcher, and leave their rows room to be so too.
+inline constexpr std::int64_t kBandedBlockBytes = 32 << 10;
+inline constexpr std::int64_t kLongestBandedColumn = 512;
+/// Shorter ones cost more to start than a crowded source does.
+inline constexpr std::int64_t kShortestBandedColumn = 128;
 
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;
@@ -247,6 +254,8 @@ struct SquareGoals {
 /// How a `Move` between the operands themselves suits the processor.
 struct MoveGoals {
   SquareGoals squares{};
+  /// Whether a transposition whose rows crowd L1 passes through bands, if there are no line vectors.
+  bool takes_bands = false;
   /// See `Gather::calls_libc`.
   std::int64_t least_libc_row = INT64_MAX;
 };
@@ -340,8 +349,9 @@ struct Tuning {
 
   /// Tiles for plain stores.
   plan::TileGoals cached;
-  /// Whether those of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides.
-  bool lengthens_moved_tiles = false;
+  /// Those of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
+  /// elements have up to this many bytes.
+  std::int64_t widest_lengthened = 0;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
   /// In bytes, if they convert nothing. Their stores may lie anywhere: see `kShortestAlignedRow`.

@@ -53,6 +53,21 @@ struct SquareOrder {
   std::byte* staging = nullptr;
 };
 
+/// A lane's worth. But sixteen rows of bytes would outnumber the registers.
+[[gnu::always_inline]] constexpr int rows_in_band(std::int64_t width) noexcept {
+  return width == 1 ? kLaneBytes / 2 : kLaneBytes / static_cast<int>(width);
+}
+
+/// The parts of a matrix that pass through bands in turn: see `transpose_banded.hpp`.
+struct BandedBlocks {
+  /// For one of them, and a line more for each band; or null if there are none. Both sides of the matrix then have rows
+  /// of the widest vector, and `MoveKernels::has_line_vectors` is false.
+  std::byte* room = nullptr;
+  /// In elements; whole lines.
+  std::int64_t height = 0;
+  std::int64_t breadth = 0;
+};
+
 /// Transposes a matrix at each position. Rows that are found by table may be made of many axes.
 struct Transposition {
   Loops nest;
@@ -70,6 +85,7 @@ struct Transposition {
   std::int64_t from_pitch = 0;
   std::int64_t to_pitch = 0;
   SquareOrder order{};
+  BandedBlocks blocks{};
 };
 
 /// More planes would evict each other from L1.

@@ -6,6 +6,7 @@
 
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
+#include "cpu/kernels/transpose_banded.hpp"
 #include "cpu/kernels/transpose_flat.hpp"
 #include "cpu/kernels/transpose_square.hpp"
 #include "cpu/kernels/transpose_staged.hpp"
@@ -147,14 +148,14 @@ bool suits_squares(const Transposition& program) noexcept {
   // Where a line takes two vectors, squares pay if other rows would evict it in between. Elements of two bytes need
   // only a pitch of whole lines.
   const std::int64_t pitch = is_listed ? program.to_rows[1] - program.to_rows[0] : program.to_pitch;
-  return pitch % (Width == 2 ? kLine : Width == 1 ? kCacheWayBytes / kCacheWays : kCacheWayBytes) == 0;
+  return pitch % (Width == 2 ? kLine : kCacheWayBytes / kCacheWays) == 0;
 }
 
 template <int Width>
 void transpose_width(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   const std::int64_t height = program.from_row_count;
   const std::int64_t breadth = program.to_row_count;
-  constexpr bool kHasSquares = kWidestBytes == kLine || (kLanes > 1 && Width <= 4);
+  constexpr bool kHasSquares = kWidestBytes == kLine || (kLanes > 1 && Width <= 2);
   constexpr int kSquareLanes = kHasSquares ? kLine / kLaneBytes : kLanes;
   const bool by_squares = kHasSquares && suits_squares<Width>(program);
   const bool is_listed = program.from_rows != nullptr;
@@ -177,6 +178,13 @@ void transpose_width(const Transposition& program, const std::byte* from, std::b
     if constexpr (Width >= 4) {
       if (!is_listed && is_worth_wrapping<Width>(spaced_in, spaced_out, height, breadth)) {
         return transpose_wrapped<Width>(spaced_in, spaced_out, height, breadth, abreast, progress);
+      }
+    }
+#else
+    if constexpr (Width < kLaneBytes) {
+      if (const BandedBlocks& blocks = program.blocks; blocks.room != nullptr) {
+        if (is_listed) return transpose_banded<Width>(listed_in, listed_out, height, breadth, blocks, progress);
+        return transpose_banded<Width>(spaced_in, spaced_out, height, breadth, blocks, progress);
       }
     }
 #endif

@@ -240,10 +240,11 @@ TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.isa = GetParam();
   Coverage coverage = GetParam() == cpu::Isa::avx512 ? Coverage{"elements in registers", "elements in staged squares"}
-                                                     : Coverage{"elements in registers"};
+                                                     : Coverage{"elements in registers", "elements in bands"};
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
-    tuning.moves.squares = {.is_always = dice.one_in(2), .most_unstaged_in_set = 12};
+    tuning.moves.takes_bands = dice.one_in(2);
+    tuning.moves.squares = {.is_always = tuning.moves.takes_bands, .most_unstaged_in_set = 12};
     const std::int64_t width = dice.pick({1, 2, 4});
     const auto side = [&](std::int64_t least, std::int64_t most) {
       return plan::round_up(dice.between(least, most), dice.pick({1, 64})) / width;
@@ -256,6 +257,28 @@ TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
     ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
   }
   coverage.expect_each(80);
+}
+
+// Rows and columns end anywhere in a vector, start anywhere in a line, and make one block or several.
+TEST_P(Engine, TransposesThroughBands) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.moves.takes_bands = true;
+  tuning.most_gathered_pieces = 0;
+  Coverage coverage{"1-byte elements in bands", "2-byte elements in bands", "4-byte elements in bands",
+                    "8-byte elements in bands"};
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    tuning.untiled_traffic = dice.pick({0, 1 << 22});
+    const std::int64_t width = dice.pick({1, 2, 4, 8});
+    const auto side = [&] { return dice.between(32, dice.pick({200, 1100})) / width; };
+    const Shape shape{side(), side()};
+    const auto pitch = [&] { return dice.pick({-1, 1}) * (4096 + dice.pick<std::int64_t>({0, 0, 1, -width, width})); };
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, {width, pitch()});
+    const TensorView dst = TensorView::from_byte_strides(nullptr, src.dtype(), shape, {pitch(), width});
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  if (GetParam() != cpu::Isa::avx512) coverage.expect_each(30);
 }
 
 TEST_P(Engine, FillsRowsOfEveryLengthWithOneElementEach) {

@@ -157,9 +157,10 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.cached_strip_bytes = dice.one_in(2) ? 0 : INT64_MAX;
   tuning.plain_strip_bytes = tuning.least_cached_row = 0;
   tuning.untiled_traffic = tuning.untiled_row_traffic = tuning.lone_untiled_traffic = dice.one_in(12) ? 1 << 18 : 0;
-  tuning.lengthens_moved_tiles = dice.one_in(6);
+  tuning.widest_lengthened = dice.one_in(6) ? INT64_MAX : 0;
   tuning.moves.squares = {dice.one_in(2), dice.pick({1, 2, 4}), dice.pick({64, 256}), dice.pick({8, 99}),
                           dice.pick({0, 12})};
+  tuning.moves.takes_bands = true;
   tuning.moves.least_libc_row = 1000;
   if (dice.one_in(3)) return tuning;
   tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};

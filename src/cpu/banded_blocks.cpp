@@ -1,0 +1,84 @@
+#include "cpu/banded_blocks.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cpu/squares.hpp"
+
+namespace restride::cpu {
+
+using plan::ceil_div;
+using plan::kLineBytes;
+
+namespace {
+
+constexpr std::int64_t kMostBands = kLongestBandedColumn / kLaneBytes;
+constexpr std::int64_t kRoomForBlock = kBandedBlockBytes + kMostBands * kLineBytes;
+
+/// One side of a matrix.
+struct Rows {
+  const std::int64_t* table;
+  std::int64_t pitch;
+  std::int64_t count;
+
+  [[nodiscard]] std::int64_t from_first_to(std::int64_t row) const noexcept {
+    return table != nullptr ? table[row] - table[0] : row * pitch;
+  }
+
+  /// Whether more of a square's rows share a set of L1 with its first than the set can hold.
+  [[nodiscard]] bool crowd_l1(std::int64_t width) const noexcept {
+    // Counting would cost a small copy a tenth of its time.
+    if (table == nullptr && std::abs(pitch) <= kAliasingPitch) return false;
+    const std::int64_t side = std::min(std::max<std::int64_t>(cells_per_line(width), 2 * kCrowdingRows), count);
+    int rivals = 0;
+    for (std::int64_t row = 1; row < side; ++row) {
+      const std::int64_t distance = std::abs(from_first_to(row));
+      if (distance > kLineBytes && (distance + kLineBytes) % kPageBytes <= 2 * kLineBytes) ++rivals;
+    }
+    return rivals >= kCrowdingRows;
+  }
+
+  /// If both sides do, as in a square of 2^n + 1, many elements have the same place in their pages before and after.
+  /// A load then waits for a recent store that only seems to be to its address.
+  [[nodiscard]] bool advance_by_one_element(std::int64_t width) const noexcept {
+    const std::int64_t period = width == 8 ? 2 * kCrowdingPitch : kCrowdingPitch;
+    return count >= 2 * kCrowdingRows && (from_first_to(1) - width) % period == 0;
+  }
+};
+
+bool gains_by_bands(const Transposition& program) noexcept {
+  const std::int64_t width = program.width;
+  const Rows source{program.from_rows, program.from_pitch, program.from_row_count};
+  const Rows result{program.to_rows, program.to_pitch, program.to_row_count};
+  if (width == 3 || width == kLaneBytes || std::min(source.count, result.count) * width < kMaxLanes * kLaneBytes) {
+    return false;
+  }
+  // Bytes start two columns at a time, and lose most without bands.
+  const bool has_long_columns = width == 1 || source.count * width >= kShortestBandedColumn;
+  return result.crowd_l1(width) || (has_long_columns && source.crowd_l1(width)) ||
+         (source.advance_by_one_element(width) && result.advance_by_one_element(width));
+}
+
+/// The size of the fewest equal parts of `all` elements that have up to `most`, in whole lines.
+std::int64_t share_of(std::int64_t all, std::int64_t most, std::int64_t width) noexcept {
+  const std::int64_t per_line = cells_per_line(width);
+  const std::int64_t lines = ceil_div(all, per_line);
+  return ceil_div(lines, ceil_div(lines, most / per_line)) * per_line;
+}
+
+}  // namespace
+
+std::int64_t room_for_bands(const MoveGoals& goals) noexcept {
+  return goals.takes_bands ? Arena::room_for<std::byte>(kRoomForBlock) : 0;
+}
+
+BandedBlocks cut_banded_blocks(const Transposition& program, const MoveGoals& goals, Arena& arena) noexcept {
+  if (!goals.takes_bands || !gains_by_bands(program)) return {};
+  const std::int64_t width = program.width;
+  const std::int64_t height = share_of(program.from_row_count, kMostBands * rows_in_band(width), width);
+  return {.room = arena.take<std::byte>(kRoomForBlock),
+          .height = height,
+          .breadth = share_of(program.to_row_count, kBandedBlockBytes / (height * width), width)};
+}
+
+}  // namespace restride::cpu
