@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "cpu/banded_blocks.hpp"
+#include "cpu/crowding.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/square_order.hpp"
@@ -91,7 +91,7 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
     program_ = *padded;
   } else if (auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
     if (!kernels_->has_line_vectors) {
-      transposition->blocks = cut_banded_blocks(*transposition, goals, arena);
+      avoid_crowding(*transposition, goals, arena);
     } else if (box.width != 3) {
       transposition->order = order_squares(*transposition, goals.squares, arena);
     }

@@ -127,9 +127,9 @@ inline constexpr int kCrowdingRows = 8;
 /// In bytes. The blocks of a banded transposition are about as large as L1. Their columns are long enough for the
 /// hardware prefetcher, and leave their rows room to be so too.
 inline constexpr std::int64_t kBandedBlockBytes = 32 << 10;
-inline constexpr std::int64_t kLongestBandedColumn = 512;
-/// Shorter ones cost more to start than a crowded source does.
-inline constexpr std::int64_t kShortestBandedColumn = 128;
+inline constexpr std::int64_t kLongestBandedRun = 512;
+/// In elements. Shorter columns cost more to start than a crowded source does.
+inline constexpr std::int64_t kShortestBandedColumn = 40;
 
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;

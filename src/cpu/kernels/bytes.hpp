@@ -37,6 +37,23 @@ template <class T>
   return value;
 }
 
+/// The same for a vector. Compilers would load it again for each use.
+template <class Vector>
+[[gnu::always_inline]] inline Vector in_register(Vector vector) noexcept {
+#ifdef __x86_64__
+  asm("" : "+x"(vector));
+#endif
+  return vector;
+}
+
+/// Compilers would start later loads first, and run out of registers.
+template <class Vector>
+[[gnu::always_inline]] inline void finish_before_loads([[maybe_unused]] Vector& vector) noexcept {
+#ifdef __x86_64__
+  asm volatile("" : "+x"(vector) : : "memory");
+#endif
+}
+
 template <int Size>
 [[gnu::always_inline]] inline Bytes<Size> load(const void* from) noexcept {
   Bytes<Size> vector;

@@ -86,6 +86,8 @@ struct Transposition {
   std::int64_t to_pitch = 0;
   SquareOrder order{};
   BandedBlocks blocks{};
+  /// Whether the rows of the source are known to stay in L1 while a line of each is transposed.
+  bool is_uncrowded = false;
 };
 
 /// More planes would evict each other from L1.

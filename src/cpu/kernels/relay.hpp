@@ -33,10 +33,7 @@ struct RelayBlock {
     using Vector = typename bytes::VectorOf<Word<Cells::kWidth>, kVectorBytes>::type;
     Vector vectors[kRows];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
 #pragma GCC unroll 16
-    for (int i = 0; i < kRows; ++i) {
-      vectors[i] = Vector(Cells::load(from + rows[i]));
-      asm("" : "+x"(vectors[i]));  // Or the compiler loads it again for each use.
-    }
+    for (int i = 0; i < kRows; ++i) vectors[i] = bytes::in_register(Vector(Cells::load(from + rows[i])));
     transpose_lanes(vectors);
 #pragma GCC unroll 16
     for (int i = 0; i < kRows; ++i) {

@@ -24,10 +24,7 @@ struct BandedBlock {
                                                       std::byte* band) noexcept {
     Vector vectors[kRows];
 #pragma GCC unroll 8
-    for (int i = 0; i < kRows; ++i) {
-      vectors[i] = Vector(bytes::load<kVectorBytes>(rows[i] + at));
-      asm("" : "+x"(vectors[i]));  // Or the compiler loads it again for each use.
-    }
+    for (int i = 0; i < kRows; ++i) vectors[i] = bytes::in_register(Vector(bytes::load<kVectorBytes>(rows[i] + at)));
     zip_lanes<kLaneCells>(vectors);
 #pragma GCC unroll 8
     for (int i = 0; i < kRows; ++i) bytes::store(band + i * kVectorBytes, vectors[i]);

@@ -15,12 +15,10 @@ template <int Width>
   constexpr int kN = kLaneBytes / Width;
   using Vector = typename bytes::VectorOf<Word<Width>, kVectorBytes>::type;
   Vector rows[kN];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
-#pragma GCC unroll 16
-  for (int i = 0; i < kN; ++i) {
+  load_and_transpose_lanes(rows, [&](int /*i*/) __attribute__((always_inline)) {
     const std::byte* const row = from.take();
-    rows[i] = Vector(bytes::load_lanes<kLanes>([&](int lane) { return row + lane * apart * Width; }));
-  }
-  transpose_lanes(rows);
+    return bytes::load_lanes<kLanes>([&](int lane) { return row + lane * apart * Width; });
+  });
 #pragma GCC unroll 2
   for (int lane = 0; lane < kLanes; ++lane) {
     ListedRows<std::byte> columns = to.at(lane * apart, 0);

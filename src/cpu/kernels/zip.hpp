@@ -13,6 +13,12 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
+#if defined(__x86_64__) && !defined(RESTRIDE_HAS_LINE_VECTORS)
+inline constexpr int kVectorRegisters = 16;
+#else
+inline constexpr int kVectorRegisters = 32;
+#endif
+
 template <int Width>
 using Word = std::conditional_t<
     Width == 1, std::uint8_t,
@@ -50,6 +56,35 @@ template <int N, int Rows, class Vector>
 template <int N, class Vector>
 [[gnu::always_inline]] inline void transpose_lanes(Vector (&rows)[N]) noexcept {
   zip_lanes<N>(rows);
+}
+
+/// The same for the rows that `load(i)` gives in turn. If they would leave no register free, half are zipped before
+/// the others are loaded.
+template <int N, class Vector>
+[[gnu::always_inline]] inline void load_and_transpose_lanes(Vector (&columns)[N], const auto& load) noexcept {
+  if constexpr (N < kVectorRegisters) {
+#pragma GCC unroll 16
+    for (int i = 0; i < N; ++i) columns[i] = Vector(load(i));
+    transpose_lanes(columns);
+  } else {
+    Vector halves[2][N / 2];
+#pragma GCC unroll 2
+    for (int half = 0; half < 2; ++half) {
+#pragma GCC unroll 8
+      for (int i = 0; i < N / 2; ++i) halves[half][i] = Vector(load(half * N / 2 + i));
+      zip_lanes<N>(halves[half]);
+#pragma GCC unroll 8
+      for (int i = 0; i < N / 2 && half == 0; ++i) bytes::finish_before_loads(halves[0][i]);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < N / 2; ++i) {
+      using Words = typename bytes::VectorOf<std::uint64_t, sizeof(Vector)>::type;
+      Words pair[] = {Words(halves[0][i]), Words(halves[1][i])};
+      transpose_lanes(pair);
+      columns[2 * i] = Vector(pair[0]);
+      columns[2 * i + 1] = Vector(pair[1]);
+    }
+  }
 }
 
 // NOLINTEND(modernize-avoid-c-arrays)

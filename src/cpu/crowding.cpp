@@ -1,4 +1,4 @@
-#include "cpu/banded_blocks.hpp"
+#include "cpu/crowding.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -12,7 +12,7 @@ using plan::kLineBytes;
 
 namespace {
 
-constexpr std::int64_t kMostBands = kLongestBandedColumn / kLaneBytes;
+constexpr std::int64_t kMostBands = kLongestBandedRun / kLaneBytes;
 constexpr std::int64_t kRoomForBlock = kBandedBlockBytes + kMostBands * kLineBytes;
 
 /// One side of a matrix.
@@ -46,16 +46,11 @@ struct Rows {
   }
 };
 
-bool gains_by_bands(const Transposition& program) noexcept {
-  const std::int64_t width = program.width;
-  const Rows source{program.from_rows, program.from_pitch, program.from_row_count};
-  const Rows result{program.to_rows, program.to_pitch, program.to_row_count};
-  if (width == 3 || width == kLaneBytes || std::min(source.count, result.count) * width < kMaxLanes * kLaneBytes) {
-    return false;
-  }
+bool gains_by_bands(const Rows& source, const Rows& result, std::int64_t width, bool is_source_crowded) noexcept {
+  if (std::min(source.count, result.count) * width < kMaxLanes * kLaneBytes) return false;
   // Bytes start two columns at a time, and lose most without bands.
-  const bool has_long_columns = width == 1 || source.count * width >= kShortestBandedColumn;
-  return result.crowd_l1(width) || (has_long_columns && source.crowd_l1(width)) ||
+  const bool has_long_columns = width == 1 || source.count >= kShortestBandedColumn;
+  return (is_source_crowded && has_long_columns) || result.crowd_l1(width) ||
          (source.advance_by_one_element(width) && result.advance_by_one_element(width));
 }
 
@@ -72,13 +67,17 @@ std::int64_t room_for_bands(const MoveGoals& goals) noexcept {
   return goals.takes_bands ? Arena::room_for<std::byte>(kRoomForBlock) : 0;
 }
 
-BandedBlocks cut_banded_blocks(const Transposition& program, const MoveGoals& goals, Arena& arena) noexcept {
-  if (!goals.takes_bands || !gains_by_bands(program)) return {};
+void avoid_crowding(Transposition& program, const MoveGoals& goals, Arena& arena) noexcept {
   const std::int64_t width = program.width;
-  const std::int64_t height = share_of(program.from_row_count, kMostBands * rows_in_band(width), width);
-  return {.room = arena.take<std::byte>(kRoomForBlock),
-          .height = height,
-          .breadth = share_of(program.to_row_count, kBandedBlockBytes / (height * width), width)};
+  if (width == 3 || width == kLaneBytes) return;
+  const Rows source{program.from_rows, program.from_pitch, program.from_row_count};
+  const Rows result{program.to_rows, program.to_pitch, program.to_row_count};
+  program.is_uncrowded = !source.crowd_l1(width);
+  if (!goals.takes_bands || !gains_by_bands(source, result, width, !program.is_uncrowded)) return;
+  const std::int64_t height = share_of(source.count, kMostBands * rows_in_band(width), width);
+  program.blocks = {.room = arena.take<std::byte>(kRoomForBlock),
+                    .height = height,
+                    .breadth = share_of(result.count, kBandedBlockBytes / (height * width), width)};
 }
 
 }  // namespace restride::cpu
