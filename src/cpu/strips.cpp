@@ -100,11 +100,19 @@ SquareKernel find_squares(const Strips& strips, const convert::Conversion& conve
   return has_lone_numbers(strips) ? casting_squares(isa, conversion) : SquareKernel{};
 }
 
-StripKernel find_relay(const Strips& strips, const convert::Conversion& conversion, Isa isa) noexcept {
+/// Bytes and short rows gain from a relay only where its turns fill the waits between columns.
+bool repays_moving_relay(const Strips& strips, const StripGoals& goals) noexcept {
+  if (!suits_lanes(strips)) return true;
+  const bool waits = strips.matrices.across[0].stride[plan::kDst] % kAliasingPitch == 0;
+  if (strips.width == 1) return waits && src_pitch(strips) < goals.least_banded_pitch;
+  return waits || strips.matrices.breadth * strips.width >= kShortestRelayedRow;
+}
+
+StripKernel find_relay(const Strips& strips, const convert::Conversion& conversion, const StripGoals& goals,
+                       Isa isa) noexcept {
   if (strips.is_stepped()) return nullptr;
   if (!conversion.is_identity()) return has_lone_numbers(strips) ? casting_relay(isa, conversion) : nullptr;
-  const bool is_short = strips.matrices.breadth * strips.width < kShortestRelayedRow;
-  return is_short && suits_lanes(strips) ? nullptr : moving_relay(isa, strips.width, strips.matrices.src_step);
+  return repays_moving_relay(strips, goals) ? moving_relay(isa, strips.width, strips.matrices.src_step) : nullptr;
 }
 
 bool narrows_in_registers(const Strips& strips) noexcept {
@@ -117,6 +125,13 @@ bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap)
   const bool may_be_short = may_wrap && column * matrices.breadth >= kSmallestShortMatrix;
   return matrices.breadth * matrices.src_step >= goals.least_row &&
          (column >= goals.least_column || (may_be_short && column >= goals.least_wrapped_column));
+}
+
+/// Without line vectors, tiles are quicker than all but these.
+bool suits_short_columns(const Strips& strips, const MoveKernels& kernels) noexcept {
+  const Matrices& matrices = strips.matrices;
+  const bool columns_adjoin = matrices.across[0].stride[plan::kDst] == matrices.height * strips.dst_width;
+  return kernels.has_line_vectors || (strips.relay != nullptr && columns_adjoin && !has_gaps_in_source(strips));
 }
 
 bool suits_kernels(const Strips& strips) noexcept {
@@ -204,7 +219,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   if (!has_long_runs(strips, goals, strips.is_in_phase)) return std::nullopt;
   choose_reader(strips, move_kernels(isa));
   if (goals.avoids_staging) strips.squares = find_squares(strips, problem.conversion, isa);
-  if (goals.relayed_bytes != 0) strips.relay = find_relay(strips, problem.conversion, isa);
+  if (goals.relayed_bytes != 0) strips.relay = find_relay(strips, problem.conversion, goals, isa);
   if (strips.relay != nullptr) strips.row_grain = relayed_height(strips.dst_width) / 4;
   choose_size(strips, goals);
   if (is_worth_banding(strips, goals, move_kernels(isa))) {
@@ -212,7 +227,8 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
     choose_size(strips, goals);
   }
   strips.may_wrap = is_worth_wrapping(strips, goals);
-  if (!suits_kernels(strips) || !has_long_runs(strips, goals, strips.may_wrap)) return std::nullopt;
+  const bool may_be_short = strips.may_wrap && suits_short_columns(strips, move_kernels(isa));
+  if (!suits_kernels(strips) || !has_long_runs(strips, goals, may_be_short)) return std::nullopt;
 
   if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
   strips.count = strips.down * strips.across * count_elements(matrices->batch);

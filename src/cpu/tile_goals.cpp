@@ -105,7 +105,7 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
     // Each row costs as much again as a line or two, to join it to the last.
     if (source.runs() * narrowing <= kFewPanelRuns) goals.dst_run *= 2;
     goals = with_whole_rows(problem, goals);
-  } else if (source.runs() > most_runs) {
+  } else if (tuning.limits_streamed_runs && source.runs() > most_runs) {
     // Fewer runs are no gain if they cut whole lines into ragged rows.
     TileGoals narrower = goals;
     narrower.dst_run = kLineBytes;

@@ -121,6 +121,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.shared_traffic = caches.near_l3 / 2;
   tuning.unstaged.least_pieced_row = 2 * kKiB;
   tuning.widest_lengthened = 1;
+  tuning.limits_streamed_runs = false;
   tuning.largest_moved_tile = kPageBytes * 7 / 8;
   StripGoals& strips = tuning.strips;
   const std::int64_t panel = near_panel_bytes(caches);
@@ -131,6 +132,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   strips.short_src_run = strips.src_run;
   strips.least_read = 0;
   strips.least_row = 256;
+  strips.least_wrapped_column = 128;
 }
 
 /// The cores with more L2 wait longer for a far L3, and for memory.

@@ -354,6 +354,9 @@ struct Tuning {
   std::int64_t widest_lengthened = 0;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
+  /// Whether their rows shrink to a line if they would read too many runs. Each of those lines then has a seam, if the
+  /// destination starts within one.
+  bool limits_streamed_runs = true;
   /// In bytes, if they convert nothing. Their stores may lie anywhere: see `kShortestAlignedRow`.
   std::int64_t largest_moved_tile = INT64_MAX;
   /// On some cores, a store to a staging buffer costs nearly as much as the streaming store after it.

@@ -101,9 +101,7 @@ void relay_stepped(const StripProgram& program, Prefetch& ahead) noexcept {
 
 template <int Width>
 StripKernel find_of_width(std::int64_t step) noexcept {
-  if constexpr (Width > 1) {  // Plain bytes gain nothing.
-    if (step == Width) return relay<PlainCells<Width>>;
-  }
+  if (step == Width) return relay<PlainCells<Width>>;
   return step == 2 * Width ? relay_stepped<Width> : nullptr;
 }
 
