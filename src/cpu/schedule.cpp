@@ -136,9 +136,13 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
   std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
   if (!strips) return std::nullopt;
   strips->is_cached = true;
-  if (strips->relay != nullptr) return is_slow ? strips : std::nullopt;
   const bool is_plain = problem.conversion.is_identity() && !is_slow;
   const bool is_broad = is_plain || strips->breadth * strips->matrices.src_step >= tuning.least_cached_row;
+  if (strips->relay != nullptr) {
+    // A tile of whole rows is narrowed, or its bytes packed, in one sweep.
+    const bool is_swept = !is_broad && (strips->dst_width < strips->src_width || strips->src_width == 1);
+    return is_slow && !is_swept ? strips : std::nullopt;
+  }
   return strips->skips_staging() && is_broad && (is_slow || strips->is_in_phase) ? strips : std::nullopt;
 }
 
@@ -175,7 +179,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
     units = strips->count;
   } else {
     if (streams) pump_step = tuning.streamed_pump_step;
-    cut_tiles(problem, streams ? goals_for_streaming(problem, tuning) : goals);
+    cut_tiles(problem, tuning, streams ? goals_for_streaming(problem, tuning) : goals);
   }
   workers = static_cast<int>(std::min<std::int64_t>(workers, units));
   least_claim = plan::ceil_div(units, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));
@@ -261,12 +265,12 @@ void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals
   goals = tiles.goals;
 }
 
-void Schedule::cut_tiles(const Problem& problem, plan::TileGoals goals) noexcept {
+void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::TileGoals goals) noexcept {
   do {
     tiling = {problem, goals};
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
-    narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem);
+    narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem, tuning.least_narrowed_row);
     packs = !streams_from_registers && !narrows_first && is_worth_packing(tile, problem.src_width(), has_line_vectors);
     scatters = !is_streamed() && is_worth_scattering(tile, problem, has_line_vectors);
     scratch = {problem, *this};

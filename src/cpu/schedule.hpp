@@ -64,7 +64,7 @@ struct Schedule {
   void suit_memory(const plan::Problem& problem, const Tuning& tuning, const Runs& panel,
                    plan::TileGoals& goals) noexcept;
   void stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept;
-  void cut_tiles(const plan::Problem& problem, plan::TileGoals goals) noexcept;
+  void cut_tiles(const plan::Problem& problem, const Tuning& tuning, plan::TileGoals goals) noexcept;
 };
 
 }  // namespace restride::cpu

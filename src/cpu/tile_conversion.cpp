@@ -92,6 +92,7 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   const std::int64_t step_bytes =
       std::max(kConversionStep, outlet != nullptr ? kTurnsPerStreamedConversion * pump->step : 0);
   const std::int64_t step = pump != nullptr ? step_bytes / width : row_length_;
+  if (outlet == nullptr && row_length_ <= step && !between_rows_.empty()) return convert_whole_rows(tile, pump);
   const StandardFloatMode mode;
   std::int64_t unreported = 0;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
@@ -108,6 +109,28 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
       if (pump == nullptr || 2 * (unreported += count) < step) continue;
       pump_kernels_->advance(*pump, unreported * width);
       unreported = 0;
+    }
+  });
+}
+
+void TileConversion::convert_whole_rows(const plan::Pointers& tile, Pump* pump) const noexcept {
+  const StandardFloatMode mode;
+  const Axis rows = between_rows_[0];
+  const std::int64_t length = row_length_;
+  const std::int64_t work = pump != nullptr ? length * std::max(src_width_, dst_width_) : 0;
+  std::int64_t unreported = 0;
+  for_each_offset(between_rows_.subspan(1), {}, [&](const plan::Offsets& first) {
+    const std::byte* const from = tile.src + first[kSrc];
+    std::byte* const to = tile.dst + first[kDst];
+    Affine affine{scale_.at(first[kScale], 0), shift_.at(first[kShift], 0)};
+    const bool varies = rows.stride[kScale] != 0 || rows.stride[kShift] != 0;
+    for (std::int64_t row = 0; row < rows.extent; ++row) {
+      if (varies) {
+        affine = {scale_.at(first[kScale] + row * rows.stride[kScale], 0),
+                  shift_.at(first[kShift] + row * rows.stride[kShift], 0)};
+      }
+      converter_(mode, from + row * rows.stride[kSrc], to + row * rows.stride[kDst], length, affine);
+      if (2 * (unreported += work) >= kConversionStep) pump_kernels_->advance(*pump, std::exchange(unreported, 0));
     }
   });
 }

@@ -37,6 +37,8 @@ class TileConversion {
   }
 
  private:
+  /// For rows that are too short to share their work with the pump, or that have none.
+  void convert_whole_rows(const plan::Pointers& tile, Pump* pump) const noexcept;
   void convert_side_by_side(const plan::Pointers& tile) const noexcept;
   void stream_in_pieces(const plan::Pointers& tile) const noexcept;
 

@@ -103,6 +103,7 @@ void adapt_to_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.streamed_pump_step = 1 * kKiB;
   tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
   tuning.follows_strides = true;
+  tuning.least_cached_row = 704;
   tuning.stream_plane_bytes = 2 * kPageBytes;
   tuning.unstaged.takes_wide_cells = true;
   tuning.unstaged.traffic = tuning.stream_bytes;
@@ -121,6 +122,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.shared_traffic = caches.near_l3 / 2;
   tuning.unstaged.least_pieced_row = 2 * kKiB;
   tuning.widest_lengthened = 1;
+  tuning.least_narrowed_row = 96;
   tuning.limits_streamed_runs = false;
   tuning.largest_moved_tile = kPageBytes * 7 / 8;
   StripGoals& strips = tuning.strips;
@@ -170,7 +172,6 @@ void adapt_to_line_vectors_near_l3(Tuning& tuning, const Caches& caches) noexcep
   tuning.plain_pump_step = 1536;
   tuning.cached_strip_bytes = 0;
   tuning.plain_strip_bytes = caches.near_l3 / 5;
-  tuning.least_cached_row = 704;
   tuning.ragged_stream_bytes = caches.near_l3 * 7 / 8;
   tuning.unstaged.shared_traffic = caches.near_l3 / 4;
   // Planning takes microseconds once a copy has pushed its code out of L2.

@@ -50,8 +50,6 @@ inline constexpr std::int64_t kMostTransposedRows = 4096;
 
 /// Rows of fewer elements are gathered into one before they are converted: a call costs about as much as this many.
 inline constexpr std::int64_t kShortConversion = 32;
-/// Rows of this many spend next to nothing on their calls and their ends.
-inline constexpr std::int64_t kLongConversion = 384;
 
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 2048;
@@ -123,6 +121,9 @@ inline constexpr std::int64_t kCrowdingPitch = 1024;
 
 /// This many rows of a strip in one set of L1 leave no room for anything else.
 inline constexpr int kCrowdingRows = 8;
+
+/// A shuffle or a gather that goes down more rows than this in one set gains by packing them first.
+inline constexpr std::int64_t kMostGatheredInSet = 12;
 
 /// In bytes. The blocks of a banded transposition are about as large as L1. Their columns are long enough for the
 /// hardware prefetcher, and leave their rows room to be so too.
@@ -329,7 +330,7 @@ struct Tuning {
   /// tiles do in a single pass must pass the second too.
   std::int64_t cached_strip_bytes = INT64_MAX;
   std::int64_t plain_strip_bytes = 0;
-  /// The others' squares need rows of this many bytes, as the blocks at their ends are staged.
+  /// The others need rows of this many bytes, as the blocks at their ends are staged, or have none to take turns with.
   std::int64_t least_cached_row = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
@@ -346,6 +347,10 @@ struct Tuning {
   std::int64_t streamed_pump_step = 1;
   /// For plain stores to lines that come from memory. They mostly have gaps, so the same work asks for more lines.
   std::int64_t uncached_pump_step = 1;
+
+  /// A tile that narrows is converted before it is rearranged if the source's rows have this many elements. Shorter
+  /// ones spend more on their calls and their ends than the narrower shuffles save.
+  std::int64_t least_narrowed_row = 384;
 
   /// Tiles for plain stores.
   plan::TileGoals cached;
