@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t kRecentCopies = 4;
 
 /// A copy that needs more scratch than this spends little of its time on its tables.
-constexpr std::int64_t kMostKeptScratch = 256 << 10;
+constexpr std::int64_t kMostKeptScratch = 512 << 10;
 
 int count_threads(const CopyOptions& options) { return options.threads != 0 ? options.threads : get_num_threads(); }
 

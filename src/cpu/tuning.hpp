@@ -122,8 +122,10 @@ inline constexpr std::int64_t kCrowdingPitch = 1024;
 /// This many rows of a strip in one set of L1 leave no room for anything else.
 inline constexpr int kCrowdingRows = 8;
 
-/// A shuffle or a gather that goes down more rows than this in one set gains by packing them first.
-inline constexpr std::int64_t kMostGatheredInSet = 12;
+/// A shuffle or a gather that goes down more rows than this in one set gains by packing them first. Cells of under
+/// 8 bytes come back to each line more often.
+inline constexpr std::int64_t kMostGatheredInSet = 16;
+inline constexpr std::int64_t kMostNarrowGatheredInSet = 12;
 
 /// In bytes. The blocks of a banded transposition are about as large as L1. Their columns are long enough for the
 /// hardware prefetcher, and leave their rows room to be so too.

@@ -1,0 +1,85 @@
+#include "cpu/packing.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+
+#include "cpu/kernels/move.hpp"
+#include "cpu/tuning.hpp"
+#include "plan/footprint.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::Axis;
+using plan::kSrc;
+
+namespace {
+
+constexpr std::int64_t kWidestNarrow = 2;
+constexpr std::int64_t kLongestStep = 4;
+/// In bytes. Wider ones take few look-ups as they lie.
+constexpr std::int64_t kWidestPackedCell = 4;
+
+std::int64_t step_of(const Axis& axis) noexcept { return std::abs(axis.stride[kSrc]); }
+
+/// The bytes of the source that adjoin, in any order and direction.
+std::int64_t count_dense_bytes(const Axes& tile, std::int64_t width) noexcept {
+  for (const std::size_t axis : order_by_stride(tile, kSrc)) {
+    if (step_of(tile[axis]) == width) width *= tile[axis].extent;
+  }
+  return width;
+}
+
+/// The destination's neighbours lie far apart in the source, and the source's own have gaps between them. Either the
+/// elements are narrow and the gaps small, or the rows would evict each other from L1 between the look-ups that share a
+/// line.
+bool has_costly_gaps(const Axes& tile, std::int64_t width, bool has_line_vectors) noexcept {
+  if (width >= kLaneBytes || step_of(tile[0]) < kLaneBytes) return false;
+  const bool is_crowded = step_of(tile[0]) % kAliasingPitch == 0 && tile[0].extent > 2 * kCrowdingRows;
+  if (width > kWidestNarrow && !is_crowded) return false;
+
+  const plan::Footprint source(tile, kSrc, width);
+  const std::int64_t spanned = source.runs() * source.run_bytes;
+  const std::int64_t used = count_elements(tile) * width;
+  // Padded squares read each line only once.
+  if (width > kWidestNarrow && has_line_vectors && spanned <= 2 * used) return false;
+  return count_dense_bytes(tile, width) < kLaneBytes && spanned > used &&
+         (is_crowded || spanned <= kLongestStep * used);
+}
+
+/// Whether going down these rows puts more than `most` in a set of L1.
+bool crowds_l1(const Axis& down, std::int64_t most) noexcept {
+  const std::int64_t period = std::min(step_of(down) & -step_of(down), kPageBytes);
+  return period >= kAliasingPitch && down.extent * period > most * kPageBytes;
+}
+
+/// The tile is a matrix of cells that no kernel takes a line at a time: they have an odd width, are flipped or stepped,
+/// or make very short rows. Either packing leaves small plain cells, or the rows would evict each other from L1.
+bool has_costly_cells(const Axes& tile, std::int64_t width) noexcept {
+  const auto steps_by_up_to = [](std::int64_t most) {
+    return [most](const Axis& axis) { return step_of(axis) != 0 && step_of(axis) <= most; };
+  };
+  const auto down = std::ranges::find_if_not(tile, steps_by_up_to(kLaneBytes));
+  if (down == tile.end() || step_of(*down) < plan::kLineBytes) return false;
+  const auto has_step_across = [&](std::int64_t most) { return std::any_of(down, tile.end(), steps_by_up_to(most)); };
+  if (!has_step_across(2 * kLaneBytes)) return false;
+
+  const std::span<const Axis> cell(tile.begin(), down);
+  const std::int64_t cell_bytes = count_elements(cell) * width;
+  const bool is_plain = cell.empty() || (cell.size() == 1 && cell[0].stride[kSrc] == width);
+  if (!is_plain && cell.size() == 1 && cell_bytes <= kWidestPackedCell) return true;
+  const bool is_transposed = is_plain && (cell_bytes == 3 || kLaneBytes % cell_bytes == 0) &&
+                             count_dense_bytes(tile, width) >= kMaxLanes * kLaneBytes;
+  if (is_transposed || cell_bytes >= plan::kLineBytes) return false;
+  return crowds_l1(*down, has_step_across(kLaneBytes / 2 - 1) ? kMostNarrowGatheredInSet : kMostGatheredInSet);
+}
+
+}  // namespace
+
+bool is_worth_packing(const Axes& tile, std::int64_t width, bool has_line_vectors) noexcept {
+  if (tile.empty()) return false;
+  return has_costly_gaps(tile, width, has_line_vectors) || (!has_line_vectors && has_costly_cells(tile, width));
+}
+
+}  // namespace restride::cpu
