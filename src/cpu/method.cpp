@@ -5,6 +5,7 @@
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/packing.hpp"
+#include "cpu/pivot.hpp"
 #include "cpu/scattering.hpp"
 
 namespace restride::cpu {
@@ -39,11 +40,12 @@ bool converts_without_tiles(const Problem& problem, const Tuning& tuning) noexce
   return row >= kShortConversion || problem.elements <= row * tuning.most_short_conversions;
 }
 
-/// Only tiles can pack, scatter, and take a matrix of very many rows in parts.
+/// Only tiles can pack, scatter, pivot, and take a matrix of very many rows in parts.
 bool needs_tiles(const Problem& problem, Isa isa) noexcept {
   const bool has_line_vectors = move_kernels(isa).has_line_vectors;
   if (is_worth_packing(problem.axes, problem.src_width(), has_line_vectors) ||
-      is_worth_scattering(problem.axes, problem, has_line_vectors)) {
+      is_worth_scattering(problem.axes, problem, has_line_vectors) ||
+      find_pivot(problem.axes, problem.src_width(), problem.dst_width(), false, isa)) {
     return true;
   }
   const bool may_have_too_many_rows = problem.elements * problem.src_width() > kMostTransposedRows * kLaneBytes / 2;

@@ -1,7 +1,6 @@
 #include "cpu/move.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 
 #include "cpu/crowding.hpp"
@@ -74,9 +73,6 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
            const MoveGoals& goals) noexcept
     : kernels_(&move_kernels(isa)) {
   Box box = make_box(axes, width);
-  const bool may_transpose =
-      box.width == 3 ? kernels_->shuffle != nullptr
-                     : box.width <= kLaneBytes && std::has_single_bit(static_cast<std::uint64_t>(box.width));
   const ShuffleForms forms{.lanes = kernels_->shuffle != nullptr && gaps == Gaps::readable ? kernels_->lanes : 0,
                            .wide = kernels_->has_line_vectors && uses == Uses::many,
                            .most_terms = count_repaid_terms(box, uses)};
@@ -89,7 +85,7 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
     program_ = *channels;
   } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
     program_ = *padded;
-  } else if (auto transposition = may_transpose ? make_transposition(box, arena) : std::nullopt) {
+  } else if (auto transposition = make_transposition(box, *kernels_, arena)) {
     if (!kernels_->has_line_vectors) {
       avoid_crowding(*transposition, goals, arena);
     } else if (box.width != 3) {

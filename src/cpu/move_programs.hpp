@@ -32,9 +32,13 @@ enum class LoopOrder { any, fixed };
 [[nodiscard]] Loops keep_loops(std::span<const plan::Axis> axes, Arena& arena,
                                LoopOrder order = LoopOrder::any) noexcept;
 
-/// Nothing unless both sides have contiguous rows of at least a lane, along different axes, and the matrix is not tiny.
-/// It may move `box.origin`, having flipped some axes; then the rest of `box` no longer holds.
-[[nodiscard]] std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept;
+/// Whether these kernels transpose elements of its width, both sides have contiguous rows of at least a lane along
+/// different axes, and the matrix is not tiny.
+[[nodiscard]] bool suits_transposition(const Box& box, const MoveKernels& kernels) noexcept;
+/// Nothing unless all that holds. It may move `box.origin`, having flipped some axes; then the rest of `box` no longer
+/// holds.
+[[nodiscard]] std::optional<Transposition> make_transposition(Box& box, const MoveKernels& kernels,
+                                                              Arena& arena) noexcept;
 
 /// The same for elements of odd widths or with gaps between them, and rows of at least a square's side. It needs
 /// `MoveKernels::has_line_vectors`.
@@ -67,6 +71,9 @@ enum class LoopOrder { any, fixed };
 [[nodiscard]] std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps,
                                                                        const MoveKernels& kernels,
                                                                        Arena& arena) noexcept;
+
+inline constexpr std::int64_t kRoomForThinTransposition =
+    Arena::room_for<Loop>(kMaxRank + 1) + Arena::room_for<std::uint8_t>(kLaneBytes);
 
 /// Nothing unless one side has cells of up to a line, and the other has their channels as planes of at least a line. It
 /// may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.

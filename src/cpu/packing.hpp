@@ -1,7 +1,9 @@
 // Making a tile simpler before it is rearranged: by packing its source into a buffer, or by narrowing it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
@@ -26,10 +28,16 @@ namespace restride::cpu {
          row_length(in_source_order(tile), plan::kSrc, width) >= least_row;
 }
 
-/// Returns the tile's axes, with a dense buffer in the source's order in place of one operand.
-[[nodiscard]] inline plan::Axes replace_with_packed(plan::Axes tile, plan::Operand operand,
-                                                    std::int64_t width) noexcept {
-  for (const std::size_t axis : order_by_stride(tile, plan::kSrc)) {
+/// Returns the tile's axes, with a dense buffer in the source's order in place of one operand. Any `pivot`
+/// is its fastest axis.
+[[nodiscard]] inline plan::Axes replace_with_packed(plan::Axes tile, plan::Operand operand, std::int64_t width,
+                                                    std::optional<std::size_t> pivot = {}) noexcept {
+  plan::PerAxis<std::size_t> order = order_by_stride(tile, plan::kSrc);
+  if (pivot) {
+    std::size_t* const place = std::ranges::find(order, *pivot);
+    std::rotate(order.begin(), place, place + 1);
+  }
+  for (const std::size_t axis : order) {
     tile[axis].stride[operand] = width;
     width *= tile[axis].extent;
   }

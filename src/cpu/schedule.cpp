@@ -5,6 +5,7 @@
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/packing.hpp"
+#include "cpu/pivot.hpp"
 #include "cpu/scattering.hpp"
 #include "cpu/tile_goals.hpp"
 #include "plan/footprint.hpp"
@@ -271,7 +272,10 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
     narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem, tuning.least_narrowed_row);
-    packs = !streams_from_registers && !narrows_first && is_worth_packing(tile, problem.src_width(), has_line_vectors);
+    const bool may_pack = !streams_from_registers && !narrows_first;
+    packs = may_pack && is_worth_packing(tile, problem.src_width(), has_line_vectors);
+    pivot = may_pack ? find_pivot(tile, problem.src_width(), problem.dst_width(), packs, isa) : std::nullopt;
+    packs = packs || pivot;
     scatters = !is_streamed() && is_worth_scattering(tile, problem, has_line_vectors);
     scratch = {problem, *this};
     goals = more_modest(goals);

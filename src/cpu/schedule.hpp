@@ -43,6 +43,8 @@ struct Schedule {
   /// For `Method::tiles`. See `is_worth_packing` and `is_worth_scattering`.
   bool packs = false;
   bool scatters = false;
+  /// Only if it packs: see `find_pivot`.
+  std::optional<std::size_t> pivot;
   /// Whether tiles are converted before they are rearranged, and not after. They are then not packed.
   bool narrows_first = false;
   /// Whether a tile of a few planes converts a little of each in turn. From memory, and with no pump, the hardware

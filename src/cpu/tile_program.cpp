@@ -39,7 +39,7 @@ StagedRows list_rows(const Axes& tile, const Staging& staging, Arena& arena) noe
 
 TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedule& schedule, Gaps gaps,
                          Arena& arena) noexcept
-    : elements_(count_elements(tile)) {
+    : elements_(count_elements(tile)), pivots_(schedule.pivot.has_value()) {
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
   const bool converts = !problem.conversion.is_identity() && !schedule.narrows_first;
@@ -68,8 +68,9 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     rest = replace_with_packed(rest, kSrc, dst_width);
     gaps = Gaps::readable;
   } else if (schedule.packs) {
-    pack_.emplace(replace_with_packed(tile, kDst, src_width), src_width, gaps, schedule.isa, arena, uses);
-    rest = replace_with_packed(rest, kSrc, src_width);
+    pack_.emplace(replace_with_packed(tile, kDst, src_width, schedule.pivot), src_width, gaps, schedule.isa, arena,
+                  uses);
+    rest = replace_with_packed(rest, kSrc, src_width, schedule.pivot);
   }
   if (!converts) {
     if (schedule.streams_from_registers) {
@@ -121,7 +122,7 @@ std::string TileProgram::describe() const {
   if (stepped_cast_) return "cast one element at a time";
   std::string steps;
   const auto add = [&](const std::string& step) { steps += steps.empty() ? step : ", then " + step; };
-  if (pack_) add("pack the source");
+  if (pack_) add(pivots_ ? pack_->describe() : "pack the source");
   if (narrow_) add(narrow_->describe());
   if (rearrange_) add(rearrange_->describe());
   if (convert_) add(convert_->describe());

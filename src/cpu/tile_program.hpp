@@ -81,6 +81,7 @@ class TileProgram {
   std::optional<Move> scatter_;
   bool stages_result_ = false;
   std::int64_t elements_ = 0;
+  bool pivots_ = false;
   std::int64_t work_ = 0;
   StagedRows staged_rows_;
 };

@@ -36,6 +36,10 @@ struct Matrix {
   [[nodiscard]] bool is_evenly_spaced(std::int64_t width) const noexcept {
     return src.axes.size() == 1 && dst.axes.size() == 1 && width != 3 && dst.bytes >= kMaxLanes * kLaneBytes;
   }
+  [[nodiscard]] bool suits_zips(std::int64_t width) const noexcept {
+    return has_rows_of_lanes() && from_rows() * src.bytes >= kSmallestTransposition &&
+           (is_evenly_spaced(width) || can_list_rows());
+  }
 
   /// As yet without its rows.
   Transposition start_program(Box& box, Arena& arena) const noexcept {
@@ -58,20 +62,25 @@ struct Matrix {
   Run dst;
 };
 
+bool has_kernel(std::int64_t width, const MoveKernels& kernels) noexcept {
+  return width == 3 ? kernels.shuffle != nullptr : kLaneBytes % width == 0;
+}
+
 }  // namespace
 
-std::optional<Transposition> make_transposition(Box& box, Arena& arena) noexcept {
+bool suits_transposition(const Box& box, const MoveKernels& kernels) noexcept {
+  return has_kernel(box.width, kernels) && Matrix(box, box.width).suits_zips(box.width);
+}
+
+std::optional<Transposition> make_transposition(Box& box, const MoveKernels& kernels, Arena& arena) noexcept {
+  if (!has_kernel(box.width, kernels)) return std::nullopt;
   const Matrix matrix(box, box.width);
-  const Run& src = matrix.src;
-  const Run& dst = matrix.dst;
-  if (!matrix.has_rows_of_lanes() || matrix.from_rows() * src.bytes < kSmallestTransposition) return std::nullopt;
-  const bool is_evenly_spaced = matrix.is_evenly_spaced(box.width);
-  if (!is_evenly_spaced && !matrix.can_list_rows()) return std::nullopt;
+  if (!matrix.suits_zips(box.width)) return std::nullopt;
 
   Transposition program = matrix.start_program(box, arena);
-  if (is_evenly_spaced) {
-    program.from_pitch = dst.axes[0].stride[kSrc];
-    program.to_pitch = src.axes[0].stride[kDst];
+  if (matrix.is_evenly_spaced(box.width)) {
+    program.from_pitch = matrix.dst.axes[0].stride[kSrc];
+    program.to_pitch = matrix.src.axes[0].stride[kDst];
   } else {
     matrix.list_rows(program, arena);
   }

@@ -1,0 +1,67 @@
+#include "cpu/pivot.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/kernel_tables.hpp"
+#include "cpu/move_programs.hpp"
+#include "cpu/packing.hpp"
+#include "cpu/staging.hpp"
+#include "cpu/tuning.hpp"
+#include "plan/odometer.hpp"
+
+namespace restride::cpu {
+
+using plan::Axes;
+using plan::kDst;
+using plan::kSrc;
+
+namespace {
+
+/// For the first lane of the result.
+int count_look_ups(const Axes& tile, std::int64_t width) noexcept {
+  std::array<std::int64_t, kLaneBytes> room;
+  const std::span offsets(room.data(), std::min(kLaneBytes / width, count_elements(tile)));
+  plan::Odometer(tile, kSrc, 0).list(offsets);
+  std::ranges::sort(offsets);
+  int count = 0;
+  for (auto next = offsets.begin(); next != offsets.end(); ++count) {
+    next = std::upper_bound(next, offsets.end(), *next + kLaneBytes - width);
+  }
+  return count;
+}
+
+/// Whether a kernel takes these axes that is neither a shuffle nor a gather.
+bool is_zipped(const Axes& axes, std::int64_t width, const MoveKernels& kernels) noexcept {
+  Box box = make_box(axes, width);
+  std::array<std::byte, kRoomForThinTransposition> room;
+  Arena arena(room.data(), room.size());
+  return suits_transposition(box, kernels) || find_few_channels(box, true, kernels) ||
+         make_thin_transposition(box, true, kernels, arena);
+}
+
+}  // namespace
+
+std::optional<std::size_t> find_pivot(const Axes& tile, std::int64_t src_width, std::int64_t dst_width, bool is_packed,
+                                      Isa isa) noexcept {
+  const MoveKernels& kernels = move_kernels(isa);
+  if (kernels.has_line_vectors || src_width > 2 || tile.size() < 3) return std::nullopt;
+  // In a buffer, the result has the same rows whatever its width.
+  const Axes staged = Staging(tile, count_contiguous(tile, kDst, dst_width), src_width).replace(tile, kDst);
+  const Axes direct = is_packed ? replace_with_packed(staged, kSrc, src_width) : staged;
+  if (count_look_ups(direct, src_width) < kLookUpsPerPivot || is_zipped(direct, src_width, kernels))
+    return std::nullopt;
+
+  std::optional<std::size_t> longest;
+  for (std::size_t axis = 1; axis < tile.size(); ++axis) {
+    const std::int64_t extent = tile[axis].extent;
+    if (extent * src_width < kLaneBytes || (longest && extent <= tile[*longest].extent)) continue;
+    if (is_zipped(replace_with_packed(staged, kDst, src_width, axis), src_width, kernels) &&
+        is_zipped(replace_with_packed(staged, kSrc, src_width, axis), src_width, kernels)) {
+      longest = axis;
+    }
+  }
+  return longest;
+}
+
+}  // namespace restride::cpu
