@@ -104,6 +104,14 @@ bool repays_unstaged_streaming(const Problem& problem, const UnstagedGoals& goal
   return traffic > goals.sequential_traffic;
 }
 
+/// How many usual tiles of a few runs make one, if each worker has so much traffic.
+std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, std::int64_t share) noexcept {
+  if (problem.conversion.is_identity()) return kSequentialTiles;
+  // Such coefficients are spelt out for a whole tile.
+  if (problem.axes[0].stride[plan::kScale] != 0 || problem.axes[0].stride[plan::kShift] != 0) return 1;
+  return std::clamp<std::int64_t>(share / kShareOfJoinedTile, 1, tuning.most_converted_tiles_joined);
+}
+
 /// These have no seams to join, and are the quickest to stream.
 std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuning) noexcept {
   const std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
@@ -231,7 +239,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   if (lengthens && !is_sequential) goals.src_run = resident_row_bytes(problem.src_width());
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
-  if (!prefetches && is_sequential && problem.conversion.is_identity()) goals.tile *= kSequentialTiles;
+  if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, traffic / workers);
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
   const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
   converts_side_by_side = !prefetches && cuts_rows && traffic > tuning.stream_bytes;

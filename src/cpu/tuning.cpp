@@ -122,6 +122,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Caches& caches) noexcept {
   tuning.unstaged.shared_traffic = caches.near_l3 / 2;
   tuning.unstaged.least_pieced_row = 2 * kKiB;
   tuning.widest_lengthened = 1;
+  tuning.most_converted_tiles_joined = 8;
   tuning.least_narrowed_row = 96;
   tuning.limits_streamed_runs = false;
   tuning.largest_moved_tile = kPageBytes * 7 / 8;

@@ -90,7 +90,9 @@ inline constexpr std::int64_t kFewRuns = 2;
 
 /// A tile of a few runs that is neither prefetched nor staged is as long as this many others.
 inline constexpr std::int64_t kSequentialTiles = 4;
-/// And as this many if its kernel streams, as that stores the ends of its rows the plain way.
+/// One that converts grows by a usual tile for each so many bytes of a worker's traffic, which leaves enough to share.
+inline constexpr std::int64_t kShareOfJoinedTile = 256 << 10;
+/// One is as long as this many if its kernel streams, as that stores the ends of its rows the plain way.
 inline constexpr std::int64_t kSelfStreamedTiles = 16;
 
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
@@ -362,6 +364,8 @@ struct Tuning {
   /// Those of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
   /// elements have up to this many bytes.
   std::int64_t widest_lengthened = 0;
+  /// See `kShareOfJoinedTile`.
+  std::int64_t most_converted_tiles_joined = 1;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
   plan::TileGoals streamed;
   /// Whether their rows shrink to a line if they would read too many runs. Each of those lines then has a seam, if the

@@ -1,4 +1,4 @@
-// The casts between integers and floats that compilers vectorise badly or not at all. They give the rules' bits.
+// The casts from and to integers that compilers vectorise badly or not at all. They give the rules' bits.
 #pragma once
 
 #include <concepts>
@@ -54,6 +54,29 @@ struct Cast<From, To, Mode::plain> {
   }
 };
 
+/// Compilers put each round of packs in order, which takes twice the shuffles. Signed types share these kernels.
+template <std::unsigned_integral To>
+  requires(sizeof(To) <= 2)
+struct Cast<std::uint64_t, To, Mode::plain> {
+  static constexpr int kCount = 32 / sizeof(To);
+  static void run(const std::byte* src, std::byte* dst) {
+    if constexpr (sizeof(To) == 2) {
+      store_vector(dst, words(src, 0));
+    } else {
+      store_vector(dst, order_after_pack(_mm256_packus_epi16(words(src, 0), words(src, 4))));
+    }
+  }
+
+  /// Sixteen numbers, cut to the bits of `To`.
+  static __m256i words(const std::byte* src, int first) {
+    const auto low_halves = [src](int vector) {
+      const __m256 halves = _mm256_shuffle_ps(load_floats(src, vector), load_floats(src, vector + 1), 0b10'00'10'00);
+      return __m256i(halves) & _mm256_set1_epi32(convert::kHighest<To>);
+    };
+    return order_after_two_packs(_mm256_packus_epi32(low_halves(first), low_halves(first + 2)));
+  }
+};
+
 template <std::floating_point From, FitsInt32 To, Mode kMode>
 struct Cast<From, To, kMode> {
   static constexpr int kCount = sizeof(To) == 1 ? 32 : 16;
@@ -90,6 +113,21 @@ struct Cast<From, To, kMode> {
       // As a float, the highest int32 is itself out of range.
       return sizeof(To) == 4 ? numbers ^ __m256i(floats == kLimit) : numbers;
     }
+  }
+};
+
+template <Mode kMode>
+struct Cast<double, std::uint32_t, kMode> {
+  static constexpr int kCount = 8;
+  static void run(const std::byte* src, std::byte* dst) {
+    const auto counted = [src](int vector) {
+      // NaN becomes 0, as the maximum then gives its second operand.
+      __m256d reals = _mm256_max_pd(load_doubles<double>(src, vector), _mm256_setzero_pd());
+      reals = _mm256_min_pd(reals, _mm256_set1_pd(convert::kHighest<std::uint32_t>));
+      if constexpr (kMode != Mode::quantise) reals = _mm256_round_pd(reals, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+      return __m256(reals + kCountsOnes);
+    };
+    store_vector(dst, order_after_pack(__m256i(_mm256_shuffle_ps(counted(0), counted(1), 0b10'00'10'00))));
   }
 };
 
