@@ -235,52 +235,6 @@ TEST_P(Engine, TransposesTriplesOfEverySmallSize) {
   if (name(GetParam()) != "baseline") coverage.expect_each(300);
 }
 
-// These pitches have each line of the result written at once, or several lines of it from a buffer.
-TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
-  cpu::Tuning tuning = cpu::default_tuning();
-  tuning.isa = GetParam();
-  Coverage coverage = GetParam() == cpu::Isa::avx512 ? Coverage{"elements in registers", "elements in staged squares"}
-                                                     : Coverage{"elements in registers", "elements in bands"};
-  for (std::uint64_t seed = 0; seed < 300; ++seed) {
-    Dice dice(seed);
-    tuning.moves.takes_bands = dice.one_in(2);
-    tuning.moves.squares = {.is_always = tuning.moves.takes_bands, .most_unstaged_in_set = 12};
-    const std::int64_t width = dice.pick({1, 2, 4});
-    const auto side = [&](std::int64_t least, std::int64_t most) {
-      return plan::round_up(dice.between(least, most), dice.pick({1, 64})) / width;
-    };
-    // A middle axis has the rows found by table.
-    const Shape shape{side(16, 450), dice.pick({1, 3}), side(64, 1200)};
-    const TensorView src(nullptr, DType::opaque(width), Layout::contiguous({shape[2], shape[1], shape[0]}).transpose());
-    const Strides strides{dice.pick({4096, -4096}), shape[2] * width, width};
-    const TensorView dst = TensorView::from_byte_strides(nullptr, src.dtype(), shape, strides);
-    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
-  }
-  coverage.expect_each(80);
-}
-
-// Rows and columns end anywhere in a vector, start anywhere in a line, and make one block or several.
-TEST_P(Engine, TransposesThroughBands) {
-  cpu::Tuning tuning = cpu::default_tuning();
-  tuning.isa = GetParam();
-  tuning.moves.takes_bands = true;
-  tuning.most_gathered_pieces = 0;
-  Coverage coverage{"1-byte elements in bands", "2-byte elements in bands", "4-byte elements in bands",
-                    "8-byte elements in bands"};
-  for (std::uint64_t seed = 0; seed < 300; ++seed) {
-    Dice dice(seed);
-    tuning.untiled_traffic = dice.pick({0, 1 << 22});
-    const std::int64_t width = dice.pick({1, 2, 4, 8});
-    const auto side = [&] { return dice.between(32, dice.pick({200, 1100})) / width; };
-    const Shape shape{side(), side()};
-    const auto pitch = [&] { return dice.pick({-1, 1}) * (4096 + dice.pick<std::int64_t>({0, 0, 1, -width, width})); };
-    const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, {width, pitch()});
-    const TensorView dst = TensorView::from_byte_strides(nullptr, src.dtype(), shape, {pitch(), width});
-    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
-  }
-  if (GetParam() != cpu::Isa::avx512) coverage.expect_each(30);
-}
-
 TEST_P(Engine, FillsRowsOfEveryLengthWithOneElementEach) {
   Coverage coverage{"too small to repay tiles", "streaming,", "cached; the next panel is prefetched"};
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
@@ -295,25 +249,6 @@ TEST_P(Engine, FillsRowsOfEveryLengthWithOneElementEach) {
         << "seed " << seed;
   }
   coverage.expect_each(3);
-}
-
-TEST_P(Engine, PacksSteppedSourcesWhoseRowsCrowdL1) {
-  cpu::Tuning tuning = cpu::default_tuning();
-  tuning.isa = GetParam();
-  tuning.untiled_bytes = 0;
-  tuning.cached_strip_bytes = INT64_MAX;
-  for (const std::int64_t width : {1, 2, 3, 4, 8}) {
-    Coverage coverage{"pack the source"};
-    for (std::uint64_t seed = 0; seed < 20; ++seed) {
-      Dice dice(seed);
-      const Shape shape{dice.between(20, 60), dice.between(20, 150)};
-      const Strides strides{width * dice.between(3, 6), 4096};
-      const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
-      const TensorView dst(nullptr, src.dtype(), Layout::contiguous(shape));
-      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
-    }
-    coverage.expect_each(15);
-  }
 }
 
 // Repeated channels span few bytes of the source, so a vector's windows need more cells than it holds.

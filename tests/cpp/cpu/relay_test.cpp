@@ -45,6 +45,26 @@ TEST_P(Engine, RelaysCellsOfEachWidth) {
   }
 }
 
+TEST_P(Engine, RelaysBytesAndShortRowsIfColumnsAreMultiplesOf512BytesApart) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
+  for (const std::int64_t width : {1, 2, 4, 8}) {
+    Coverage coverage{kStreamed};
+    for (std::uint64_t seed = 0; seed < 80; ++seed) {
+      Dice dice(seed);
+      const Shape shape{dice.between(64, 500) / width, random_height(dice, width)};
+      const auto view = [&](const Strides& strides) {
+        return TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
+      };
+      cpu::Tuning tuning = tuning_for_relays(dice);
+      tuning.strips.least_banded_pitch = 4096;
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, view({width, shape[0] * width}), view({dice.pick({1536, -1536}), width}),
+                                         tuning, {&coverage}))
+          << "seed " << seed;
+    }
+    coverage.expect_each(20);
+  }
+}
+
 // A source's last cell ends against a fence, so the gap after it may not be read.
 TEST_P(Engine, RelaysEverySecondCell) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";

@@ -199,16 +199,34 @@ TEST(Schedule, TakesStripsWithShortColumnsOnlyIfTheyAreLargeAndCanWrap) {
   cpu::Tuning tuning = tuning_for_far_l3();
   tuning.strips.least_row = tuning.strips.least_wrapped_column = tuning.strips.least_wrapped_row = 128;
   tuning.strips.widest_banded = {};
+  tuning.strips.relayed_bytes = 192 << 10;
   const auto takes_strips = [&](std::int64_t rows, std::int64_t columns) {
     const Layout src = Layout::contiguous({(1 << 24) / rows / columns, rows, columns}).swap_axes(1, 2);
     const Job job({nullptr, DType::float32, src}, {nullptr, DType::float32, Layout::contiguous(src.shape())}, {},
                   tuning);
     return job.schedule.strips.has_value();
   };
-  EXPECT_TRUE(takes_strips(32, 1000));
+  // They need line vectors, or a relay.
+  EXPECT_EQ(takes_strips(32, 1000), tuning.isa != cpu::Isa::baseline);
   EXPECT_FALSE(takes_strips(33, 1000));
   EXPECT_FALSE(takes_strips(16, 1000));
   EXPECT_FALSE(takes_strips(32, 64));
+}
+
+TEST(Schedule, JoinsTheTilesOfALongCastUnlessCoefficientsVaryAlongItsRows) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.prefetch_bytes = 1 << 30;
+  tuning.cached.tile = 16 << 10;
+  tuning.most_converted_tiles_joined = 8;
+  const auto tile = [&](std::int64_t pixels, const CopyOptions& options) {
+    const Layout image = Layout::contiguous({pixels, 4});
+    const Job job({nullptr, DType::uint8, image}, {nullptr, DType::float32, image}, options, tuning);
+    return plan::count_elements(job.schedule.tiling.tile_axes(job.problem.axes));
+  };
+  const std::int64_t usual = tile(1 << 15, {.threads = 2});
+  EXPECT_EQ(tile(1 << 20, {.threads = 2}), 8 * usual);
+  const TensorView scale(nullptr, DType::float32, Layout::contiguous({4}));
+  EXPECT_EQ(tile(1 << 20, {.threads = 2, .scale = scale}), usual);
 }
 
 TEST(Schedule, LeavesOneRunToANearL3OnlyIfItIsReadInOrder) {

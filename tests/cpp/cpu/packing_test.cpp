@@ -1,0 +1,78 @@
+// Tiles that pass through a buffer before they are rearranged.
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "cpu/conversion_checks.hpp"
+#include "cpu/copy_checks.hpp"
+
+namespace restride::testing {
+namespace {
+
+TEST_P(Engine, PacksSteppedSourcesWhoseRowsCrowdL1) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.untiled_bytes = 0;
+  tuning.cached_strip_bytes = INT64_MAX;
+  for (const std::int64_t width : {1, 2, 3, 4, 8}) {
+    Coverage coverage{"pack the source"};
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      Dice dice(seed);
+      const Shape shape{dice.between(20, 60), dice.between(20, 150)};
+      const Strides strides{width * dice.between(3, 6), 4096};
+      const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
+      const TensorView dst(nullptr, src.dtype(), Layout::contiguous(shape));
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+    }
+    coverage.expect_each(15);
+  }
+}
+
+// Such as the pixels of an image that is transposed, perhaps with their channels reversed or thinned out.
+TEST_P(Engine, PacksCellsThatAreFlippedOrSteppedOrOddAndCrowded) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.untiled_bytes = 0;
+  tuning.cached_strip_bytes = INT64_MAX;
+  Coverage coverage{"pack the source, then transpose", "pack the source"};
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 1, 2, 4});
+    const Shape shape{dice.between(20, 100), dice.between(20, 150), dice.between(2, 5)};
+    const std::int64_t step = width * dice.pick({1, -1, 2});
+    const Strides strides{dice.pick({-1, 1}) * shape[2] * std::abs(step), dice.pick({4096, -4096, 4000}), step};
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
+    const TensorView dst(nullptr, src.dtype(), Layout::contiguous(shape));
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  if (GetParam() != cpu::Isa::avx512) coverage.expect_each(30);
+}
+
+// A batch of tiny tensors, whose own axes are permuted. Tiles at the edges have a shorter pivot.
+TEST_P(Engine, PivotsShortAxesOnALongOne) {
+  int pivoted = 0;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Dice dice(seed);
+    const Shape shape{dice.between(3, 9), dice.between(5, 14), dice.pick({1, 1, 3}), dice.between(17, 300)};
+    std::vector<std::size_t> order{1, 0, 2, 3};
+    if (dice.one_in(3)) dice.shuffle(order);
+    const DType from = dice.pick({DType::uint8, DType::uint8, DType::int16});
+    const DType to = dice.one_in(4) ? DType::float32 : from;
+    const TensorView src_layout = view_in_order(dice, from, shape, {0, 1, 2, 3}, 0);
+    const TensorView dst_layout = view_in_order(dice, to, shape, order, 0);
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
+    tuning.cached.tile = tuning.streamed.tile = dice.between(3000, 16'000);
+    const Job job(src, dst, {}, tuning);
+    pivoted += job.schedule.pivot ? 1 : 0;
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src)) << "seed " << seed << '\n'
+                                                                           << report(job, src, dst, {});
+  }
+  EXPECT_GE(pivoted, GetParam() == cpu::Isa::avx512 ? 0 : 30);
+}
+
+}  // namespace
+}  // namespace restride::testing
