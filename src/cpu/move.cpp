@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/cache_sets.hpp"
 #include "cpu/crowding.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
@@ -58,7 +59,11 @@ LoopList make_loops(std::span<const Axis> axes, LoopOrder order) noexcept {
   for (const Axis& axis : axes) loops.push_back({axis.extent, axis.stride[kSrc], axis.stride[kDst]});
   if (loops.empty()) loops.push_back({1, 0, 0});
   if (order == LoopOrder::any && loops[0].count < kShortLoop) {
-    Loop* const longest = std::ranges::max_element(loops, {}, &Loop::count);
+    // Stores that evict each other cost far more than starting loops does.
+    const auto merit = [](const Loop& loop) {
+      return overfills_set(loop.count, loop.to, kCrowdingRows) ? 0 : loop.count;
+    };
+    Loop* const longest = std::ranges::max_element(loops, {}, merit);
     std::rotate(loops.begin(), longest, longest + 1);
   }
   return loops;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "cpu/cache_sets.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
@@ -48,12 +49,6 @@ bool has_costly_gaps(const Axes& tile, std::int64_t width, bool has_line_vectors
          (is_crowded || spanned <= kLongestStep * used);
 }
 
-/// Whether going down these rows puts more than `most` in a set of L1.
-bool crowds_l1(const Axis& down, std::int64_t most) noexcept {
-  const std::int64_t period = std::min(step_of(down) & -step_of(down), kPageBytes);
-  return period >= kAliasingPitch && down.extent * period > most * kPageBytes;
-}
-
 /// The tile is a matrix of cells that no kernel takes a line at a time: they have an odd width, are flipped or stepped,
 /// or make very short rows. Either packing leaves small plain cells, or the rows would evict each other from L1.
 bool has_costly_cells(const Axes& tile, std::int64_t width) noexcept {
@@ -72,7 +67,8 @@ bool has_costly_cells(const Axes& tile, std::int64_t width) noexcept {
   const bool is_transposed = is_plain && (cell_bytes == 3 || kLaneBytes % cell_bytes == 0) &&
                              count_dense_bytes(tile, width) >= kMaxLanes * kLaneBytes;
   if (is_transposed || cell_bytes >= plan::kLineBytes) return false;
-  return crowds_l1(*down, has_step_across(kLaneBytes / 2 - 1) ? kMostNarrowGatheredInSet : kMostGatheredInSet);
+  return overfills_set(down->extent, step_of(*down),
+                       has_step_across(kLaneBytes / 2 - 1) ? kMostNarrowGatheredInSet : kMostGatheredInSet);
 }
 
 }  // namespace

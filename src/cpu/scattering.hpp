@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "cpu/cache_sets.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
@@ -22,6 +23,7 @@ namespace restride::cpu {
   const bool shares_rows = tile[0].stride[plan::kSrc] == width && tile[0].stride[plan::kDst] == width;
   const Loop gather = make_loops(std::span(tile).subspan(shares_rows ? 1 : 0))[0];
   if (gather.count > kShortLoop && gather.from != 0 && gather.from % kCrowdingPitch == 0) return true;
+  if (overfills_set(gather.count, gather.from, kCrowdingRows)) return true;
   const std::span<const plan::Axis> between_rows = std::span(tile).subspan(count_contiguous(tile, plan::kDst, width));
   if (between_rows.empty()) return false;
   const std::int64_t step = between_rows[0].stride[plan::kDst];

@@ -78,6 +78,12 @@ bool has_lone_short_rows(const Problem& problem, const Tuning& tuning) noexcept 
          problem.axes[rank].stride[kDst] > kLaneBytes;
 }
 
+/// Otherwise the destination's rows are so short that they are mostly stored one at a time.
+bool stores_vectors(const Problem& problem, Isa isa) noexcept {
+  return move_kernels(isa).has_line_vectors ||
+         row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= kLaneBytes;
+}
+
 /// Whether each row of the source fits in a line, and whole lines lie between it and the next.
 bool reads_lone_lines(const Problem& problem) noexcept {
   const std::size_t rank = count_contiguous(problem.axes, kSrc, problem.src_width());
@@ -234,8 +240,8 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   goals.panel = 0;
   // A tile that is the whole copy has few runs whatever its order.
   const bool is_sequential = tile.are_few() && count_elements(box) < problem.elements;
-  const bool lengthens =
-      problem.src_width() <= tuning.widest_lengthened && !prefetches && problem.conversion.is_identity();
+  const bool lengthens = problem.src_width() <= tuning.widest_lengthened && !prefetches &&
+                         problem.conversion.is_identity() && stores_vectors(problem, isa);
   if (lengthens && !is_sequential) goals.src_run = resident_row_bytes(problem.src_width());
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
@@ -260,8 +266,7 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
   // One at a time, elements are stored so slowly that the hardware prefetcher keeps up: with a few runs of bytes, and
   // beside a near L3 with a single run of wider numbers on each side.
-  const bool stores_singly =
-      row_bytes == problem.dst_width() && row_bytes < kLaneBytes && !move_kernels(isa).has_line_vectors;
+  const bool stores_singly = row_bytes == problem.dst_width() && !stores_vectors(problem, isa);
   const bool keeps_up =
       row_bytes == 1 ? panel.count() <= 2 * kFewRuns : panel.count() == 2 && tuning.near_l3_bytes != 0;
   prefetches = strips || streams || !stores_singly || !keeps_up;
@@ -284,7 +289,10 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     packs = may_pack && is_worth_packing(tile, problem.src_width(), has_line_vectors);
     pivot = may_pack ? find_pivot(tile, problem.src_width(), problem.dst_width(), packs, isa) : std::nullopt;
     packs = packs || pivot;
-    scatters = !is_streamed() && is_worth_scattering(tile, problem, has_line_vectors);
+    // Such a tile would go from the buffer to the destination one narrow element at a time.
+    const bool narrows_singly =
+        narrows_first && !stores_vectors(problem, isa) && tile[0].stride[kSrc] != problem.src_width();
+    scatters = !is_streamed() && (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors));
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

@@ -16,12 +16,14 @@ namespace {
 
 /// A box as matrices, whose rows run along `src` in the source and along `dst` in the result.
 struct Matrix {
-  Matrix(const Box& box, std::int64_t src_step) noexcept
+  /// Rows take in no more axes once they have `enough` bytes.
+  Matrix(const Box& box, std::int64_t src_step, std::int64_t enough = INT64_MAX) noexcept
       : rest(box.axes), origin(box.origin), src(kSrc, src_step), dst(kDst, box.width) {
+    const auto extend = [&](Run& run) { return run.bytes < enough && run.extend(rest, origin); };
     // An axis may continue both rows, so the shorter one has first pick.
     for (bool grew = true; grew;) {
       const bool src_first = src.bytes * box.width < dst.bytes * src_step;
-      grew = (src_first ? src : dst).extend(rest, origin) || (src_first ? dst : src).extend(rest, origin);
+      grew = extend(src_first ? src : dst) || extend(src_first ? dst : src);
     }
   }
 
@@ -62,6 +64,13 @@ struct Matrix {
   Run dst;
 };
 
+/// As large as its rows can be listed.
+Matrix matrix_to_zip(const Box& box) noexcept {
+  const Matrix whole(box, box.width);
+  const bool has_too_many = whole.has_rows_of_lanes() && !whole.can_list_rows() && !whole.is_evenly_spaced(box.width);
+  return has_too_many ? Matrix(box, box.width, plan::kLineBytes) : whole;
+}
+
 bool has_kernel(std::int64_t width, const MoveKernels& kernels) noexcept {
   return width == 3 ? kernels.shuffle != nullptr : kLaneBytes % width == 0;
 }
@@ -69,12 +78,12 @@ bool has_kernel(std::int64_t width, const MoveKernels& kernels) noexcept {
 }  // namespace
 
 bool suits_transposition(const Box& box, const MoveKernels& kernels) noexcept {
-  return has_kernel(box.width, kernels) && Matrix(box, box.width).suits_zips(box.width);
+  return has_kernel(box.width, kernels) && matrix_to_zip(box).suits_zips(box.width);
 }
 
 std::optional<Transposition> make_transposition(Box& box, const MoveKernels& kernels, Arena& arena) noexcept {
   if (!has_kernel(box.width, kernels)) return std::nullopt;
-  const Matrix matrix(box, box.width);
+  const Matrix matrix = matrix_to_zip(box);
   if (!matrix.suits_zips(box.width)) return std::nullopt;
 
   Transposition program = matrix.start_program(box, arena);
