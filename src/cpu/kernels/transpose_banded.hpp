@@ -17,6 +17,7 @@ struct BandedBlock {
   static constexpr int kLaneCells = kLaneBytes / Width;
   static constexpr int kVectorCells = kVectorBytes / Width;
   static constexpr int kRows = rows_in_band(Width);
+  /// Two for bytes, whose bands are half a lane tall. The second pass then does the last round of zips.
   static constexpr int kColumnsInLane = kLaneCells / kRows;
   using Vector = typename bytes::VectorOf<Word<Width>, kVectorBytes>::type;
 
@@ -42,6 +43,7 @@ struct BandedBlock {
     zip_vector(rows, last, band);
   }
 
+  /// Stores so many lanes of the columns, and returns their place in the next band.
   template <int Lanes>
   [[gnu::always_inline]] static const std::byte* join(const std::byte* lane, std::int64_t pitch,
                                                       std::byte* const (&columns)[kColumnsInLane],
@@ -57,7 +59,7 @@ struct BandedBlock {
     return bytes::settled(lane + Lanes * kColumnsInLane * pitch);
   }
 
-  /// So does the last lane of a column.
+  /// A lone first lane keeps the vectors after it from straddling lines. The last overlaps the one before.
   template <class To>
   [[gnu::always_inline]] static void drain_lane(const std::byte* lane, std::int64_t pitch, std::int64_t column_bytes,
                                                 To& to) noexcept {
@@ -87,6 +89,7 @@ struct BandedBlock {
   [[gnu::noinline]] static void transpose(From from, To to, std::int64_t height, std::int64_t breadth, std::byte* bands,
                                           Progress& progress) noexcept {
     const std::int64_t vectors = (breadth + kVectorCells - 1) / kVectorCells;
+    // An odd number of lines spreads the bands over L1.
     const std::int64_t pitch = (vectors * kRows * kVectorBytes) | kLine;
     std::byte* band = bands;
     for (std::int64_t top = 0; top < height; top += kLaneCells) {
@@ -109,6 +112,7 @@ struct BandedBlock {
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
+/// A last block that would be under a vector overlaps its neighbour.
 template <int Width, class From, class To>
 [[gnu::always_inline]] inline void transpose_banded(From from, To to, std::int64_t height, std::int64_t breadth,
                                                     const BandedBlocks& blocks, Progress& progress) noexcept {
