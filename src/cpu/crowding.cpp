@@ -38,9 +38,10 @@ struct Rows {
     return rivals >= kCrowdingRows;
   }
 
-  /// If both sides do, as in a square of 2^n + 1, many elements have the same place in their pages before and after.
-  /// A load then waits for a recent store that only seems to be to its address.
+  /// Whether rows are one element over a large power of two apart. If that holds on both sides, as in a square of 513,
+  /// many elements keep their place in a page. Loads then wait for stores that only seem to share their address.
   [[nodiscard]] bool advance_by_one_element(std::int64_t width) const noexcept {
+    // A block of such elements has fewer rows to meet in that way.
     const std::int64_t period = width == 8 ? 2 * kCrowdingPitch : kCrowdingPitch;
     return count >= 2 * kCrowdingRows && (from_first_to(1) - width) % period == 0;
   }

@@ -40,7 +40,7 @@ bool converts_without_tiles(const Problem& problem, const Tuning& tuning) noexce
   return row >= kShortConversion || problem.elements <= row * tuning.most_short_conversions;
 }
 
-/// Only tiles can pack, scatter, pivot, and take a matrix of very many rows in parts.
+/// Only tiles can pack, scatter, pivot, and cut a matrix of very many rows into parts that suit the cache.
 bool needs_tiles(const Problem& problem, Isa isa) noexcept {
   const bool has_line_vectors = move_kernels(isa).has_line_vectors;
   if (is_worth_packing(problem.axes, problem.src_width(), has_line_vectors) ||

@@ -44,7 +44,7 @@ enum class LoopOrder { any, fixed };
 /// `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept;
 
-/// Whether either of those would have to list more than `kMostTransposedRows`.
+/// Whether either of those would list more than `kMostTransposedRows` if its rows took in all the axes that they can.
 [[nodiscard]] bool has_too_many_rows(const Box& box) noexcept;
 
 /// Whether elements have at least a line, and make matrices with long columns.

@@ -21,6 +21,7 @@ namespace restride::cpu {
 }
 
 /// Whether a tile that must be rearranged is better converted first, into the buffer, as that leaves fewer bytes.
+/// See `Tuning::least_narrowed_row`.
 [[nodiscard]] inline bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem,
                                                    std::int64_t least_row) noexcept {
   const std::int64_t width = problem.src_width();

@@ -117,7 +117,7 @@ void TileConversion::convert_whole_rows(const plan::Pointers& tile, Pump* pump) 
   const StandardFloatMode mode;
   const Axis rows = between_rows_[0];
   const std::int64_t length = row_length_;
-  const std::int64_t work = pump != nullptr ? length * std::max(src_width_, dst_width_) : 0;
+  const std::int64_t work = length * std::max(src_width_, dst_width_);
   std::int64_t unreported = 0;
   for_each_offset(between_rows_.subspan(1), {}, [&](const plan::Offsets& first) {
     const std::byte* const from = tile.src + first[kSrc];
@@ -130,7 +130,8 @@ void TileConversion::convert_whole_rows(const plan::Pointers& tile, Pump* pump) 
                   shift_.at(first[kShift] + row * rows.stride[kShift], 0)};
       }
       converter_(mode, from + row * rows.stride[kSrc], to + row * rows.stride[kDst], length, affine);
-      if (2 * (unreported += work) >= kConversionStep) pump_kernels_->advance(*pump, std::exchange(unreported, 0));
+      if (pump == nullptr || 2 * (unreported += work) < kConversionStep) continue;
+      pump_kernels_->advance(*pump, std::exchange(unreported, 0));
     }
   });
 }

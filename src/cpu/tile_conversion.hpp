@@ -37,7 +37,7 @@ class TileConversion {
   }
 
  private:
-  /// For rows that are too short to share their work with the pump, or that have none.
+  /// For rows that need no turn of the pump along the way. It spends least between them.
   void convert_whole_rows(const plan::Pointers& tile, Pump* pump) const noexcept;
   void convert_side_by_side(const plan::Pointers& tile) const noexcept;
   void stream_in_pieces(const plan::Pointers& tile) const noexcept;

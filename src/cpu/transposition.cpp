@@ -64,7 +64,7 @@ struct Matrix {
   Run dst;
 };
 
-/// As large as its rows can be listed.
+/// If there would be too many rows to list, it takes only the axes that make a line on each side.
 Matrix matrix_to_zip(const Box& box) noexcept {
   const Matrix whole(box, box.width);
   const bool has_too_many = whole.has_rows_of_lanes() && !whole.can_list_rows() && !whole.is_evenly_spaced(box.width);

@@ -92,7 +92,7 @@ inline constexpr std::int64_t kFewRuns = 2;
 inline constexpr std::int64_t kSequentialTiles = 4;
 /// One that converts grows by a usual tile for each so many bytes of a worker's traffic, which leaves enough to share.
 inline constexpr std::int64_t kShareOfJoinedTile = 256 << 10;
-/// One is as long as this many if its kernel streams, as that stores the ends of its rows the plain way.
+/// A tile whose kernel streams is as long as this many others, as that stores the ends of its rows the plain way.
 inline constexpr std::int64_t kSelfStreamedTiles = 16;
 
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.
@@ -133,7 +133,7 @@ inline constexpr std::int64_t kMostGatheredInSet = 16;
 inline constexpr std::int64_t kMostNarrowGatheredInSet = 12;
 
 /// In bytes. The blocks of a banded transposition are about as large as L1. Their columns are long enough for the
-/// hardware prefetcher, and leave their rows room to be so too.
+/// hardware prefetcher, and leave their rows room to be so too. Those of bytes are half as long.
 inline constexpr std::int64_t kBandedBlockBytes = 32 << 10;
 inline constexpr std::int64_t kLongestBandedRun = 512;
 /// In elements. Shorter columns cost more to start than a crowded source does.
@@ -337,7 +337,7 @@ struct Tuning {
   /// tiles do in a single pass must pass the second too.
   std::int64_t cached_strip_bytes = INT64_MAX;
   std::int64_t plain_strip_bytes = 0;
-  /// The others need rows of this many bytes, as the blocks at their ends are staged, or have none to take turns with.
+  /// Other squares, and relays that narrow or take stepped bytes, need rows of this many bytes. Their ends are slow.
   std::int64_t least_cached_row = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;

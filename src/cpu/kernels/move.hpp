@@ -53,7 +53,7 @@ struct SquareOrder {
   std::byte* staging = nullptr;
 };
 
-/// A lane's worth. But sixteen rows of bytes would outnumber the registers.
+/// As many as a lane has elements; but sixteen rows of bytes would leave no register free.
 [[gnu::always_inline]] constexpr int rows_in_band(std::int64_t width) noexcept {
   return width == 1 ? kLaneBytes / 2 : kLaneBytes / static_cast<int>(width);
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/copy_checks.hpp"
+#include "cpu/move_programs.hpp"
 
 namespace restride::testing {
 namespace {
@@ -77,6 +78,15 @@ TEST(Crowding, TakesBandsOnlyWhereASquareWouldOverfillASet) {
   EXPECT_EQ(way(2, 16, 4096, 32), "aside");
   EXPECT_EQ(way(4, 128, 2052, 2052), "bands");
   EXPECT_EQ(way(4, 128, 2052, 4000), "direct");
+}
+
+TEST(Crowding, ReplacesAShortLoopWithTheLongestWhoseStoresSpreadOverL1) {
+  const auto innermost = [](std::int64_t pitch) {
+    const std::vector<plan::Axis> axes{{2, {9000, 2}}, {64, {100, 14}}, {128, {2, pitch}}};
+    return cpu::make_loops(axes)[0].count;
+  };
+  EXPECT_EQ(innermost(4000), 128);
+  EXPECT_EQ(innermost(4096), 64);
 }
 
 }  // namespace

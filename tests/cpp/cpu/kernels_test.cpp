@@ -235,6 +235,21 @@ TEST_P(Engine, TransposesTriplesOfEverySmallSize) {
   if (name(GetParam()) != "baseline") coverage.expect_each(300);
 }
 
+// The source's rows would take in both axes, and the result's are padded.
+TEST_P(Engine, TransposesATileWithTooManyRowsToListInParts) {
+  Dice dice(0);
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.untiled_traffic = 0;
+  tuning.cached.tile = 1 << 22;
+  Coverage coverage{"transpose 40 x 512 1-byte"};
+  const Shape shape{512, 9, 40};
+  const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, shape, {1, 512, 512 * 9 + 100});
+  const TensorView dst = TensorView::from_byte_strides(nullptr, DType::uint8, shape, {45 * 9, 45, 1});
+  ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage}, 1));
+  coverage.expect_each(1);
+}
+
 TEST_P(Engine, FillsRowsOfEveryLengthWithOneElementEach) {
   Coverage coverage{"too small to repay tiles", "streaming,", "cached; the next panel is prefetched"};
   for (std::uint64_t seed = 0; seed < 400; ++seed) {

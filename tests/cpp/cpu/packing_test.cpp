@@ -71,7 +71,30 @@ TEST_P(Engine, PivotsShortAxesOnALongOne) {
     ASSERT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src)) << "seed " << seed << '\n'
                                                                            << report(job, src, dst, {});
   }
-  EXPECT_GE(pivoted, GetParam() == cpu::Isa::avx512 ? 0 : 30);
+  EXPECT_TRUE(GetParam() == cpu::Isa::avx512 ? pivoted == 0 : pivoted >= 30) << pivoted;
+}
+
+// Planes become cells that have gaps between them.
+TEST_P(Engine, NarrowsFirstAndThenScattersShortRows) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.isa = GetParam();
+  tuning.untiled_bytes = tuning.untiled_traffic = 0;
+  tuning.least_narrowed_row = 96;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Dice dice(seed);
+    const Shape shape{dice.between(100, 600), dice.between(2, 7)};
+    const TensorView src_layout = view_in_order(dice, DType::float32, shape, {0, 1}, 0);
+    const DType to = dice.pick({DType::uint8, DType::float16});
+    const auto dst_layout = TensorView::from_byte_strides(nullptr, to, shape, {12 * to.size(), to.size()});
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const Job job(src, dst, {}, tuning);
+    ASSERT_TRUE(job.schedule.narrows_first) << "seed " << seed;
+    EXPECT_EQ(job.schedule.scatters, GetParam() != cpu::Isa::avx512) << "seed " << seed;
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src)) << "seed " << seed;
+  }
 }
 
 }  // namespace

@@ -160,7 +160,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.widest_lengthened = dice.one_in(6) ? INT64_MAX : 0;
   tuning.moves.squares = {dice.one_in(2), dice.pick({1, 2, 4}), dice.pick({64, 256}), dice.pick({8, 99}),
                           dice.pick({0, 12})};
-  tuning.moves.takes_bands = true;
+  tuning.moves.takes_bands = tuning.limits_streamed_runs = tuning.moves.squares.is_always;
   tuning.moves.least_libc_row = 1000;
   if (dice.one_in(3)) return tuning;
   tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};
