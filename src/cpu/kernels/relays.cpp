@@ -80,14 +80,30 @@ struct CastCells : PlainCells<sizeof(To)> {
     } else if constexpr (std::is_same_v<From, double>) {
       const auto half = [&](int i) { return _mm256_cvtpd_ps(__m256d(blocks::load_floats(from, i))); };
       return Vector(_mm256_set_m128(half(1), half(0)));
-    } else if constexpr (std::is_same_v<To, Float16>) {
+    } else {
+      static_assert(std::is_same_v<To, Float16>);
       const auto half = [&](int i) { return _mm256_cvtps_ph(blocks::load_floats(from, i), _MM_FROUND_TO_NEAREST_INT); };
       return Vector(_mm256_set_m128i(half(1), half(0)));
-    } else {
-      Vector cells;
-      blocks::Cast<From, To, convert::Mode::plain>::run(from, reinterpret_cast<std::byte*>(&cells));
-      return cells;
     }
+  }
+};
+
+/// Two vectors of floats are dealt into one of their upper halves and one of their lower, and then rounded at once. As
+/// with stepped cells, they need never be put in order.
+template <>
+struct CastCells<float, BFloat16> : SteppedCells<2> {
+  static constexpr int kSrcWidth = 4;
+
+  [[gnu::always_inline]] static Vector load(const std::byte* from) noexcept {
+    const auto deal = [](auto even, auto odd) { return _mm256_blend_epi16(__m256i(even), __m256i(odd), 0b1010'1010); };
+    const __m256 first = bytes::in_register(blocks::load_floats(from, 0));
+    const __m256 second = bytes::in_register(blocks::load_floats(from, 1));
+    const __m256i upper = deal(_mm256_srli_epi32(__m256i(first), 16), second);
+    const __m256i lower = deal(first, _mm256_slli_epi32(__m256i(second), 16));
+    // The top bit of this average is the carry out of `lower` + 0x7FFF + the last bit of `upper`.
+    const __m256i bias = (upper & _mm256_set1_epi16(1)) | _mm256_set1_epi16(0x7FFE);
+    const __m256i rounded = _mm256_add_epi16(upper, _mm256_srli_epi16(_mm256_avg_epu16(lower, bias), 15));
+    return Vector(rounded | deal(first != first, second != second));
   }
 };
 

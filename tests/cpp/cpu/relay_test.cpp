@@ -131,5 +131,25 @@ TEST_P(Engine, RelaysCastCells) {
   }
 }
 
+// A relay does its own rounding. Random floats are seldom ties.
+TEST_P(Engine, RelaysEveryTieAndItsNeighboursToBFloat16) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
+  Dice dice(0);
+  const std::vector<std::uint32_t> lower_halves{0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF};
+  std::vector<std::uint32_t> floats;
+  for (std::uint32_t upper = 0; upper <= 0xFFFF; ++upper) {
+    for (const std::uint32_t lower : lower_halves) floats.push_back(upper << 16 | lower);
+  }
+  const TensorView src(floats.data(), DType::float32, Layout::contiguous({512, 768}).transpose());
+  const TensorView dst_layout(nullptr, DType::bfloat16, Layout::contiguous({768, 512}));
+  const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+  const TensorView dst = dst_memory.place(dst_layout, dice);
+  cpu::Tuning tuning = tuning_for_relays(dice);
+  tuning.strips.widest_banded = {};
+  const Job job(src, dst, {}, tuning);
+  ASSERT_TRUE(job.schedule.strips && job.schedule.strips->relay != nullptr);
+  EXPECT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src));
+}
+
 }  // namespace
 }  // namespace restride::testing
