@@ -278,19 +278,19 @@ struct UnstagedGoals {
   std::int64_t widening_traffic = 0;
   /// For cells of at least a line, which are read with no pump.
   bool takes_wide_cells = false;
-  plan::TileGoals wide;
+  plan::TileGoals wide{};
   /// For short columns, which must follow each other for this many bytes. Lone ones are quicker as strips.
-  plan::TileGoals columns;
+  plan::TileGoals columns{};
   std::int64_t least_joined_run = 0;
   /// For shuffles and conversions, whose runs in the destination must have `least_run` bytes.
-  plan::TileGoals outlet;
+  plan::TileGoals outlet{};
   std::int64_t least_run = 0;
   /// The most source that such a tile may have. If it is rearranged, it passes through a buffer or is read once for
   /// each of its rows, so it must stay near L1.
   std::int64_t most_converted = 0;
   std::int64_t most_rearranged = 0;
   /// For conversions that have no such kernel, and stream in pieces instead if the result's rows have this many bytes.
-  plan::TileGoals pieces;
+  plan::TileGoals pieces{};
   std::int64_t least_pieced_row = INT64_MAX;
 };
 
