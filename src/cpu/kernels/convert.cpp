@@ -8,6 +8,7 @@
 
 #include "convert/route.hpp"
 #include "convert/rules.hpp"
+#include "cpu/kernels/complex_blocks.hpp"
 #include "cpu/kernels/convert_blocks.hpp"
 #include "cpu/kernels/integer_blocks.hpp"
 #include "cpu/kernels/target.hpp"
@@ -193,7 +194,11 @@ consteval CastList list_casts() {
           list.casts[list.count++] = {from, hop.to, hop.mode};
         }
       }
-      if (!blocks::kHasShortcuts || !convert::is_narrow(from) || !convert::is_narrow_float(Scalar(to))) continue;
+      if (!blocks::kHasShortcuts) continue;
+      const bool takes_two_hops = convert::is_complex(Scalar(to)) && !convert::is_complex(from) &&
+                                  !convert::is_narrow_float(from) && from != convert::part_of(Scalar(to));
+      if (takes_two_hops) list.casts[list.count++] = {from, Scalar(to), Mode::plain};
+      if (!convert::is_narrow(from) || !convert::is_narrow_float(Scalar(to))) continue;
       if (to != source) list.casts[list.count++] = {from, Scalar(to), Mode::plain};
       if (convert::is_float(from)) list.casts[list.count++] = {from, Scalar(to), Mode::saturate};
     }

@@ -28,7 +28,7 @@ using convert::Mode;
 template <class From, class To, Mode kMode>
 struct Cast {};
 
-/// Whether narrow numbers are cast to narrow floats in one step.
+/// Whether narrow numbers are cast to narrow floats in one step, and most real numbers to complex ones.
 inline constexpr bool kHasShortcuts = kVectorBytes > 16;
 
 #if defined(__AVX2__)
@@ -68,7 +68,7 @@ __m256 clamp_if_saturating(__m256 floats) {
   return _mm256_min_ps(_mm256_set1_ps(kLimit), _mm256_max_ps(_mm256_set1_ps(-kLimit), floats));
 }
 
-/// Narrow integers or bools as integers of `kWidth` bytes. Compilers load a whole vector, take twice the shuffles to
+/// Narrower integers or bools as integers of `kWidth` bytes. Compilers load a whole vector, take twice the shuffles to
 /// widen it, and store the results out of order.
 template <class From, int kWidth = 4>
 __m256i load_widened(const std::byte* src, int vector) {
@@ -79,10 +79,13 @@ __m256i load_widened(const std::byte* src, int vector) {
                                  : load_half_vector(src);
   if constexpr (std::is_same_v<From, convert::Bool>) narrow = _mm_min_epu8(narrow, _mm_set1_epi8(1));
   constexpr bool kIsSigned = std::is_signed_v<From>;
-  if constexpr (sizeof(From) == 2) {
+  if constexpr (sizeof(From) == 4) {
+    return kIsSigned ? _mm256_cvtepi32_epi64(narrow) : _mm256_cvtepu32_epi64(narrow);
+  } else if constexpr (sizeof(From) == 2) {
     if (kWidth == 4) return kIsSigned ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
     return kIsSigned ? _mm256_cvtepi16_epi64(narrow) : _mm256_cvtepu16_epi64(narrow);
   } else {
+    if (kWidth == 2) return kIsSigned ? _mm256_cvtepi8_epi16(narrow) : _mm256_cvtepu8_epi16(narrow);
     if (kWidth == 4) return kIsSigned ? _mm256_cvtepi8_epi32(narrow) : _mm256_cvtepu8_epi32(narrow);
     return kIsSigned ? _mm256_cvtepi8_epi64(narrow) : _mm256_cvtepu8_epi64(narrow);
   }
@@ -101,6 +104,14 @@ struct Cast<Float16, float, Mode::plain> {
   static constexpr int kCount = 16;
   static void run(const std::byte* src, std::byte* dst) {
     for (int i = 0; i < 2; ++i) store_floats(dst, i, _mm256_cvtph_ps(load_half_vector(src + 16 * i)));
+  }
+};
+
+template <>
+struct Cast<float, double, Mode::plain> {
+  static constexpr int kCount = 16;
+  static void run(const std::byte* src, std::byte* dst) {
+    for (int i = 0; i < 4; ++i) store_floats(dst, i, __m256(_mm256_cvtps_pd(__m128(load_half_vector(src + 16 * i)))));
   }
 };
 

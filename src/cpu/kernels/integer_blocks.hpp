@@ -9,9 +9,8 @@
 
 namespace restride::cpu::RESTRIDE_TARGET::blocks {
 
-/// An integer or a bool.
 template <class T>
-concept NarrowWhole = sizeof(T) <= 2 && !convert::NarrowFloat<T>;
+concept Whole = std::is_integral_v<T> || std::is_same_v<T, convert::Bool>;
 
 template <class T>
 concept FitsInt32 = std::is_integral_v<T> && convert::kDigits<T> < 32;
@@ -35,8 +34,8 @@ __m256d load_doubles(const std::byte* src, int vector) {
 inline __m256 without_nan(__m256 floats) { return _mm256_and_ps(floats, _mm256_cmp_ps(floats, floats, _CMP_ORD_Q)); }
 inline __m256d without_nan(__m256d reals) { return _mm256_and_pd(reals, _mm256_cmp_pd(reals, reals, _CMP_ORD_Q)); }
 
-template <NarrowWhole From, class To>
-  requires(std::is_arithmetic_v<To> && sizeof(To) >= 4)
+template <Whole From, class To>
+  requires(std::is_arithmetic_v<To> && sizeof(To) > sizeof(From))
 struct Cast<From, To, Mode::plain> {
   static constexpr int kCount = 128 / sizeof(To);
   static void run(const std::byte* src, std::byte* dst) {
@@ -56,24 +55,27 @@ struct Cast<From, To, Mode::plain> {
 
 /// Compilers put each round of packs in order, which takes twice the shuffles. Signed types share these kernels.
 template <std::unsigned_integral To>
-  requires(sizeof(To) <= 2)
+  requires(sizeof(To) <= 4)
 struct Cast<std::uint64_t, To, Mode::plain> {
   static constexpr int kCount = 32 / sizeof(To);
   static void run(const std::byte* src, std::byte* dst) {
-    if constexpr (sizeof(To) == 2) {
+    if constexpr (sizeof(To) == 4) {
+      store_vector(dst, order_after_pack(low_halves(src, 0)));
+    } else if constexpr (sizeof(To) == 2) {
       store_vector(dst, words(src, 0));
     } else {
       store_vector(dst, order_after_pack(_mm256_packus_epi16(words(src, 0), words(src, 4))));
     }
   }
 
+  static __m256i low_halves(const std::byte* src, int first) {
+    return __m256i(_mm256_shuffle_ps(load_floats(src, first), load_floats(src, first + 1), 0b10'00'10'00));
+  }
+
   /// Sixteen numbers, cut to the bits of `To`.
   static __m256i words(const std::byte* src, int first) {
-    const auto low_halves = [src](int vector) {
-      const __m256 halves = _mm256_shuffle_ps(load_floats(src, vector), load_floats(src, vector + 1), 0b10'00'10'00);
-      return __m256i(halves) & _mm256_set1_epi32(convert::kHighest<To>);
-    };
-    return order_after_two_packs(_mm256_packus_epi32(low_halves(first), low_halves(first + 2)));
+    const auto cut = [src](int vector) { return low_halves(src, vector) & _mm256_set1_epi32(convert::kHighest<To>); };
+    return order_after_two_packs(_mm256_packus_epi32(cut(first), cut(first + 2)));
   }
 };
 

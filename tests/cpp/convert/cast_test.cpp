@@ -116,6 +116,18 @@ TEST(Cast, EveryMagnitudeBetweenWideTypes) {
     Numbers input;
     for (int i = 0; i < 1000; ++i) add_neighbourhood(input, from, {.digits = random(), .exponent = 2 - i % 70});
     for (const Scalar to : kWideReals) EXPECT_TRUE(casts_exactly(input, from, to));
+    for (const Scalar to : {Scalar::complex64, Scalar::complex128}) EXPECT_TRUE(casts_exactly(input, from, to));
+  }
+}
+
+TEST(Cast, OneBitAmongComplexZeros) {
+  constexpr int kRun = 67;  // Prime to every block, so that each bit comes to each place of either part.
+  for (const Scalar from : {Scalar::complex64, Scalar::complex128}) {
+    Numbers input;
+    for (int bit = 0; bit < 8 * DType(part_type(from)).size(); ++bit) {
+      for (int i = 0; i < 64 * kRun; ++i) input.push_back(i % kRun == 0 ? 1ULL << bit : 0);
+    }
+    EXPECT_TRUE(casts_exactly(input, from, Scalar::boolean));
   }
 }
 
