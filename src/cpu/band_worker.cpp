@@ -95,8 +95,8 @@ std::int64_t BandWorker::scratch_bytes(const Strips& strips) noexcept {
          Arena::room_for<std::byte>(converted_bytes(strips));
 }
 
-void BandWorker::run(std::int64_t first_strip, std::int64_t end_strip) noexcept {
-  StripWalk walk = target_.walk(first_strip, end_strip);
+void BandWorker::run(Claim claim) noexcept {
+  StripWalk walk = target_.walk(claim);
   for (Strip strip = walk.next(rows_); strip.height != 0;) {
     std::int64_t* const next_rows = rows_ + strips_.padded(strip.height);
     const Strip next = walk.next(next_rows);

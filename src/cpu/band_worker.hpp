@@ -25,8 +25,8 @@ class BandWorker {
 
   [[nodiscard]] static std::int64_t scratch_bytes(const Strips& strips) noexcept;
 
-  /// When it returns, those strips are wholly in the destination.
-  void run(std::int64_t first_strip, std::int64_t end_strip) noexcept;
+  /// When it returns, the claim's strips are wholly in the destination. There must be some.
+  void run(Claim claim) noexcept;
 
  private:
   /// `rows_` has `listed` rows: the strip's, and then the next one's.

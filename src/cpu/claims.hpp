@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+
+#include "cpu/claim.hpp"
 
 namespace restride::cpu {
 
@@ -15,51 +17,42 @@ namespace restride::cpu {
 }
 
 /// Each worker starts on a region of its own: its cache may still hold that from the last pass over the same arrays.
-/// Then it helps with the others. Claims shrink, so that all finish together even if some start late or run slowly.
+/// Then it helps with the others, by shrinking claims, so that all finish together even if some start late or run
+/// slowly.
 class Claims {
  public:
-  /// More workers than this share regions.
+  /// More workers than this only help.
   static constexpr int kMostRegions = 32;
 
   Claims(std::int64_t units, int workers, std::int64_t least_claim) noexcept
-      : count_(std::min(workers, kMostRegions)),
-        parts_per_claim_(2 * ((workers - 1) / count_ + 1)),
-        least_claim_(workers == 1 ? units : least_claim) {
+      : count_(std::min(workers, kMostRegions)), parts_per_claim_(2 * ((workers - 1) / count_ + 1)) {
     for (int i = 0; i < count_; ++i) {
-      region(i).next.store(start_of_part(units, i, count_), std::memory_order_relaxed);
-      region(i).end = start_of_part(units, i + 1, count_);
+      region(i).assign({start_of_part(units, i, count_), start_of_part(units, i + 1, count_)}, least_claim);
     }
   }
 
   [[nodiscard]] bool any_left() const noexcept {
-    return std::any_of(regions_.begin(), regions_.begin() + count_,
-                       [](const Region& region) { return region.next.load(std::memory_order_relaxed) < region.end; });
+    return !std::all_of(regions_.begin(), regions_.begin() + count_, std::mem_fn(&Region::is_empty));
   }
 
-  /// Calls `worker.run(first, end)` on ranges of units until none is left.
+  /// Calls `worker.run(claim)` until no unit is left.
   void work_through(int number, auto& worker) noexcept {
-    for (int visited = 0; visited < count_; ++visited) {
-      auto& [next, last] = region((number % count_ + visited) % count_);
-      for (std::int64_t first = next.load(std::memory_order_relaxed); first < last;) {
-        const std::int64_t end = std::min(first + std::max((last - first) / parts_per_claim_, least_claim_), last);
-        if (!next.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
-        worker.run(first, end);
-        first = next.load(std::memory_order_relaxed);
-      }
+    const auto run = [&worker](Claim claim) {
+      const bool has_units = claim.reaches(claim.first());
+      if (has_units) worker.run(claim);
+      return has_units;
+    };
+    if (number < count_) run(Claim(region(number)));
+    for (int visited = 0; visited < count_;) {
+      if (!run(Claim(region((number % count_ + visited) % count_).take_back(parts_per_claim_)))) ++visited;
     }
   }
 
  private:
-  struct Region {
-    std::atomic<std::int64_t> next;
-    std::int64_t end = 0;
-  };
-
   Region& region(int number) noexcept { return regions_[static_cast<std::size_t>(number)]; }
 
   int count_;
   int parts_per_claim_;
-  std::int64_t least_claim_;
   std::array<Region, kMostRegions> regions_;
 };
 

@@ -100,8 +100,9 @@ void run_part(const Problem& problem, const Schedule& schedule, const Pointers& 
     return;
   }
   const auto start_of = [&](int i) { return start_of_part(schedule.units, i, parts); };
-  with_worker(problem, schedule, pointers, scratch,
-              [&](auto& worker) { worker.run(start_of(part), start_of(part + 1)); });
+  const UnitRange units{start_of(part), start_of(part + 1)};
+  if (units.first == units.end) return;
+  with_worker(problem, schedule, pointers, scratch, [&](auto& worker) { worker.run(Claim(units)); });
 }
 
 }  // namespace restride::cpu

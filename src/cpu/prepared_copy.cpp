@@ -28,7 +28,7 @@ PreparedCopy::PreparedCopy(const plan::Problem& problem, const Schedule& schedul
 void PreparedCopy::operator()(const plan::Pointers& pointers) noexcept {
   if (auto* const worker = std::get_if<TileWorker>(&program_)) {
     worker->aim(pointers);
-    return worker->run(0, schedule_.units);
+    return worker->run(Claim({0, schedule_.units}));
   }
   const plan::Pointers first = pointers.advanced(problem_.origin);
   if (auto* const convert = std::get_if<TileConversion>(&program_)) {

@@ -62,8 +62,8 @@ struct Schedule::Runs {
 
 namespace {
 
-/// Each claim restarts the pipeline and breaks a run of partial lines, but smaller ones leave less to wait for at the
-/// end.
+/// A helper's claim restarts the pipeline and breaks a run of partial lines, but smaller ones leave less to wait for at
+/// the end.
 constexpr std::int64_t kLeastClaimBytes = std::int64_t{1} << 20;
 
 bool keeps_axis_order(const Problem& problem) noexcept {

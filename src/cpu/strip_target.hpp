@@ -20,8 +20,8 @@ class StripTarget {
   [[nodiscard]] static std::int64_t room_for(const Strips& strips) noexcept;
 
   /// Strips wrap, or a matrix's first is made short, if the others then start on lines.
-  [[nodiscard]] StripWalk walk(std::int64_t first_strip, std::int64_t end_strip) const noexcept {
-    return {strips_, wrap_, wrap_.rows != 0 ? 0 : lead_, first_strip, end_strip};
+  [[nodiscard]] StripWalk walk(Claim claim) const noexcept {
+    return {strips_, wrap_, wrap_.rows != 0 ? 0 : lead_, claim};
   }
 
   [[nodiscard]] const StripWrap& wrap() const noexcept { return wrap_; }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "cpu/claim.hpp"
 #include "cpu/strip_wrap.hpp"
 #include "cpu/strips.hpp"
 #include "plan/odometer.hpp"
@@ -28,29 +29,27 @@ struct Strip {
 /// Goes down each matrix, so that a strip goes on writing where the last one stopped.
 class StripWalk {
  public:
-  /// Visits strips `first` to `end`. A matrix's first strip is `lead` rows short.
-  StripWalk(const Strips& strips, const StripWrap& wrap, std::int64_t lead, std::int64_t first,
-            std::int64_t end) noexcept
+  /// A matrix's first strip is `lead` rows short.
+  StripWalk(const Strips& strips, const StripWrap& wrap, std::int64_t lead, Claim claim) noexcept
       : strips_(strips),
         wrap_(wrap),
         lead_(lead),
-        first_(first),
-        next_(first),
-        end_(end),
-        src_matrix_(strips.matrices.batch, plan::kSrc, first / strips.down / strips.across),
-        dst_matrix_(strips.matrices.batch, plan::kDst, first / strips.down / strips.across),
-        rows_(strips.matrices.down, plan::kSrc, top_of(first % strips.down)) {}
+        claim_(claim),
+        next_(claim.first()),
+        src_matrix_(strips.matrices.batch, plan::kSrc, next_ / strips.down / strips.across),
+        dst_matrix_(strips.matrices.batch, plan::kDst, next_ / strips.down / strips.across),
+        rows_(strips.matrices.down, plan::kSrc, top_of(next_ % strips.down)) {}
 
   /// Lists where the next strip's rows start in the source, repeating the last as far as the strip is padded.
   Strip next(std::int64_t* rows) noexcept {
-    if (next_ == end_) return {};
+    if (!claim_.reaches(next_)) return {};
     const plan::Matrices& matrices = strips_.matrices;
     const std::int64_t down = next_ % strips_.down;
     const std::int64_t across = next_ / strips_.down % strips_.across;
     const Strip strip{.dst_origin = matrices.origin[plan::kDst] + dst_matrix_.offset(),
                       .top = top_of(down),
                       .height = top_of(down + 1) - top_of(down),
-                      .follows_above = next_ != first_ && down != 0,
+                      .follows_above = next_ != claim_.first() && down != 0,
                       .first_read = std::min(across * strips_.breadth, matrices.breadth - strips_.breadth),
                       .left = across * strips_.breadth};
 
@@ -81,10 +80,9 @@ class StripWalk {
   const Strips& strips_;
   StripWrap wrap_;
   std::int64_t lead_;
-  /// Numbers of strips.
-  std::int64_t first_;
+  Claim claim_;
+  /// The number of a strip.
   std::int64_t next_;
-  std::int64_t end_;
   plan::Odometer src_matrix_;
   plan::Odometer dst_matrix_;
   plan::Odometer rows_;

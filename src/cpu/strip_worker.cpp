@@ -60,8 +60,8 @@ std::int64_t StripWorker::scratch_bytes(const Strips& strips) noexcept {
          Arena::room_for<std::byte>(strips.most_height * kLineBytes);
 }
 
-void StripWorker::run(std::int64_t first_strip, std::int64_t end_strip) noexcept {
-  StripWalk walk = target_.walk(first_strip, end_strip);
+void StripWorker::run(Claim claim) noexcept {
+  StripWalk walk = target_.walk(claim);
   Strip next = walk.next(next_rows_);
   list_prefetches(next);
   start_fetching(next.left - next.first_read, 1);

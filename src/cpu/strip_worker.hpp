@@ -24,8 +24,8 @@ class StripWorker {
 
   [[nodiscard]] static std::int64_t scratch_bytes(const Strips& strips) noexcept;
 
-  /// When it returns, those strips are wholly in the destination.
-  void run(std::int64_t first_strip, std::int64_t end_strip) noexcept;
+  /// When it returns, the claim's strips are wholly in the destination. There must be some.
+  void run(Claim claim) noexcept;
 
  private:
   /// Points the program at a strip whose rows are in `rows_`.

@@ -53,17 +53,16 @@ void TileWorker::aim(const plan::Pointers& pointers) noexcept {
   }
 }
 
-void TileWorker::run(std::int64_t first_panel, std::int64_t end_panel) noexcept {
-  if (first_panel == end_panel) return;
-  plan::PanelWalk panels(problem_, schedule_.tiling, first_panel);
+void TileWorker::run(Claim claim) noexcept {
+  plan::PanelWalk panels(problem_, schedule_.tiling, claim.first());
   queue_prefetch(panels.panel());
-  for (std::int64_t left = end_panel - first_panel; left > 0; --left) {
+  for (std::int64_t panel = claim.first(); claim.reaches(panel); ++panel) {
     tiles_.enter(panels.panel());
     const std::int64_t elements = count_elements(panels.panel().axes);
     panels.next();
     if (schedule_.prefetches) {
       pump_kernels_.finish_panel(pump_);
-      if (left > 1) queue_prefetch(panels.panel());
+      if (claim.reaches(panel + 1)) queue_prefetch(panels.panel());
     }
     do {
       const Tile& tile = tiles_.tile();

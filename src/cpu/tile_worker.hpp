@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "cpu/arena.hpp"
+#include "cpu/claim.hpp"
 #include "cpu/kernels/pump.hpp"
 #include "cpu/panel_lines.hpp"
 #include "cpu/schedule.hpp"
@@ -31,8 +32,8 @@ class TileWorker {
   /// Turns to other operands, or to new values in the same. Their spans may meet only if the first ones' did.
   void aim(const plan::Pointers& pointers) noexcept;
 
-  /// When it returns, those panels are wholly in the destination.
-  void run(std::int64_t first_panel, std::int64_t end_panel) noexcept;
+  /// When it returns, the claim's panels are wholly in the destination. There must be some.
+  void run(Claim claim) noexcept;
 
  private:
   /// Made when first needed: many workers never meet an edge.
