@@ -200,12 +200,16 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   least_claim = plan::ceil_div(units, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));
 }
 
-void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::int64_t traffic,
+void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::int64_t all_traffic,
                            plan::TileGoals& goals) noexcept {
+  const int l3s = std::clamp(workers / tuning.threads_per_l3, 1, tuning.l3_count);
+  // Each further L3 counts by half, as it may not be the one that last held its workers' part.
+  const std::int64_t traffic = all_traffic / (l3s + 1) * 2;
+  const std::int64_t share = all_traffic / workers;
   const plan::Tiling plain(problem, goals);
   const plan::Axes box = plain.tile_axes(problem.axes);
   const Runs tile(problem, box);
-  const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
+  const bool fits_l2 = all_traffic <= tuning.prefetch_bytes * workers;
   const bool is_steady = tuning.follows_strides && keeps_axis_order(problem);
   const bool is_crop = is_steady && tuning.follows_crops;
   const bool is_followed = (is_crop && has_long_rows(problem)) || tile.are_followed(problem, tuning, traffic);
@@ -213,7 +217,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const bool needs_no_aid = (is_steady && (has_lone_short_rows(problem, tuning) || reads_lone_lines(problem))) ||
                             (tuning.follows_strides && (is_crop || is_followed) && tile.are_mostly_read());
   const bool may_aid = !fits_l2 && !needs_no_aid;
-  if (may_aid && repays_unstaged_streaming(problem, tuning.unstaged, traffic, workers, is_followed)) {
+  if (may_aid && repays_unstaged_streaming(problem, tuning.unstaged, traffic, workers / l3s, is_followed)) {
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
     if (suits_streamed_pieces(problem, tuning.unstaged)) {
       streams_in_pieces = true;
@@ -222,7 +226,6 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
     }
   }
   if (may_aid && traffic > tile.most_unaided(problem, tuning, is_followed)) {
-    const std::int64_t share = traffic / workers;
     if (workers > 1 && traffic < tuning.ragged_stream_bytes && streams_raggedly(problem, tuning)) {
       prefetches = true;
       return;
@@ -245,7 +248,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   if (lengthens && !is_sequential) goals.src_run = resident_row_bytes(problem.src_width());
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
-  if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, traffic / workers);
+  if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, share);
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
   const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
   converts_side_by_side = !prefetches && cuts_rows && traffic > tuning.stream_bytes;
@@ -264,6 +267,7 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   streams = strips ? !strips->is_stepped() : !may_store_plainly && row_bytes >= tuning.stream_row_bytes;
   // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
   if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
+  if (tuning.lengthens_reads && !strips && !streams) goals = with_fewer_reads(problem, goals);
   // One at a time, elements are stored so slowly that the hardware prefetcher keeps up: with a few runs of bytes, and
   // beside a near L3 with a single run of wider numbers on each side.
   const bool stores_singly = row_bytes == problem.dst_width() && !stores_vectors(problem, isa);

@@ -61,7 +61,7 @@ struct Schedule {
 
   /// These choose whether to prefetch, stream and use strips, and adjust the goals for plain stores to that. The second
   /// is for a copy that outgrows the caches.
-  void suit_caches(const plan::Problem& problem, const Tuning& tuning, std::int64_t traffic,
+  void suit_caches(const plan::Problem& problem, const Tuning& tuning, std::int64_t all_traffic,
                    plan::TileGoals& goals) noexcept;
   void suit_memory(const plan::Problem& problem, const Tuning& tuning, const Runs& panel,
                    plan::TileGoals& goals) noexcept;

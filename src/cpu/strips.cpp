@@ -127,11 +127,24 @@ bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap)
          (column >= goals.least_column || (may_be_short && column >= goals.least_wrapped_column));
 }
 
+bool have_adjoining_columns(const Strips& strips) noexcept {
+  return strips.matrices.across[0].stride[plan::kDst] == strips.matrices.height * strips.dst_width;
+}
+
+/// Whether a tile would take whole rows, or whole columns, and so be a single run on that side.
+bool is_better_tiled(const Strips& strips, const StripGoals& goals) noexcept {
+  const Matrices& matrices = strips.matrices;
+  const std::int64_t row = matrices.breadth * matrices.src_step;
+  const bool rows_adjoin = src_pitch(strips) == row && matrices.down[0].extent * row >= kPageBytes;
+  if (rows_adjoin && row < kLongRun && matrices.breadth < goals.least_adjoining_cells) return true;
+  return have_adjoining_columns(strips) && !strips.is_in_phase && strips.dst_width >= strips.src_width &&
+         matrices.height * strips.dst_width < goals.least_ragged_column;
+}
+
 /// Without line vectors, tiles are quicker than all but these.
 bool suits_short_columns(const Strips& strips, const MoveKernels& kernels) noexcept {
-  const Matrices& matrices = strips.matrices;
-  const bool columns_adjoin = matrices.across[0].stride[plan::kDst] == matrices.height * strips.dst_width;
-  return kernels.has_line_vectors || (strips.relay != nullptr && columns_adjoin && !has_gaps_in_source(strips));
+  if (kernels.has_line_vectors) return true;
+  return strips.relay != nullptr && have_adjoining_columns(strips) && !has_gaps_in_source(strips);
 }
 
 bool suits_kernels(const Strips& strips) noexcept {
@@ -216,7 +229,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.src_width = matrices->cell * problem.src_width();
   strips.dst_width = matrices->cell * problem.dst_width();
   strips.is_in_phase = is_in_phase(*matrices);
-  if (!has_long_runs(strips, goals, strips.is_in_phase)) return std::nullopt;
+  if (!has_long_runs(strips, goals, strips.is_in_phase) || is_better_tiled(strips, goals)) return std::nullopt;
   choose_reader(strips, move_kernels(isa));
   if (goals.avoids_staging) strips.squares = find_squares(strips, problem.conversion, isa);
   if (goals.relayed_bytes != 0) strips.relay = find_relay(strips, problem.conversion, goals, isa);

@@ -58,6 +58,15 @@ TileGoals with_joined_runs(const Problem& problem, const TileGoals& goals, const
   return source.run_bytes < kPageBytes && source_of_panel(problem, roomier).runs() < source.runs() ? roomier : goals;
 }
 
+/// How often a panel waits for memory to start a run. Those of the destination mostly go on from the last panel's.
+double count_starts_per_element(const Problem& problem, const TileGoals& goals) noexcept {
+  constexpr double kShareOfFreshWrites = 0.1;
+  const Axes panel = plan::Tiling(problem, goals).panel_axes(problem.axes);
+  const auto reads = static_cast<double>(Footprint(panel, kSrc, problem.src_width()).runs());
+  const auto writes = static_cast<double>(Footprint(panel, kDst, problem.dst_width()).runs());
+  return (reads + kShareOfFreshWrites * writes) / static_cast<double>(count_elements(panel));
+}
+
 }  // namespace
 
 TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) noexcept {
@@ -65,6 +74,22 @@ TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) n
   goals.src_run = std::min(goals.src_run, kLongestCachedSide * problem.src_width());
   goals.dst_run = std::min(goals.dst_run, kLongestCachedSide * problem.dst_width());
   return goals;
+}
+
+TileGoals with_fewer_reads(const Problem& problem, const TileGoals& usual) noexcept {
+  TileGoals best = usual;
+  double least = count_starts_per_element(problem, usual);
+  for (const std::int64_t factor : {2, 4}) {
+    TileGoals tried = usual;
+    tried.src_run *= factor;
+    tried.dst_run = plan::ceil_div(usual.dst_run, factor);
+    // Whatever else changes with the shape may undo a small gain.
+    if (const double starts = count_starts_per_element(problem, tried); 5 * starts < 3 * least) {
+      best = tried;
+      least = starts;
+    }
+  }
+  return best;
 }
 
 std::int64_t resident_row_bytes(std::int64_t width) noexcept {

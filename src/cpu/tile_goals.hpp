@@ -14,6 +14,9 @@ namespace restride::cpu {
 [[nodiscard]] plan::TileGoals goals_for_plain_stores(const plan::Problem& problem, const Tuning& tuning) noexcept;
 [[nodiscard]] plan::TileGoals goals_for_streaming(const plan::Problem& problem, const Tuning& tuning) noexcept;
 
+/// Trades the length of a tile's runs in the destination for those in the source, if that leaves far fewer of them.
+[[nodiscard]] plan::TileGoals with_fewer_reads(const plan::Problem& problem, const plan::TileGoals& usual) noexcept;
+
 /// See `kResidentRowBytes`.
 [[nodiscard]] std::int64_t resident_row_bytes(std::int64_t width) noexcept;
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "cpu/isa.hpp"
+#include "cpu/processor.hpp"
 #include "plan/tiling.hpp"
 
 namespace restride::cpu {
@@ -222,6 +223,10 @@ struct StripGoals {
   /// Matrices with shorter rows or columns are better taken whole, as tiles.
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;
+  /// So are those whose rows adjoin and have fewer cells than this, in less than a `kLongRun`; and those whose columns
+  /// adjoin, are shorter than this and are not in phase, unless their cells narrow.
+  std::int64_t least_adjoining_cells = 0;
+  std::int64_t least_ragged_column = 0;
   /// The columns of strips that wrap have no seams, and may be as short as this. Those that follow each other must span
   /// this much of a row.
   std::int64_t least_wrapped_column = INT64_MAX;
@@ -302,6 +307,9 @@ struct Tuning {
   /// An L3 that a few cores have to themselves, and that quickly returns what their L2 evicts; or 0. It puts off both
   /// prefetching and streaming.
   std::int64_t near_l3_bytes = 0;
+  /// Each so many workers bring another such L3, up to this many. Limits on traffic that depend on L3 grow with them.
+  int threads_per_l3 = 1;
+  int l3_count = 1;
   /// Any other L3 is sure to hold this much, and then serves tiles of a few runs best with no prefetches.
   std::int64_t sure_l3_bytes = 0;
 
@@ -364,6 +372,8 @@ struct Tuning {
   /// Those of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
   /// elements have up to this many bytes.
   std::int64_t widest_lengthened = 0;
+  /// Whether those of a copy that outgrows the caches may be reshaped: see `with_fewer_reads`.
+  bool lengthens_reads = false;
   /// See `kShareOfJoinedTile`.
   std::int64_t most_converted_tiles_joined = 1;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
@@ -379,7 +389,9 @@ struct Tuning {
   StripGoals strips;
 };
 
-/// From the caches of this processor. Throws if `RESTRIDE_ISA` names no instruction set.
+[[nodiscard]] Tuning tune(Isa isa, const Processor& processor) noexcept;
+
+/// For this processor. Throws if `RESTRIDE_ISA` names no instruction set.
 [[nodiscard]] const Tuning& default_tuning();
 
 }  // namespace restride::cpu

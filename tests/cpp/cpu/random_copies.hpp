@@ -13,6 +13,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "cpu/processors.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
 #include "restride/tensor_view.hpp"
@@ -128,8 +129,7 @@ inline TensorView view_in_order(Dice& dice, DType dtype, const Shape& shape, con
 
 /// Mostly, one under which a small copy is tiled, threaded, prefetched or streamed as a large one would be.
 inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
-  cpu::Tuning tuning = cpu::default_tuning();
-  tuning.isa = isa;
+  cpu::Tuning tuning = cpu::tune(isa, kProcessors[dice.between(0, kProcessors.size() - 1)]);
   if (dice.one_in(8)) return tuning;
   tuning.most_gathered_pieces = 0;
   tuning.most_short_conversions = 9999;
