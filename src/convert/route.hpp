@@ -1,6 +1,6 @@
 // Every conversion is a short route of casts. Those of narrow floats and complex numbers pass through float32 or
-// float64, so that they need no cast for each pair. All hops but the last are exact or round to odd: a route rounds
-// once.
+// float64, so that they need no cast for each pair. All hops but the last are exact or round to odd, unless the last
+// overflows anyway: a route rounds once.
 #pragma once
 
 #include <cstddef>
@@ -66,7 +66,8 @@ constexpr Hop first_hop(Scalar from, Scalar to, Mode mode) {
   }
   if (is_narrow_float(from) && to != Scalar::float32) return {Scalar::float32, Mode::plain};
   if (is_narrow_float(to) && from != Scalar::float32) {
-    if (is_narrow(from)) return {Scalar::float32, Mode::plain};
+    // An integer that float32 would round is past the range of all these but bfloat16.
+    if (is_narrow(from) || (is_integer(from) && to != Scalar::bfloat16)) return {Scalar::float32, Mode::plain};
     return {is_integer(from) && DType(from).size() == 8 ? Scalar::float64 : Scalar::float32, Mode::odd};
   }
   return direct_hop(from, to, mode);
