@@ -43,6 +43,15 @@ int count_repaid_terms(const Box& box, Uses uses) noexcept {
   return static_cast<int>(std::min<std::int64_t>(count_elements(box.axes) / kPiecesPerShuffleTerm, kMaxShuffleTerms));
 }
 
+/// Makes the loop that goes along the source's lines the second, if it is further out, so that they are still in L1
+/// when it comes back to them.
+void revisit_lines_sooner(LoopList& loops) noexcept {
+  const auto step = [](const Loop& loop) { return loop.from == 0 ? INT64_MAX : std::abs(loop.from); };
+  Loop* const along = std::ranges::min_element(loops, {}, step);
+  Loop* const second = loops.begin() + 1;
+  if (along > second && step(*along) < plan::kLineBytes / 2) std::rotate(second, along, along + 1);
+}
+
 }  // namespace
 
 Box make_box(std::span<const Axis> axes, std::int64_t width) noexcept {
@@ -58,7 +67,9 @@ LoopList make_loops(std::span<const Axis> axes, LoopOrder order) noexcept {
   LoopList loops;
   for (const Axis& axis : axes) loops.push_back({axis.extent, axis.stride[kSrc], axis.stride[kDst]});
   if (loops.empty()) loops.push_back({1, 0, 0});
-  if (order == LoopOrder::any && loops[0].count < kShortLoop) {
+  if (order == LoopOrder::fixed) return loops;
+  revisit_lines_sooner(loops);
+  if (loops[0].count < kShortLoop) {
     // Stores that evict each other cost far more than starting loops does.
     const auto merit = [](const Loop& loop) {
       return overfills_set(loop.count, loop.to, kCrowdingRows) ? 0 : loop.count;

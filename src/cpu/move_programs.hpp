@@ -23,8 +23,8 @@ struct Box {
 
 using LoopList = plan::PerAxis<Loop>;
 
-/// Loops are in the axes' order. But where any will do, a short innermost loop gives way to the longest: starting a
-/// loop costs several steps.
+/// Loops are in the axes' order. But where any will do, the one along the source's lines comes early, and a short
+/// innermost loop gives way to the longest: starting a loop costs several steps.
 enum class LoopOrder { any, fixed };
 
 [[nodiscard]] LoopList make_loops(std::span<const plan::Axis> axes, LoopOrder order = LoopOrder::any) noexcept;

@@ -110,8 +110,22 @@ bool repays_unstaged_streaming(const Problem& problem, const UnstagedGoals& goal
   return traffic > goals.sequential_traffic;
 }
 
+/// Whether the kernel would go down a tile several times, for one vector or cell of each row at a time.
+bool takes_several_passes(const Problem& problem, Isa isa) noexcept {
+  const std::int64_t vector = move_kernels(isa).has_line_vectors ? plan::kLineBytes : kMaxLanes * kLaneBytes;
+  std::int64_t row = problem.src_width();
+  for (const plan::Axis& axis : problem.axes) {
+    const bool is_shared = row == problem.src_width() && axis.stride[kSrc] == row;
+    const std::int64_t step = std::max(row, vector);
+    row *= axis.extent;
+    if (!is_shared && row >= plan::kLineBytes) return row < kShortLoop * step;
+  }
+  return false;
+}
+
 /// How many usual tiles of a few runs make one, if each worker has so much traffic.
 std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, std::int64_t share) noexcept {
+  if (takes_several_passes(problem, tuning.isa)) return 1;
   if (problem.conversion.is_identity()) return kSequentialTiles;
   // Such coefficients are spelt out for a whole tile.
   if (problem.axes[0].stride[plan::kScale] != 0 || problem.axes[0].stride[plan::kShift] != 0) return 1;

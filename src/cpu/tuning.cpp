@@ -71,6 +71,8 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
 /// Zen 2 spends longer on each strip and each seam, and no longer on a store that straddles pages.
 void adapt_to_zen2(Tuning& tuning) noexcept {
   tuning.largest_moved_tile = INT64_MAX;
+  // A second thread is often in another cluster.
+  tuning.untiled_row_traffic = 384 * kKiB;
   StripGoals& strips = tuning.strips;
   strips.least_adjoining_cells = 64;
   strips.least_ragged_column = 640;

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "cpu/kernel_tables.hpp"
+#include "cpu/move_programs.hpp"
+#include "cpu/processors.hpp"
 #include "cpu/square_order.hpp"
 #include "job.hpp"
 #include "restride/restride.hpp"
@@ -359,6 +361,29 @@ TEST(SquareOrder, HasFewerAbreastAndThenStagesAsRowsCrowdL1) {
   EXPECT_EQ(order(8, 4096), 1);
   EXPECT_EQ(order(1, 1088), 1);
   EXPECT_EQ(order(1, 2048), 0);
+}
+
+TEST(Schedule, KeepsATileInL1IfItsRowsTakeSeveralPasses) {
+  const cpu::Tuning tuning = cpu::tune(cpu::Isa::baseline, kZen3);
+  const auto tile_bytes = [&](std::int64_t row) {
+    const Layout dst = Layout::contiguous({3'000'000 / row, row});
+    const Job job({nullptr, DType::uint8, dst.flip(1)}, {nullptr, DType::uint8, dst}, {.threads = 1}, tuning);
+    return count_elements(job.schedule.tiling.tile_axes(job.problem.axes));
+  };
+  EXPECT_GT(tile_bytes(40), tuning.l1_bytes);
+  EXPECT_LT(tile_bytes(164), tuning.l1_bytes);
+  EXPECT_GT(tile_bytes(500), tuning.l1_bytes);
+}
+
+TEST(Loops, GoAlongTheSourcesLinesEarlyIfAnyOrderWillDo) {
+  const std::vector<plan::Axis> axes{{20, {4000, 4}}, {10, {400, 80}}, {5, {0, 800}}, {9, {-8, 4000}}};
+  const auto counts = [&](cpu::LoopOrder order) {
+    std::vector<std::int64_t> result;
+    for (const cpu::Loop& loop : cpu::make_loops(axes, order)) result.push_back(loop.count);
+    return result;
+  };
+  EXPECT_EQ(counts(cpu::LoopOrder::any), (std::vector<std::int64_t>{20, 9, 10, 5}));
+  EXPECT_EQ(counts(cpu::LoopOrder::fixed), (std::vector<std::int64_t>{20, 10, 5, 9}));
 }
 
 TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {
