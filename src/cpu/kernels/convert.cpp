@@ -223,10 +223,9 @@ consteval ConvertKernel cast_kernel() {
 }
 
 template <int kIndex>
-consteval void add_cast(ConvertKernels& kernels) {
+consteval ConvertKernel listed_kernel() {
   constexpr CastList::Cast kCast = kCastList.casts[kIndex];
-  kernels.cast[static_cast<int>(kCast.from)][static_cast<int>(kCast.to)][static_cast<int>(kCast.mode)] =
-      cast_kernel<convert::Number<kCast.from>, convert::Number<kCast.to>, kCast.mode>();
+  return cast_kernel<convert::Number<kCast.from>, convert::Number<kCast.to>, kCast.mode>();
 }
 
 consteval ConvertKernel swap_kernel(DType type) {
@@ -249,7 +248,12 @@ consteval void add_arithmetic(ConvertKernels& kernels) {
 template <int... kIndices>
 consteval ConvertKernels make_kernels(std::integer_sequence<int, kIndices...> /*casts*/) {
   ConvertKernels kernels{};
-  (add_cast<kIndices>(kernels), ...);
+  // Clang folds no more than 256 terms.
+  const ConvertKernel listed[] = {listed_kernel<kIndices>()...};
+  for (int i = 0; i < kCastList.count; ++i) {
+    const auto [from, to, mode] = kCastList.casts[i];
+    kernels.cast[static_cast<int>(from)][static_cast<int>(to)][static_cast<int>(mode)] = listed[i];
+  }
   for (int type = 0; type < kNumberTypes; ++type) kernels.swap_bytes[type] = swap_kernel(static_cast<Scalar>(type));
   add_arithmetic<Scalar::uint8, float>(kernels);
   add_arithmetic<Scalar::float32, float>(kernels);
