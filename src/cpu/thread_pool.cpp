@@ -41,11 +41,12 @@ void relax() noexcept {
 }
 
 /// Lets one thread wait for a condition that others make true, with no system call unless the wait is long.
+/// Both sides exchange the flag: under QEMU an Arm store can pass a later load, and each would then miss the other.
 class Doorbell {
  public:
   void wait_until(const auto& ready) noexcept {
     while (!spin_until(ready)) {
-      asleep_.store(1);
+      asleep_.exchange(1);
       if (!ready()) asleep_.wait(1);
       asleep_.store(0);
     }
@@ -53,7 +54,7 @@ class Doorbell {
 
   /// Call after making the condition true.
   void ring() noexcept {
-    if (asleep_.load() != 0 && asleep_.exchange(0) != 0) asleep_.notify_one();
+    if (asleep_.exchange(0) != 0) asleep_.notify_one();
   }
 
  private:
