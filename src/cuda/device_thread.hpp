@@ -12,7 +12,7 @@ namespace restride::cuda {
 
 /// Fewer blocks on a multiprocessor leave each more registers, but hide less of each other's waiting.
 template <class Kernel>
-inline constexpr int kLeastResidentBlocks = 4;
+inline constexpr int kLeastResidentBlocks = 5;
 /// This one converts sixteen numbers at once.
 template <>
 inline constexpr int kLeastResidentBlocks<TileKernel<Scalar::float32, 1>> = 3;
@@ -43,7 +43,7 @@ struct DeviceThread {
   }
 
   /// The address at which the block's shared memory starts, on a line.
-  __device__ __forceinline__ int shared_base() const { return static_cast<int>(__cvta_generic_to_shared(shared)); }
+  __device__ __forceinline__ int shared_base() const { return base; }
 
   template <class T>
   __device__ __forceinline__ T load_shared(int address) const {
@@ -58,12 +58,12 @@ struct DeviceThread {
   /// Entry `i` of the array of `T` that starts `table` bytes into shared memory.
   template <class T>
   __device__ __forceinline__ T load_entry(int table, int i) const {
-    return reinterpret_cast<const T*>(shared + table)[i];
+    return load_shared<T>(base + table + i * int{sizeof(T)});
   }
 
   template <class T>
   __device__ __forceinline__ void store_entry(int table, int i, T value) const {
-    reinterpret_cast<T*>(shared + table)[i] = value;
+    store_shared(base + table + i * int{sizeof(T)}, value);
   }
 
   /// Starts to copy a vector to shared memory, where it is by the next phase.
@@ -75,7 +75,7 @@ struct DeviceThread {
     return __cvta_shared_to_generic(static_cast<std::uint32_t>(address));
   }
 
-  std::byte* shared;
+  int base;
 };
 
 /// `__grid_constant__` lets kernels index the arguments where they are, without a copy in local memory.
@@ -83,7 +83,9 @@ template <class Kernel>
 __global__ __launch_bounds__(kBlockThreads, kLeastResidentBlocks<Kernel>) void run_on_device(
     const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(kLineBytes) std::byte shared_memory[];
-  DeviceThread thread{shared_memory};
+  DeviceThread thread{static_cast<int>(__cvta_generic_to_shared(shared_memory))};
+  // The compiler would otherwise read it from a special register, slowly, for every access.
+  asm volatile("" : "+r"(thread.base));
 #pragma unroll
   for (int phase = 0; phase < Kernel::kPhases; ++phase) {
     if (phase > 0) {

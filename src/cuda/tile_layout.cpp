@@ -44,7 +44,8 @@ class Builder {
     walk_grid();
     walk_runs();
     walk_rows_and_columns();
-    if (digits_ > kMostDigits || !place_tables()) return false;
+    // A vector may stick out of a row at one end, but not at both.
+    if (digits_ > kMostDigits || tile_.columns.count < problem_.vector_length || !place_tables()) return false;
     add_up_cost();
     return true;
   }

@@ -43,6 +43,15 @@ RESTRIDE_KERNEL Bits<kWidth> extract(const Vector<kBytes>& vector, int i) {
   }
 }
 
+template <int kBytes>
+RESTRIDE_KERNEL Bits<kBytes / 2> half_of(const Bits<kBytes>& bits, bool upper) {
+  if constexpr (kBytes == 16) {
+    return upper ? extract<8>(bits, 1) : extract<8>(bits, 0);
+  } else {
+    return static_cast<Bits<kBytes / 2>>(upper ? bits >> (4 * kBytes) : bits);
+  }
+}
+
 RESTRIDE_KERNEL void swap_if(bool wanted, std::uint32_t& a, std::uint32_t& b) {
   const std::uint32_t old_a = a;
   const std::uint32_t old_b = b;

@@ -8,6 +8,7 @@
 #include "convert/route.hpp"
 #include "cuda/kernels/arguments.hpp"
 #include "cuda/kernels/bits.hpp"
+#include "cuda/kernels/native_casts.hpp"
 
 namespace restride::cuda {
 
@@ -42,7 +43,7 @@ RESTRIDE_KERNEL Number<kTo> follow_route(Number<kFrom> value) {
     return value;
   } else {
     constexpr Scalar kNext = kHopType<kFrom, kTo, kMode>;
-    const auto next = convert::cast<Number<kNext>, kHopMode<kFrom, kTo, kMode>>(value);
+    const auto next = cast_natively<Number<kNext>, kHopMode<kFrom, kTo, kMode>>(value);
     if constexpr (kNext == kTo) {
       return next;
     } else {

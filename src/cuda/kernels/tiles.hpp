@@ -33,9 +33,10 @@ class TileKernel {
     if (phase == 0) return list_runs(thread, arguments);
     if (phase == 2) return write_rows(thread, arguments);
     arguments.ragged ? stage_runs<true>(thread, arguments) : stage_runs<false>(thread, arguments);
-    list_rows(thread, arguments);
-    list_columns(thread, arguments);
-    if constexpr (kHub == Scalar::float32 || kHub == Scalar::float64) list_coefficients(thread, arguments);
+    int seat = thread.index();
+    list_rows(thread, arguments, seat);
+    list_columns(thread, arguments, seat);
+    if constexpr (kHub == Scalar::float32 || kHub == Scalar::float64) list_coefficients(thread, arguments, seat);
   }
 
  private:
@@ -57,6 +58,14 @@ class TileKernel {
 
   /// Which column of its vector a thread gathers `i`th.
   RESTRIDE_KERNEL static int nth(int i, int turn) { return ((i / kPerWord) ^ turn) * kPerWord + i % kPerWord; }
+
+  /// Deals a table's entries to the threads by their seats, and moves those on, so that idle warps get the next table.
+  template <class Fill>
+  RESTRIDE_KERNEL static void deal(int entries, int& seat, const Fill& fill) {
+    RESTRIDE_ROLLED
+    for (int entry = seat; entry < entries; entry += kBlockThreads) fill(entry);
+    seat = (seat + (-entries & -kWarpThreads)) & (kBlockThreads - 1);
+  }
 
   template <class Thread>
   RESTRIDE_KERNEL static void list_runs(Thread& thread, const Arguments& arguments) {
@@ -95,44 +104,39 @@ class TileKernel {
   }
 
   template <class Thread>
-  RESTRIDE_KERNEL static void list_rows(Thread& thread, const Arguments& arguments) {
+  RESTRIDE_KERNEL static void list_rows(Thread& thread, const Arguments& arguments, int& seat) {
     const Tile& tile = arguments.geometry.tile;
-    RESTRIDE_ROLLED
-    for (int row = thread.index(); row < tile.rows.count; row += kBlockThreads) {
+    deal(tile.rows.count, seat, [&](int row) {
       const Place place = locate(arguments.geometry, tile.rows, row, locate_tile(thread, arguments));
       thread.store_entry(tile.row_table, row, Start::of(place.at[plan::kDst], place.staged));
-    }
+    });
   }
 
-  /// Starts with the last warp, as the first are listing rows.
   template <class Thread>
-  RESTRIDE_KERNEL static void list_columns(Thread& thread, const Arguments& arguments) {
+  RESTRIDE_KERNEL static void list_columns(Thread& thread, const Arguments& arguments, int& seat) {
     const Tile& tile = arguments.geometry.tile;
-    const int entries = tile.columns.count + 2 * kLength;
-    RESTRIDE_ROLLED
-    for (int entry = kBlockThreads - 1 - thread.index(); entry < entries; entry += kBlockThreads) {
+    deal(tile.columns.count + 2 * kLength, seat, [&](int entry) {
       const Place place = locate(arguments.geometry, tile.columns, column_of_entry(tile, entry));
       thread.store_entry(tile.column_table, entry, static_cast<ColumnOffset>(place.staged));
-    }
+    });
   }
 
   template <class Thread>
-  RESTRIDE_KERNEL static void list_coefficients(Thread& thread, const Arguments& arguments) {
+  RESTRIDE_KERNEL static void list_coefficients(Thread& thread, const Arguments& arguments, int& seat) {
     const Tile& tile = arguments.geometry.tile;
     RESTRIDE_ROLLED
     for (int which = 0; which < 2; ++which) {
       if (!arguments.recipe.applies[which]) continue;
       const bool by_column = tile.by_column[which];
       const Walk walk = by_column ? tile.columns : tile.rows;
-      RESTRIDE_ROLLED
-      for (int entry = thread.index(); entry < walk.count + (by_column ? 2 * kLength : 0); entry += kBlockThreads) {
+      deal(walk.count + (by_column ? 2 * kLength : 0), seat, [&](int entry) {
         const int index = by_column ? column_of_entry(tile, entry) : entry;
         const Place place = locate(arguments.geometry, walk, index, locate_tile(thread, arguments));
         const std::int64_t scale = place.at[plan::kScale];
         const std::int64_t shift = place.at[plan::kShift];
         thread.store_entry(tile.coefficient_table[which], entry,
                            read_coefficient<kHub>(thread, arguments.coefficients[which], which == 0 ? scale : shift));
-      }
+      });
     }
   }
 
@@ -245,10 +249,21 @@ class TileKernel {
                                            const Result& result) {
     const int count = arguments.geometry.tile.columns.count;
     if (column >= 0 && column + kLength <= count) return thread.store(arguments.dst + offset, result);
-    RESTRIDE_UNROLL
-    for (int i = 0; i < kLength; ++i) {
-      const bool inside = static_cast<unsigned>(column + i) < static_cast<unsigned>(count);
-      thread.store_if(inside, arguments.dst, offset + std::int64_t{i} * kWidth, extract<kWidth>(result, i));
+    const int inside = column < 0 ? kLength + column : count - column;
+    write_end<sizeof(Result)>(thread, arguments.dst, offset, extract<sizeof(Result)>(result, 0), inside * kWidth,
+                              column < 0);
+  }
+
+  /// Writes the first or the last few bytes, in one store for each bit of their number: the cache takes as long over a
+  /// byte as over a sector.
+  template <int kBytes, class Thread>
+  RESTRIDE_KERNEL static void write_end(Thread& thread, std::byte* base, std::int64_t offset, const Bits<kBytes>& bits,
+                                        int bytes, bool last) {
+    if constexpr (constexpr int kHalf = kBytes / 2; kHalf >= kWidth) {
+      const bool fills_half = (bytes & kHalf) != 0;
+      thread.store_if(fills_half, base, offset + (last ? kHalf : 0), half_of<kBytes>(bits, last));
+      const bool upper = last != fills_half;
+      write_end<kHalf>(thread, base, offset + (upper ? kHalf : 0), half_of<kBytes>(bits, upper), bytes, last);
     }
   }
 };

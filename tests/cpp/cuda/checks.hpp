@@ -21,6 +21,9 @@ struct Check {
 [[nodiscard]] std::vector<Check> conversion_checks();
 [[nodiscard]] std::vector<Check> stream_checks();
 
+/// Only a real GPU has these instructions, so this is not among `all_checks`.
+void native_casts_follow_the_rules(Effort effort);
+
 [[nodiscard]] inline std::vector<Check> all_checks() {
   std::vector<Check> all = layout_checks();
   for (const std::vector<Check>& more : {conversion_checks(), stream_checks()})

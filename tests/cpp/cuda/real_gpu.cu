@@ -81,8 +81,10 @@ int main(int argc, char** argv) {
     return 77;
   }
   std::printf("on %s\n", device.name);
+  std::vector<Check> checks = all_checks();
+  checks.push_back({"native_casts_follow_the_rules", native_casts_follow_the_rules});
   int failures = 0;
-  for (const Check& check : all_checks()) {
+  for (const Check& check : checks) {
     try {
       check.run(quick ? Effort::slight : Effort::full);
       gpu::check(cudaDeviceSynchronize());

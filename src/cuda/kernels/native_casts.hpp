@@ -1,0 +1,105 @@
+// The casts that a GPU has instructions for. They give the bits of `convert::cast`, NaNs aside, for a tenth of the work.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "convert/rules.hpp"
+#include "cuda/kernels/arguments.hpp"
+
+namespace restride::cuda {
+
+#if __CUDA_ARCH__ >= 800
+namespace native {
+
+using namespace convert;
+
+template <class T>
+inline constexpr bool kHasFormat = NarrowFloat<T> && (sizeof(T) == 2 || __CUDA_ARCH__ >= 890);
+
+/// Those of 8 bits come only in pairs, and those of 16 are faster so.
+template <class T>
+__device__ __forceinline__ std::uint32_t round_to(float value) {
+  std::uint32_t halves = 0;
+  std::uint16_t bytes = 0;
+  if constexpr (std::is_same_v<T, Float16>) {
+    asm("cvt.rn.f16x2.f32 %0, 0f00000000, %1;" : "=r"(halves) : "f"(value));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    asm("cvt.rn.bf16x2.f32 %0, 0f00000000, %1;" : "=r"(halves) : "f"(value));
+  } else if constexpr (std::is_same_v<T, Float8E4M3>) {
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, 0f00000000, %1;" : "=h"(bytes) : "f"(value));
+  } else {
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, 0f00000000, %1;" : "=h"(bytes) : "f"(value));
+  }
+  __builtin_assume(halves <= 0xFFFF && bytes <= 0xFF);
+  return halves | bytes;
+}
+
+/// The instructions saturate for 8 bits, and overflow for 16.
+template <class T, bool kSaturate>
+__device__ __forceinline__ T encode(float value) {
+  using F = Format<T>;
+  if constexpr (sizeof(T) == 2 && kSaturate) value = clamp_magnitude(value, reinterpret<float>(F::kLargestAsFloat));
+  std::uint32_t bits = round_to<T>(value);
+  if constexpr (sizeof(T) == 1 && !kSaturate) {
+    // A tie goes to the even code.
+    constexpr std::int32_t kLastToFit = F::kLargestAsFloat + (1 << (F::kShift - 1)) - F::kLargest % 2;
+    if (fabsf(value) > reinterpret<float>(kLastToFit)) ++bits;
+  }
+  return static_cast<T>(bits);
+}
+
+/// For any but bfloat16, which needs no instruction.
+template <class T>
+__device__ __forceinline__ float decode(T value) {
+  auto half = static_cast<std::uint16_t>(value);
+  if constexpr (std::is_same_v<T, Float8E5M2>) half <<= 8;
+  if constexpr (std::is_same_v<T, Float8E4M3>) {
+    std::uint32_t halves;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(half));
+    half = static_cast<std::uint16_t>(halves);
+  }
+  float result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(half));
+  return result;
+}
+
+/// For 8 or 16 bits. These clamp, and give 0 for NaN.
+template <class To, bool kNearest>
+__device__ __forceinline__ To to_integer(float value) {
+  std::uint32_t bits;
+#define RESTRIDE_CONVERT(type, name)                              \
+  if constexpr (std::is_same_v<To, type> && kNearest) {           \
+    asm("cvt.rni." name ".f32 %0, %1;" : "=r"(bits) : "f"(value)); \
+  } else if constexpr (std::is_same_v<To, type>) {                \
+    asm("cvt.rzi." name ".f32 %0, %1;" : "=r"(bits) : "f"(value)); \
+  }
+  RESTRIDE_CONVERT(std::int8_t, "s8")
+  RESTRIDE_CONVERT(std::uint8_t, "u8")
+  RESTRIDE_CONVERT(std::int16_t, "s16")
+  RESTRIDE_CONVERT(std::uint16_t, "u16")
+#undef RESTRIDE_CONVERT
+  return static_cast<To>(bits);
+}
+
+}  // namespace native
+#endif
+
+/// One hop of a route.
+template <class To, convert::Mode kMode, class From>
+RESTRIDE_KERNEL To cast_natively(From value) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (native::kHasFormat<From> && !std::is_same_v<From, convert::BFloat16> && std::is_same_v<To, float>) {
+    return convert::cast<float, kMode>(native::decode(value));
+  } else if constexpr (std::is_same_v<From, float> && native::kHasFormat<To>) {
+    return native::encode<To, kMode == convert::Mode::saturate>(value);
+  } else if constexpr (std::is_same_v<From, float> && std::is_integral_v<To> && sizeof(To) <= 2) {
+    return native::to_integer<To, kMode == convert::Mode::quantise>(value);
+  } else
+#endif
+  {
+    return convert::cast<To, kMode>(value);
+  }
+}
+
+}  // namespace restride::cuda
