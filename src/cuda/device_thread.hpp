@@ -25,6 +25,13 @@ struct DeviceThread {
   /// Tells an emulator which accesses of a warp's threads belong together.
   __device__ __forceinline__ void begin_iteration(int /*key*/) const {}
 
+  /// A kernel may start before the stream's earlier work has ended. Until this, it must leave global memory alone.
+  __device__ __forceinline__ void await_earlier_work() const {
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+  }
+
   template <class T>
   __device__ __forceinline__ T load(const std::byte* address) const {
     __builtin_assume(__isGlobal(address));

@@ -1,8 +1,13 @@
+#include <cuda.h>
 #include <cuda_runtime.h>
+
+#include <map>
+#include <mutex>
 
 #include "cuda/device_thread.hpp"
 #include "cuda/kernels/catalogue.hpp"
 #include "cuda/runtime.hpp"
+#include "cuda/tuning.hpp"
 #include "restride/error.hpp"
 
 namespace restride::cuda::runtime {
@@ -51,6 +56,62 @@ int exchange_capture_mode(int mode) {
   return exchanged;
 }
 
+cudaPointerAttributes attributes_of(const void* address) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, address), "cudaPointerGetAttributes");
+  return attributes;
+}
+
+/// By way of the runtime, so that the library loads where there is no driver.
+template <class Function>
+Function* driver_function(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), name);
+#else
+  check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), name);
+#endif
+  return reinterpret_cast<Function*>(function);
+}
+
+/// What `kMake(device)` gave for the current device. It is kept until the process ends.
+template <auto kMake>
+auto once_per_device() {
+  static std::mutex mutex;
+  static auto& made = *new std::map<int, decltype(kMake(0))>;
+  const int device = current_device();
+  const std::lock_guard lock(mutex);
+  const auto known = made.find(device);
+  return known != made.end() ? known->second : made[device] = kMake(device);
+}
+
+/// The default pool gives all back at every wait, and then takes over 100 microseconds to allocate again.
+cudaMemPool_t make_pool(int device) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = device;
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "cudaMemPoolCreate");
+  std::uint64_t kept = Tuning::kKeptDeviceBytes;
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept), "cudaMemPoolSetAttribute");
+  return pool;
+}
+
+const void* entry_of(const KernelName& name) {
+  return with_kernel(name, [](auto kernel) { return reinterpret_cast<const void*>(run_on_device<decltype(kernel)>); });
+}
+
+/// Whether a kernel may start while the one before it ends. Only code for sm_90 or later waits for that one itself,
+/// and only drivers from 12.3 on can put such a launch in a graph.
+bool may_start_early(int /*device*/) {
+  cudaFuncAttributes loaded{};
+  check(cudaFuncGetAttributes(&loaded, entry_of({})), "cudaFuncGetAttributes");
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
+  return loaded.ptxVersion >= 90 && driver >= 12030;
+}
+
 }  // namespace
 
 bool is_unloaded() noexcept {
@@ -77,15 +138,27 @@ bool is_capturing(Stream stream) {
 }
 
 bool reaches(const void* address) {
-  cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, address), "cudaPointerGetAttributes");
+  const cudaPointerAttributes attributes = attributes_of(address);
   return attributes.devicePointer != nullptr ||
          (attributes.type == cudaMemoryTypeDevice && attributes.device == current_device());
 }
 
+bool is_pinned(const void* address, std::int64_t bytes) {
+  if (attributes_of(address).type != cudaMemoryTypeHost) return false;
+  // Only the driver tells where a block ends, and a program may have registered just a part of an array.
+  static const auto get_attribute = driver_function<decltype(cuPointerGetAttribute)>("cuPointerGetAttribute");
+  const auto first = reinterpret_cast<CUdeviceptr>(address);
+  CUdeviceptr start = 0;
+  std::size_t size = 0;
+  return get_attribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, first) == CUDA_SUCCESS &&
+         get_attribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, first) == CUDA_SUCCESS && start <= first &&
+         first + bytes <= start + size;
+}
+
 void* allocate(std::int64_t bytes, Stream stream) {
   void* memory = nullptr;
-  check(cudaMallocAsync(&memory, static_cast<std::size_t>(bytes), native(stream)), "cudaMallocAsync");
+  check(cudaMallocFromPoolAsync(&memory, static_cast<std::size_t>(bytes), once_per_device<make_pool>(), native(stream)),
+        "cudaMallocFromPoolAsync");
   return memory;
 }
 
@@ -111,12 +184,13 @@ void transfer(const void* src, void* dst, std::int64_t bytes, Stream stream) {
 }
 
 void launch(const Launch& launch, Stream stream) {
-  const void* const kernel = with_kernel(
-      launch.kernel, [](auto named) { return reinterpret_cast<const void*>(run_on_device<decltype(named)>); });
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config{dim3(launch.blocks), dim3(kBlockThreads), static_cast<std::size_t>(launch.shared_bytes),
+                            native(stream), &early, once_per_device<may_start_early>() ? 1U : 0U};
   void* arguments[] = {const_cast<Arguments*>(&launch.arguments)};
-  check(cudaLaunchKernel(kernel, dim3(launch.blocks), dim3(kBlockThreads), arguments, launch.shared_bytes,
-                         native(stream)),
-        "cudaLaunchKernel");
+  check(cudaLaunchKernelExC(&config, entry_of(launch.kernel), arguments), "cudaLaunchKernelExC");
 }
 
 Event create_event() {

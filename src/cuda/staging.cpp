@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <list>
 #include <mutex>
 
@@ -79,22 +80,28 @@ class Lease {
   std::list<Pair> held_;
 };
 
+/// Of the element where the axes start, in the source or the destination.
+std::byte* address_of(const Work& work, Operand side) {
+  return const_cast<std::byte*>(side == kSrc ? work.pointers.src : work.pointers.dst) + work.origin[side];
+}
+
 /// The elements of a piece on the host: as they lie there, and dense in the same order. Broadcast axes are left out.
 struct HostPiece {
-  /// Also gives `piece` the dense strides.
+  /// Also gives `piece` the dense strides, with their signs as they were.
   HostPiece(Work& piece, Operand host)
       : type(DType::opaque((host == kSrc ? piece.conversion.from : piece.conversion.to).size())),
-        first(const_cast<std::byte*>(host == kSrc ? piece.pointers.src : piece.pointers.dst) + piece.origin[host]),
+        first(address_of(piece, host) + reach_of(piece.axes, host, 0).begin),
         bytes(type.size()) {
     for (const std::size_t a : order_by_stride(piece.axes, host)) {
       Axis& axis = piece.axes[a];
       if (axis.stride[host] == 0 || axis.extent == 1) continue;
       shape.push_back(axis.extent);
-      strides.push_back(std::exchange(axis.stride[host], bytes));
+      strides.push_back(std::abs(axis.stride[host]));
       dense_strides.push_back(bytes);
+      axis.stride[host] = axis.stride[host] < 0 ? -bytes : bytes;
       bytes *= axis.extent;
     }
-    piece.origin[host] = 0;
+    piece.origin[host] = -reach_of(piece.axes, host, 0).begin;
   }
 
   [[nodiscard]] TensorView in_place() const { return TensorView::from_byte_strides(first, type, shape, strides); }
@@ -116,12 +123,23 @@ std::int64_t count_distinct(const plan::Axes& axes, Operand host) {
   return count;
 }
 
-/// Calls `visit(piece, on_host, buffer)` with an idle buffer, where the piece's host side is now a temporary on the
-/// GPU. Pieces are cut across the host's slowest axes, so that its runs stay long.
-template <class Visit>
-void for_each_transfer(Work& work, Operand host, Lease& lease, Stream stream, const Tuning& tuning,
-                       const Visit& visit) {
-  check_not_capturing(stream);
+/// Whether the GPU can fetch or deliver the host's elements where they are.
+bool is_pinned_block(Work work, Operand host) {
+  const HostPiece whole(work, host);
+  return whole.strides == whole.dense_strides && runtime::is_pinned(whole.first, whole.bytes);
+}
+
+/// Whether the elements on the GPU are just the bytes that cross.
+bool crosses_as_it_is(Work work, Operand host) {
+  (void)HostPiece(work, host);
+  const auto is_alike = [](const Axis& axis) { return axis.extent == 1 || axis.stride[kSrc] == axis.stride[kDst]; };
+  return work.conversion.is_identity() && std::ranges::all_of(work.axes, is_alike);
+}
+
+/// Calls `cross(on_host, on_gpu)` to queue each piece's transfer, and queues the kernels between that and the operand
+/// on the GPU. Pieces are cut across the host's slowest axes, so that its runs stay long.
+template <class Cross>
+void for_each_transfer(Work& work, Operand host, Stream stream, const Tuning& tuning, const Cross& cross) {
   const std::int64_t width = (host == kSrc ? work.conversion.from : work.conversion.to).size();
   const std::int64_t room = std::max<std::int64_t>(tuning.piece_bytes / width, 1);
   const auto slowest_if_too_large = [&](const plan::Axes& axes) {
@@ -133,43 +151,66 @@ void for_each_transfer(Work& work, Operand host, Lease& lease, Stream stream, co
     return slowest;
   };
 
-  lease.prepare();
+  const bool as_it_is = crosses_as_it_is(work, host);
   Temporary temporary;
-  temporary.allocate(std::min(count_distinct(work.axes, host), room) * width, stream);
+  if (!as_it_is) temporary.allocate(std::min(count_distinct(work.axes, host), room) * width, stream);
   work.reads_gaps = true;
   try {
     for_each_piece(work, slowest_if_too_large, [&](Work piece) {
       const HostPiece on_host(piece, host);
+      if (as_it_is) return cross(on_host, address_of(piece, host == kSrc ? kDst : kSrc));
       if (host == kSrc) {
         piece.pointers.src = temporary.data();
+        cross(on_host, temporary.data());
+        enqueue(piece, tuning, stream);
       } else {
         piece.pointers.dst = temporary.data();
+        enqueue(piece, tuning, stream);
+        cross(on_host, temporary.data());
       }
-      visit(piece, on_host, lease.next());
     });
+    temporary.release();
   } catch (...) {
-    // A transfer may be under way that no event follows, and its buffer is about to go back to the pool.
+    // A transfer may be under way that no event follows, and its memory is about to go back to the pool or the caller.
     ignoring_failure([&] { runtime::wait_for_stream(stream); });
     throw;
   }
-  temporary.release();
 }
 
 }  // namespace
 
 void upload(Work work, const CopyOptions& options, const Tuning& tuning) {
+  const Stream stream = options.stream;
+  check_not_capturing(stream);
+  if (is_pinned_block(work, kSrc)) {
+    for_each_transfer(work, kSrc, stream, tuning, [&](const HostPiece& on_host, std::byte* on_gpu) {
+      runtime::transfer(on_host.first, on_gpu, on_host.bytes, stream);
+    });
+    return runtime::wait_for_stream(stream);
+  }
+
   Lease lease;
-  const auto send = [&](const Work& piece, const HostPiece& on_host, const PinnedBuffer& buffer) {
+  lease.prepare();
+  for_each_transfer(work, kSrc, stream, tuning, [&](const HostPiece& on_host, std::byte* on_gpu) {
+    const PinnedBuffer& buffer = lease.next();
     copy_on_host(on_host.in_place(), on_host.dense_in(buffer), options);
-    runtime::transfer(buffer.data, const_cast<std::byte*>(piece.pointers.src), on_host.bytes, options.stream);
-    runtime::record(buffer.idle, options.stream);
-    enqueue(piece, tuning, options.stream);
-  };
-  for_each_transfer(work, kSrc, lease, options.stream, tuning, send);
+    runtime::transfer(buffer.data, on_gpu, on_host.bytes, stream);
+    runtime::record(buffer.idle, stream);
+  });
 }
 
 void download(Work work, const CopyOptions& options, const Tuning& tuning) {
+  const Stream stream = options.stream;
+  check_not_capturing(stream);
+  if (is_pinned_block(work, kDst)) {
+    for_each_transfer(work, kDst, stream, tuning, [&](const HostPiece& on_host, const std::byte* on_gpu) {
+      runtime::transfer(on_gpu, on_host.first, on_host.bytes, stream);
+    });
+    return runtime::wait_for_stream(stream);
+  }
+
   Lease lease;
+  lease.prepare();
   std::optional<std::pair<HostPiece, PinnedBuffer>> in_transit;
   const auto receive = [&] {
     if (!in_transit) return;
@@ -177,14 +218,13 @@ void download(Work work, const CopyOptions& options, const Tuning& tuning) {
     runtime::wait_for_event(buffer.idle);
     copy_on_host(on_host.dense_in(buffer), on_host.in_place(), options);
   };
-  const auto request = [&](const Work& piece, const HostPiece& on_host, const PinnedBuffer& buffer) {
-    enqueue(piece, tuning, options.stream);
-    runtime::transfer(piece.pointers.dst, buffer.data, on_host.bytes, options.stream);
-    runtime::record(buffer.idle, options.stream);
+  for_each_transfer(work, kDst, stream, tuning, [&](const HostPiece& on_host, const std::byte* on_gpu) {
+    const PinnedBuffer& buffer = lease.next();
+    runtime::transfer(on_gpu, buffer.data, on_host.bytes, stream);
+    runtime::record(buffer.idle, stream);
     receive();
     in_transit.emplace(on_host, buffer);
-  };
-  for_each_transfer(work, kDst, lease, options.stream, tuning, request);
+  });
   receive();
 }
 

@@ -28,6 +28,8 @@ struct Tuning {
 
   /// Of each of the two pinned buffers that a thread uses. Larger ones mean fewer waits, and more memory locked.
   static constexpr std::int64_t kPinnedBytes = 8 << 20;
+  /// How much of a GPU's memory is kept for later temporaries, out of the reach of other libraries.
+  static constexpr std::int64_t kKeptDeviceBytes = 64 << 20;
 };
 
 inline constexpr Tuning kDefaultTuning;

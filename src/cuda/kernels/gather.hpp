@@ -36,6 +36,7 @@ class GatherKernel {
       places[i] = origin_of(arguments);
     }
     advance(geometry, geometry.grid, indices, places);
+    thread.await_earlier_work();
     if constexpr (kHub == kNoHub) {
       move(thread, arguments, places, inside);
     } else {

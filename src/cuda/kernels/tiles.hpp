@@ -32,6 +32,7 @@ class TileKernel {
   RESTRIDE_KERNEL static void run(int phase, Thread& thread, const Arguments& arguments) {
     if (phase == 0) return list_runs(thread, arguments);
     if (phase == 2) return write_rows(thread, arguments);
+    thread.await_earlier_work();
     arguments.ragged ? stage_runs<true>(thread, arguments) : stage_runs<false>(thread, arguments);
     int seat = thread.index();
     list_rows(thread, arguments, seat);

@@ -1,5 +1,6 @@
 // Runs the kernels' own code on the CPU, checking and counting every access.
 #include <algorithm>
+#include <bitset>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -109,6 +110,8 @@ class Thread {
     if (counter_ != nullptr) counter_->begin_iteration(key);
   }
 
+  void await_earlier_work() { has_awaited_.set(index_); }
+
   template <class T>
   T load(const std::byte* address, int line = __builtin_LINE()) {
     T value;
@@ -164,6 +167,7 @@ class Thread {
   }
 
   [[gnu::noinline]] std::byte* global(Space space, const std::byte* address, int bytes, int line) {
+    if (!has_awaited_[index_]) crash("an access to global memory that earlier work may still be using");
     if ((reinterpret_cast<std::uintptr_t>(address) & (bytes - 1)) != 0) crash("a misaligned access to global memory");
     for (const Fence& fence : fences_) {
       if (address < fence.end && fence.begin < address + bytes) crash("an access outside a tensor's span");
@@ -192,6 +196,7 @@ class Thread {
   int block_;
   int phase_ = 0;
   int index_ = 0;
+  std::bitset<kBlockThreads> has_awaited_;
   std::vector<std::byte> shared_;
   std::vector<std::uint8_t> written_in_;
   std::span<const Fence> fences_;

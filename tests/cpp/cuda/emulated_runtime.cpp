@@ -60,6 +60,8 @@ struct Machine {
   std::recursive_mutex mutex;
   std::map<std::pair<int, cuda::Stream>, Queue> queues;
   std::map<const std::byte*, Block> blocks;
+  /// Where each page-locked block ends, by where it begins.
+  std::map<const std::byte*, const std::byte*> pinned;
   std::deque<char> stream_names;
 };
 
@@ -106,6 +108,17 @@ void delete_block(void* memory) {
   } else {
     std::free(memory);
   }
+}
+
+/// Null if the address is not page-locked.
+const std::byte* end_of_pinned(const void* address) {
+  const auto after = machine().pinned.upper_bound(static_cast<const std::byte*>(address));
+  return after != machine().pinned.begin() && address < std::prev(after)->second ? std::prev(after)->second : nullptr;
+}
+
+bool leaves_pinned(const void* address, std::int64_t bytes) {
+  const std::byte* const end = end_of_pinned(address);
+  return end != nullptr && end - static_cast<const std::byte*>(address) < bytes;
 }
 
 void run_kernel(cuda::Launch launch) {
@@ -162,6 +175,11 @@ bool reaches(const void* address) {
   return address != state().unreachable;
 }
 
+bool is_pinned(const void* address, std::int64_t bytes) {
+  const auto lock = begin_call("is_pinned");
+  return end_of_pinned(address) != nullptr && !leaves_pinned(address, bytes);
+}
+
 void* allocate(std::int64_t bytes, Stream /*stream*/) { return allocate_now(bytes); }
 
 void release(void* memory, Stream stream) {
@@ -188,11 +206,14 @@ void release_now(void* memory) {
 void* allocate_pinned(std::int64_t bytes) {
   const auto lock = begin_call("allocate_pinned");
   state().pinned_bytes += bytes;
-  return new_block(bytes);
+  std::byte* const memory = new_block(bytes);
+  machine().pinned[memory] = memory + bytes;
+  return memory;
 }
 
 void transfer(const void* src, void* dst, std::int64_t bytes, Stream stream) {
   const auto lock = begin_call("transfer");
+  if (leaves_pinned(src, bytes) || leaves_pinned(dst, bytes)) crash("a transfer past the end of a pinned block");
   queue_of(stream).push([=] { std::memcpy(dst, src, bytes); });
 }
 
@@ -262,6 +283,10 @@ std::function<void()> capture(Stream stream, const std::function<void()>& work) 
 }
 
 void* allocate_managed(std::int64_t bytes) { return cuda::runtime::allocate_now(bytes); }
+
+void pin(std::byte* begin, std::int64_t bytes) { machine().pinned[begin] = begin + bytes; }
+
+void unpin(std::byte* begin) { machine().pinned.erase(begin); }
 
 void fence(const std::byte* begin, const std::byte* end) {
   auto& [first, block] = *std::prev(machine().blocks.upper_bound(begin));

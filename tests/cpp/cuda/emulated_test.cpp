@@ -39,11 +39,14 @@ TEST(Runtime, EveryFailureIsReportedAndClearedUp) {
   const Memory first(dense(DType::int16, {40, 40}), kGpu, dice);
   const Memory second(permuted(DType::int16, {40, 40}, {1, 0}), kGpu, dice);
   const Memory host(first.view(), DeviceType::cpu, dice);
+  const Memory pinned(first.view(), DeviceType::cuda_host, dice);
   const TensorView transposed(first.view().data(), DType::int16, second.view().layout(), {kGpu});
   const std::pair<TensorView, TensorView> copies[] = {{second.view(), first.view()},
                                                       {transposed, first.view()},
                                                       {host.view(), second.view()},
-                                                      {second.view(), host.view()}};
+                                                      {second.view(), host.view()},
+{pinned.view(), second.view()},
+{second.view(), pinned.view()}};
   const TensorView scale(host.view().data(), DType::int8, Layout::contiguous({40}));
   for (const auto& [src, dst] : copies) {
     for (int failing = 0;; ++failing) {
@@ -94,6 +97,18 @@ TEST(Runtime, TransfersReuseTwoPinnedBuffers) {
     copy(gpu.view(), host.view());
   }
   EXPECT_LE(state().pinned_bytes - before, 2 * cuda::Tuning::kPinnedBytes);
+  host.verify(nullptr, "there and back");
+}
+
+TEST(Runtime, APinnedBlockCrossesFromWhereItIs) {
+  Dice dice(37);
+  const Memory host(dense(DType::uint8, {64, 64}), DeviceType::cuda_host, dice);
+  const Memory gpu(host.view(), kGpu, dice);
+  const emulator::State before = state();
+  cuda::copy(host.view(), gpu.view(), {}, {.piece_bytes = 64});
+  cuda::copy(gpu.view(), host.view(), {}, {.piece_bytes = 64});
+  EXPECT_LE(state().host_waits - before.host_waits, 3);  // Buffers would take a wait for each piece.
+  EXPECT_EQ(state().gathering_launches, before.gathering_launches);
   host.verify(nullptr, "there and back");
 }
 

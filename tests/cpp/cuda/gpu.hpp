@@ -24,6 +24,10 @@ void delay(Stream stream);
 
 [[nodiscard]] void* allocate_managed(std::int64_t bytes);
 
+/// Page-locks memory that the host already has.
+void pin(std::byte* begin, std::int64_t bytes);
+void unpin(std::byte* begin);
+
 /// Kernels may use only the bytes from `begin` to `end` of the allocation that holds them. Only an emulator checks.
 void fence(const std::byte* begin, const std::byte* end);
 

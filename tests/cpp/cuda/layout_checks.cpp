@@ -51,6 +51,41 @@ void host_and_managed_memory(Effort effort) {
   }
 }
 
+/// These need no buffer if they are pinned, and no kernel if both sides are alike.
+void dense_host_memory(Effort effort) {
+  Dice dice(8);
+  for (int round = scaled(effort, 60); round > 0; --round) {
+    const DType type = dice.pick({DType::uint8, DType::float32, DType::opaque(3)});
+    const Shape shape{dice.between(1, 9), dice.between(1, 40), dice.between(1, 40)};
+    const Layout layout = Layout::contiguous(shape).swap_axes(dice.between(0, 2), dice.between(0, 2));
+    const TensorView host(nullptr, type, dice.one_in(2) ? layout : layout.flip(dice.between(0, 2)));
+    const TensorView gpu = dice.pick({host, dense(type, host.shape()), random_view(dice, type, host.shape(), false)});
+    const DeviceType place = dice.one_in(4) ? DeviceType::cpu : DeviceType::cuda_host;
+    check_move(host, gpu, dice, random_gpu_tuning(dice), place, kGpu);
+    check_move(gpu, host, dice, random_gpu_tuning(dice), kGpu, place);
+  }
+}
+
+/// CUDA refuses a transfer that runs from a pinned block into whatever follows it.
+void partly_pinned_memory(Effort /*effort*/) {
+  constexpr std::int64_t kPage = 1 << 16;
+  Dice dice(9);
+  for (const std::vector<int>& pages : {std::vector{0}, {1}, {2}, {0, 2}, {0, 1, 2}}) {
+    const Memory host(dense(DType::uint8, {4 * kPage}), DeviceType::cpu, dice);
+    auto* first = static_cast<std::byte*>(host.view().data());
+    first += -reinterpret_cast<std::uintptr_t>(first) % kPage;
+    const Memory gpu(dense(DType::uint8, {3 * kPage}), kGpu, dice);
+    const TensorView part(first, DType::uint8, gpu.view().layout());
+    const TensorView mirrored(first, DType::uint8, part.layout().flip(0));
+    for (const int page : pages) gpu::pin(first + page * kPage, kPage);
+    copy(part, gpu.view());
+    copy(gpu.view(), mirrored);
+    for (const int page : pages) gpu::unpin(first + page * kPage);
+    copy_plainly(host.modelled(part), host.modelled(mirrored));
+    host.verify(nullptr, "there and back");
+  }
+}
+
 /// At the sizes that the default tuning tiles.
 void everyday_layouts(Effort effort) {
   Dice dice(3);
@@ -160,6 +195,8 @@ void elements_past_31_bits(Effort effort) {
 std::vector<Check> layout_checks() {
   return {{"random_layouts", random_layouts},
           {"host_and_managed_memory", host_and_managed_memory},
+          {"dense_host_memory", dense_host_memory},
+          {"partly_pinned_memory", partly_pinned_memory},
           {"everyday_layouts", everyday_layouts},
           {"rank_64", rank_64},
           {"overlapping_views", overlapping_views},

@@ -64,6 +64,12 @@ void* allocate_managed(std::int64_t bytes) {
   return memory;
 }
 
+void pin(std::byte* begin, std::int64_t bytes) {
+  check(cudaHostRegister(begin, static_cast<std::size_t>(bytes), cudaHostRegisterDefault));
+}
+
+void unpin(std::byte* begin) { check(cudaHostUnregister(begin)); }
+
 void fence(const std::byte* /*begin*/, const std::byte* /*end*/) {}
 
 }  // namespace restride::testing::gpu

@@ -1,4 +1,7 @@
 // The order of work on streams and in graphs, through each public entry point.
+#include <cstring>
+
+#include "cuda/engine.hpp"
 #include "cuda/memory.hpp"
 #include "cuda/runtime.hpp"
 #include "restride/restride.h"
@@ -117,6 +120,46 @@ void uploads_on_several_streams(Effort /*effort*/) {
   for (std::size_t i = 0; i < std::size(streams); ++i) results[i].verify(streams[i].get(), "uploaded");
 }
 
+void an_upload_is_done_with_pinned_memory(Effort /*effort*/) {
+  Dice dice(25);
+  const OwnStream stream;
+  const Memory src(dense(DType::int32, {kSide, kSide}), DeviceType::cuda_host, dice);
+  const Memory dst(src.view(), kGpu, dice);
+  gpu::delay(stream.get());
+  copy(TensorView(src.view().data(), DType::int32, src.view().layout()), dst.view(), {.stream = stream.get()});
+  std::memset(src.view().data(), 0, kBytes);
+  copy_plainly(src.modelled(), dst.modelled());
+  dst.verify(stream.get(), "from memory that was then cleared");
+}
+
+/// A kernel may start before the one ahead of it has ended. Here each reads first what that one writes last.
+void each_copy_of_a_chain_sees_the_last(Effort effort) {
+  Dice dice(26);
+  const OwnStream stream;
+  const std::int64_t side = effort == Effort::full ? 1500 : kSide;
+  for (const std::int64_t least_tiled : {0, 1 << 30}) {
+    const Memory pair[] = {{dense(DType::int32, {side, side}), kGpu, dice}, {dense(DType::int32, {side, side}), kGpu, dice}};
+    const auto chain = [&](bool modelled) {
+      for (int link = 0; link < 9; ++link) {
+        const Memory& src = pair[link % 2];
+        const Memory& dst = pair[1 - link % 2];
+        const TensorView turned(src.view().data(), DType::int32, src.view().layout().transpose().flip(0), {kGpu});
+        if (modelled) {
+          copy(src.modelled(turned), dst.modelled(), {.shift = 1});
+        } else {
+          cuda::copy(turned, dst.view(), {.shift = 1, .stream = stream.get()}, {.least_tiled_elements = least_tiled});
+        }
+      }
+    };
+    gpu::delay(stream.get());
+    chain(false);
+    gpu::capture(stream.get(), [&] { chain(false); })();
+    chain(true);
+    chain(true);
+    pair[1].verify(stream.get(), "at the end of a chain");
+  }
+}
+
 void graphs_replay_copies(Effort /*effort*/) {
   Dice dice(23);
   const OwnStream stream;
@@ -197,6 +240,8 @@ std::vector<Check> stream_checks() {
           {"one_stream_waits_for_another", one_stream_waits_for_another},
           {"the_host_waits_for_earlier_work", the_host_waits_for_earlier_work},
           {"uploads_on_several_streams", uploads_on_several_streams},
+          {"an_upload_is_done_with_pinned_memory", an_upload_is_done_with_pinned_memory},
+          {"each_copy_of_a_chain_sees_the_last", each_copy_of_a_chain_sees_the_last},
           {"graphs_replay_copies", graphs_replay_copies},
           {"graphs_refuse_host_memory", graphs_refuse_host_memory},
           {"plans_keep_their_coefficients", plans_keep_their_coefficients},
