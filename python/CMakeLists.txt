@@ -13,8 +13,9 @@ target_compile_definitions(restride_python PRIVATE RESTRIDE_VERSION="${PROJECT_V
 target_compile_options(restride_python PRIVATE -Wall -Wextra -Wshadow)
 target_link_libraries(restride_python PRIVATE restride::restride Python::NumPy)
 # A small copy spends most of its time in these files, so they are built for speed; the others for size.
-set_source_files_properties(bindings/array.cpp bindings/copy.cpp bindings/job.cpp bindings/numpy.cpp bindings/order.cpp
-                            bindings/public_function.cpp bindings/result.cpp
+set_source_files_properties(bindings/array.cpp bindings/capsule.cpp bindings/copy.cpp bindings/job.cpp
+                            bindings/numpy.cpp bindings/order.cpp bindings/public_function.cpp bindings/result.cpp
+                            bindings/torch.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 install(TARGETS restride_python LIBRARY DESTINATION restride COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,10 +1,12 @@
 #include "array.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "numpy.hpp"
 #include "python_function.hpp"
+#include "torch.hpp"
 
 namespace restride::python {
 namespace {
@@ -22,6 +24,9 @@ Array adopt_foreign(nb::handle object, const char* operation) {
 
 Array import_array(nb::handle object, const char* operation) {
   if (is_plain_ndarray(object)) return on_behalf_of(operation, [&] { return read_ndarray(object); });
+  if (is_plain_torch_tensor(object)) {
+    if (std::optional<Array> array = try_read_torch_tensor(object)) return std::move(*array);
+  }
   if (nb::isinstance<TensorObject>(object)) return nb::cast<const TensorObject&>(object);
   return adopt_foreign(object, operation);
 }

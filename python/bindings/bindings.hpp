@@ -11,6 +11,7 @@ void bind_stride_pattern(nb::module_& module);
 void bind_element_type(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_numpy(nb::module_& module);
+void bind_torch(nb::module_& module);
 void bind_capsule(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_copy(nb::module_& module);

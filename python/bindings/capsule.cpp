@@ -84,15 +84,9 @@ nb::object import_by_exchange_api(nb::handle object, bool readonly) {
   return nb::cast(adopt(managed, readonly));
 }
 
-nb::object borrow_by_exchange_api(nb::handle object, nb::handle owner) {
-  const dlpack::DLPackExchangeAPI* const api = exchange_api_of(object);
-  if (api == nullptr || api->dltensor_from_py_object_no_sync == nullptr) return nb::none();
-  dlpack::DLTensor tensor{};
-  call_exchange_api(object, [&] { return api->dltensor_from_py_object_no_sync(object.ptr(), &tensor); });
-  Array array(from_dlpack(tensor));
-  array.owner = share(owner);
-  array.allocation = tensor.data;
-  return nb::cast(TensorObject(std::move(array)));
+nb::object borrow_as_tensor(nb::handle object, nb::handle owner) {
+  std::optional<Array> array = borrow_by_exchange_api(object, owner);
+  return array ? nb::cast(TensorObject(std::move(*array))) : nb::none();
 }
 
 nb::object stream_by_exchange_api(nb::handle object, std::int32_t gpu) {
@@ -111,6 +105,17 @@ TensorObject import_capsule(nb::handle capsule, bool readonly) {
   fail(ErrorCode::bad_dlpack, nb::repr(capsule).c_str(), " is not an unused DLPack capsule; each can be used once");
 }
 
+std::optional<Array> borrow_by_exchange_api(nb::handle object, nb::handle owner) {
+  const dlpack::DLPackExchangeAPI* const api = exchange_api_of(object);
+  if (api == nullptr || api->dltensor_from_py_object_no_sync == nullptr) return std::nullopt;
+  dlpack::DLTensor tensor{};
+  call_exchange_api(object, [&] { return api->dltensor_from_py_object_no_sync(object.ptr(), &tensor); });
+  Array array([&] { return from_dlpack(tensor); });
+  array.owner = share(owner);
+  array.allocation = tensor.data;
+  return array;
+}
+
 nb::object make_capsule(const Tensor& tensor, bool versioned, bool copied) {
   return versioned ? wrap<Versioned>(tensor, copied) : wrap<Legacy>(tensor, copied);
 }
@@ -119,7 +124,7 @@ void bind_capsule(nb::module_& module) {
   module.attr("DLPACK_VERSION") = nb::make_tuple(dlpack::kMajorVersion, dlpack::kMinorVersion);
   module.def("import_capsule", &import_capsule, nb::arg("capsule").none(), nb::arg("readonly"));
   module.def("import_by_exchange_api", &import_by_exchange_api);
-  module.def("borrow_by_exchange_api", &borrow_by_exchange_api);
+  module.def("borrow_by_exchange_api", &borrow_as_tensor);
   module.def("stream_by_exchange_api", &stream_by_exchange_api);
 }
 

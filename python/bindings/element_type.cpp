@@ -5,6 +5,7 @@
 #include "bindings.hpp"
 #include "numpy.hpp"
 #include "python_function.hpp"
+#include "torch.hpp"
 
 namespace restride::python {
 
@@ -13,7 +14,7 @@ ElementType to_element_type(nb::handle spec, const char* operation) {
   static PythonFunction recall("restride._dtypes", "recall");
   return on_behalf_of(operation, [&] {
     if (is_numpy_dtype(spec)) return element_type_of_dtype(spec);
-    const bool constant = PyUnicode_CheckExact(spec.ptr()) || PyType_Check(spec.ptr());
+    const bool constant = PyUnicode_CheckExact(spec.ptr()) || PyType_Check(spec.ptr()) || is_torch_dtype(spec);
     return nb::cast<ElementType>(constant ? recall(spec) : resolve(spec));
   });
 }

@@ -11,6 +11,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   bind_element_type(module);
   bind_tensor(module);
   bind_numpy(module);
+  bind_torch(module);
   bind_capsule(module);
   bind_dlpack(module);
   bind_copy(module);

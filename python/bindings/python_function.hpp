@@ -44,6 +44,35 @@ class PythonFunction {
   PyObject* function_ = nullptr;
 };
 
+/// An attribute or a method of any object, by a name that is interned on first use. Also meant to be static.
+class PythonMember {
+ public:
+  constexpr explicit PythonMember(const char* name) : text_(name) {}
+
+  nb::object of(nb::handle object) {
+    PyObject* const key = name();
+    return steal_or_throw(wait_if_exiting([&] { return PyObject_GetAttr(object.ptr(), key); }));
+  }
+
+  /// Makes no bound method.
+  template <class... Arguments>
+  nb::object call(nb::handle object, const Arguments&... arguments) {
+    const auto call_with = [object, key = name()](const auto&... objects) {
+      return wait_if_exiting([&] { return PyObject_CallMethodObjArgs(object.ptr(), key, objects.ptr()..., nullptr); });
+    };
+    return steal_or_throw(call_with(nb::cast(arguments)...));
+  }
+
+ private:
+  PyObject* name() {
+    if (name_ == nullptr) name_ = steal_or_throw(PyUnicode_InternFromString(text_)).release().ptr();
+    return name_;
+  }
+
+  const char* text_;
+  PyObject* name_ = nullptr;
+};
+
 /// Puts the operation's name before the message of an error that the package raised with its cause alone.
 inline void add_operation(const nb::python_error& error, const char* operation) {
   for (PyObject* type : {PyExc_TypeError, PyExc_ValueError, PyExc_BufferError, PyExc_MemoryError}) {

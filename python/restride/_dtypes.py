@@ -48,7 +48,7 @@ def resolve(spec: Any) -> ElementType:
     return ElementType.of(np.dtype(spec))
 
 
-# For names and scalar types, which always mean the same.
+# For names, scalar types and PyTorch's dtypes, which always mean the same.
 recall = functools.lru_cache(maxsize=256)(resolve)
 
 

@@ -1,6 +1,6 @@
 """What restride knows about each array library: one module apiece, and the choice between them.
 
-Every array but a plain `ndarray` or a `Tensor`, which the extension reads itself, enters through `adopt`.
+The extension itself reads a plain `ndarray`, a `Tensor` and PyTorch's ordinary tensors. All others enter by `adopt`.
 """
 
 import functools

@@ -1,4 +1,7 @@
-"""PyTorch. Its C exchange API checks nothing, and exports a pointer for tensors that have no memory."""
+"""PyTorch. Its C exchange API checks nothing, and exports a pointer for tensors that have no memory.
+
+The extension reads ordinary tensors unaided, so a new reason to refuse one must also be known to bindings/torch.cpp.
+"""
 
 import functools
 from typing import Any
@@ -108,3 +111,4 @@ class _Torch(Library):
 
 
 TORCH = _Torch()
+_core.introduce_torch(TORCH, torch.Tensor, torch.dtype, forward_ad)

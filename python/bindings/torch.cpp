@@ -1,0 +1,73 @@
+#include "torch.hpp"
+
+#include <cstdint>
+#include <exception>
+
+#include "bindings.hpp"
+#include "capsule.hpp"
+#include "python_function.hpp"
+
+namespace restride::python {
+namespace {
+
+// Never released, as the interpreter may go first.
+struct {
+  nb::handle library;
+  nb::handle tensor_type;
+  nb::handle dtype_type;
+  nb::handle forward_ad;
+} pytorch;
+
+// Sparse and meta tensors need no question of their own: they have no storage, or one with no address.
+bool may_mean_more_than_its_memory(nb::handle tensor) {
+  static PythonMember requires_grad("requires_grad"), is_conj("is_conj"), is_neg("is_neg"), is_nested("is_nested"),
+      is_quantized("is_quantized"), dual_level("_current_level");
+  return to_bool(requires_grad.of(tensor)) || to_bool(is_conj.call(tensor)) || to_bool(is_neg.call(tensor)) ||
+         to_bool(is_nested.of(tensor)) || to_bool(is_quantized.of(tensor)) ||
+         nb::cast<int>(dual_level.of(pytorch.forward_ad)) >= 0;
+}
+
+// PyTorch has no negative strides, so the first element is the lowest.
+bool lies_within(const TensorView& view, nb::handle storage) {
+  static PythonMember data_ptr("data_ptr"), nbytes("nbytes");
+  const auto base = nb::cast<std::uintptr_t>(data_ptr.call(storage));
+  const auto first = reinterpret_cast<std::uintptr_t>(view.data());
+  return base != 0 && first >= base &&
+         first - base + view.byte_bounds().end <= nb::cast<std::uintptr_t>(nbytes.call(storage));
+}
+
+std::optional<Array> read_if_ordinary(nb::handle tensor) {
+  static PythonMember untyped_storage("untyped_storage");
+  if (may_mean_more_than_its_memory(tensor)) return std::nullopt;
+  const nb::object storage = untyped_storage.call(tensor);
+  std::optional<Array> array = borrow_by_exchange_api(tensor, storage);
+  if (!array || !lies_within(array->tensor, storage)) return std::nullopt;
+  array->origin = nb::borrow(tensor);
+  array->library = nb::borrow(pytorch.library);
+  return array;
+}
+
+}  // namespace
+
+bool is_plain_torch_tensor(nb::handle object) noexcept { return object.type().is(pytorch.tensor_type); }
+bool is_torch_dtype(nb::handle object) noexcept { return object.type().is(pytorch.dtype_type); }
+
+std::optional<Array> try_read_torch_tensor(nb::handle tensor) {
+  try {
+    return read_if_ordinary(tensor);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    return std::nullopt;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+void bind_torch(nb::module_& module) {
+  module.def("introduce_torch",
+             [](nb::handle library, nb::handle tensor_type, nb::handle dtype_type, nb::handle forward_ad) {
+               pytorch = {library.inc_ref(), tensor_type.inc_ref(), dtype_type.inc_ref(), forward_ad.inc_ref()};
+             });
+}
+
+}  // namespace restride::python
