@@ -64,6 +64,13 @@ def _view(tensor: torch.Tensor) -> Tensor:
     return view
 
 
+def _device_of(tensor: torch.Tensor) -> torch.device:
+    if type(tensor) is torch.Tensor:
+        return tensor.device
+    with _past_subclasses():
+        return tensor.device
+
+
 @functools.cache
 def _dtype_named(name: str) -> torch.dtype:
     dtype = getattr(torch, name.replace("fnx2", "fn_x2"), None)
@@ -87,13 +94,14 @@ class _Torch(Library):
         # PyTorch allocates, as a tensor that it imported could never be resized.
         torch_dtype = _dtype_named(str(dtype))
         try:
-            with _past_subclasses():
-                result = torch.empty_strided(layout.shape, layout.strides, dtype=torch_dtype, device=like.device)
+            result = torch.empty_strided(layout.shape, layout.strides, dtype=torch_dtype, device=_device_of(like))
         except RuntimeError as error:
             raise MemoryError(f"PyTorch cannot allocate {dtype} of shape {layout.shape}") from error
         # A mode or a transform, if one is active, may have made a stand-in.
         is_plain = type(result) is torch.Tensor and not torch._C._are_functorch_transforms_active()
-        return result, _export(result, result.untyped_storage()) if is_plain else self.view(result)
+        # Nobody else has the result yet, so it can stand for its storage.
+        view = _core.borrow_by_exchange_api(result, result) if is_plain else None
+        return result, self.view(result) if view is None else view
 
     def current_stream(self, array: Any, gpu: int) -> int:
         return int(torch._C._cuda_getCurrentRawStream(gpu))
@@ -105,9 +113,8 @@ class _Torch(Library):
     def alias(self, array: Any, tensor: Tensor) -> object:
         return array.as_strided(tensor.shape, tensor.layout.strides)
 
-    def written(self, array: Any) -> None:
-        # Autograd would otherwise use the new values in place of those that it saved.
-        torch.autograd.graph.increment_version(array)
+    # Autograd would otherwise use the new values in place of those that it saved.
+    written = staticmethod(torch.autograd.graph.increment_version)
 
 
 TORCH = _Torch()
