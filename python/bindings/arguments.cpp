@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <iterator>
+
 namespace restride::python {
 
 std::int64_t to_integer(nb::handle value, const char* operation, const char* name) {
@@ -47,9 +49,11 @@ bool to_bool(nb::handle value) {
 }
 
 nb::tuple to_tuple(const Dims& dims) {
-  nb::list items;
-  for (const std::int64_t value : dims) items.append(value);
-  return nb::tuple(items);
+  nb::object items = steal_or_throw(PyTuple_New(std::ssize(dims)));
+  for (Py_ssize_t i = 0; i < std::ssize(dims); ++i) {
+    PyTuple_SetItem(items.ptr(), i, steal_or_throw(PyLong_FromLongLong(dims[i])).release().ptr());
+  }
+  return nb::steal<nb::tuple>(items.release());
 }
 
 nb::str to_str(const std::string& text) { return nb::str(text.data(), text.size()); }

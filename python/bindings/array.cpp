@@ -11,12 +11,13 @@
 namespace restride::python {
 namespace {
 
-Array adopt_foreign(nb::handle object, const char* operation) {
-  static PythonFunction adopt("restride._libraries", "adopt");
-  const nb::object adopted = on_behalf_of(operation, [&] { return adopt(object); });
-  Array array = nb::cast<const TensorObject&>(adopted[0]);
+Array adopt_foreign(nb::handle object) {
+  static PythonFunction library_of("restride._libraries", "library_of");
+  static PythonMember view("view");
+  nb::object library = library_of(object.type());
+  Array array = nb::cast<const TensorObject&>(view.call(library, object));
   array.origin = nb::borrow(object);
-  array.library = adopted[1];
+  array.library = std::move(library);
   return array;
 }
 
@@ -28,7 +29,7 @@ Array import_array(nb::handle object, const char* operation) {
     if (std::optional<Array> array = try_read_torch_tensor(object)) return std::move(*array);
   }
   if (nb::isinstance<TensorObject>(object)) return nb::cast<const TensorObject&>(object);
-  return adopt_foreign(object, operation);
+  return on_behalf_of(operation, [&] { return adopt_foreign(object); });
 }
 
 nb::object view_of(nb::handle object, const char* operation) {
@@ -37,7 +38,8 @@ nb::object view_of(nb::handle object, const char* operation) {
 }
 
 void report_write(const Array& array) {
-  if (array.library) call_python(array.library.attr("written"), array.origin);
+  static PythonMember written("written");
+  if (array.library) written.call(array.library, array.origin);
 }
 
 TensorView on_device(const TensorView& view, Device device) {

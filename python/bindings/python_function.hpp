@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include <array>
+
 #include "arguments.hpp"
 
 namespace restride::python {
@@ -21,7 +23,8 @@ auto wait_if_exiting(Call call) noexcept {
 template <class... Arguments>
 nb::object call_python(nb::handle function, const Arguments&... arguments) {
   const auto call = [function](const auto&... objects) {
-    return wait_if_exiting([&] { return PyObject_CallFunctionObjArgs(function.ptr(), objects.ptr()..., nullptr); });
+    const std::array<PyObject*, sizeof...(objects)> stack{objects.ptr()...};
+    return wait_if_exiting([&] { return PyObject_Vectorcall(function.ptr(), stack.data(), stack.size(), nullptr); });
   };
   return steal_or_throw(call(nb::cast(arguments)...));
 }
@@ -58,7 +61,8 @@ class PythonMember {
   template <class... Arguments>
   nb::object call(nb::handle object, const Arguments&... arguments) {
     const auto call_with = [object, key = name()](const auto&... objects) {
-      return wait_if_exiting([&] { return PyObject_CallMethodObjArgs(object.ptr(), key, objects.ptr()..., nullptr); });
+      const std::array stack{object.ptr(), objects.ptr()...};
+      return wait_if_exiting([&] { return PyObject_VectorcallMethod(key, stack.data(), stack.size(), nullptr); });
     };
     return steal_or_throw(call_with(nb::cast(arguments)...));
   }

@@ -15,8 +15,9 @@ namespace {
 
 // Nothing where the library cannot allocate.
 std::optional<Result> ask_library(const Array& like, const Layout& layout, const ElementType& type) {
+  static PythonMember allocate("allocate");
   if (!like.library) return std::nullopt;
-  const nb::object made = call_python(like.library.attr("allocate"), like.origin, layout, type);
+  const nb::object made = allocate.call(like.library, like.origin, layout, type);
   if (made.is_none()) return std::nullopt;
   Array array = nb::cast<const TensorObject&>(made[1]);
   array.origin = made[0];
@@ -74,8 +75,9 @@ TensorObject allocate_tensor(const Array& like, Device device, const Layout& lay
 }
 
 nb::object publish_like(nb::handle like, const Array& imported, nb::object result) {
+  static PythonMember publish("publish");
   if (is_plain_ndarray(like) || nb::isinstance<TensorObject>(like)) return result;
-  return call_python(imported.library.attr("publish"), result, like);
+  return publish.call(imported.library, result, like);
 }
 
 nb::object alias_like(nb::handle like, const Array& imported, const TensorView& view) {

@@ -1,6 +1,7 @@
 """What restride knows about each array library: one module apiece, and the choice between them.
 
-The extension itself reads a plain `ndarray`, a `Tensor` and PyTorch's ordinary tensors. All others enter by `adopt`.
+The extension itself reads a plain `ndarray`, a `Tensor` and PyTorch's ordinary tensors. All others enter by the
+`view` of their library.
 """
 
 import functools
@@ -8,14 +9,13 @@ import sys
 
 import numpy as np
 
-from restride._core import Tensor
 from restride._libraries.base import Library
 from restride._libraries.numpy import NUMPY
 from restride._libraries.other import OTHER
 
 
 @functools.lru_cache(maxsize=256)
-def _library_of(kind: type) -> Library:
+def library_of(kind: type) -> Library:
     # A library that has not been imported has made no arrays, so restride never has to import one.
     if (torch := sys.modules.get("torch")) and issubclass(kind, torch.Tensor):
         from restride._libraries.torch import TORCH
@@ -32,13 +32,6 @@ def _library_of(kind: type) -> Library:
     if not issubclass(kind, np.ndarray) and OTHER.accepts(kind):
         return OTHER
     return NUMPY
-
-
-def adopt(array: object) -> tuple[Tensor, Library]:
-    """Views `array` under the rules of its library."""
-    kind: type = type(array)
-    library = _library_of(kind)
-    return library.view(array), library
 
 
 def in_data_loader_worker() -> bool:
