@@ -15,16 +15,16 @@ struct {
   nb::handle library;
   nb::handle tensor_type;
   nb::handle dtype_type;
+  nb::handle signs_of_fault;
   nb::handle forward_ad;
 } pytorch;
 
-// Sparse and meta tensors need no question of their own: they have no storage, or one with no address.
-bool may_mean_more_than_its_memory(nb::handle tensor) {
-  static PythonMember requires_grad("requires_grad"), is_conj("is_conj"), is_neg("is_neg"), is_nested("is_nested"),
-      is_quantized("is_quantized"), dual_level("_current_level");
-  return to_bool(requires_grad.of(tensor)) || to_bool(is_conj.call(tensor)) || to_bool(is_neg.call(tensor)) ||
-         to_bool(is_nested.of(tensor)) || to_bool(is_quantized.of(tensor)) ||
-         nb::cast<int>(dual_level.of(pytorch.forward_ad)) >= 0;
+bool shows_sign_of_fault(nb::handle tensor) {
+  static PythonMember dual_level("_current_level");
+  for (const nb::handle sign : nb::borrow<nb::tuple>(pytorch.signs_of_fault)) {
+    if (to_bool(call_python(sign, tensor))) return true;
+  }
+  return nb::cast<int>(dual_level.of(pytorch.forward_ad)) >= 0;
 }
 
 // PyTorch has no negative strides, so the first element is the lowest.
@@ -38,7 +38,7 @@ bool lies_within(const TensorView& view, nb::handle storage) {
 
 std::optional<Array> read_if_ordinary(nb::handle tensor) {
   static PythonMember untyped_storage("untyped_storage");
-  if (may_mean_more_than_its_memory(tensor)) return std::nullopt;
+  if (shows_sign_of_fault(tensor)) return std::nullopt;
   const nb::object storage = untyped_storage.call(tensor);
   std::optional<Array> array = borrow_by_exchange_api(tensor, storage);
   if (!array || !lies_within(array->tensor, storage)) return std::nullopt;
@@ -65,8 +65,8 @@ std::optional<Array> try_read_torch_tensor(nb::handle tensor) {
 
 void bind_torch(nb::module_& module) {
   module.def("introduce_torch",
-             [](nb::handle library, nb::handle tensor_type, nb::handle dtype_type, nb::handle forward_ad) {
-               pytorch = {library.inc_ref(), tensor_type.inc_ref(), dtype_type.inc_ref(), forward_ad.inc_ref()};
+             [](nb::handle library, nb::handle tensor_type, nb::handle dtype_type, const nb::tuple& signs_of_fault, nb::handle forward_ad) {
+               pytorch = {library.inc_ref(), tensor_type.inc_ref(), dtype_type.inc_ref(), signs_of_fault.inc_ref(), forward_ad.inc_ref()};
              });
 }
 

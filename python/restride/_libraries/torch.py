@@ -1,9 +1,7 @@
-"""PyTorch. Its C exchange API checks nothing, and exports a pointer for tensors that have no memory.
-
-The extension reads ordinary tensors unaided, so a new reason to refuse one must also be known to bindings/torch.cpp.
-"""
+"""PyTorch. Its C exchange API checks nothing, and exports a pointer for tensors that have no memory."""
 
 import functools
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -39,6 +37,11 @@ def _fault(tensor: torch.Tensor) -> str | None:
     if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
         return "has a tangent, and restride records no gradient; pass tensor.detach()"
     return None
+
+
+# The extension reads a plain tensor unaided if these are all false, so they must catch each fault that export would not.
+# It sees to tangents itself. Nested, sparse and meta tensors have no sizes, no storage and no address to export.
+_SIGNS_OF_FAULT = (attrgetter("requires_grad"), torch.Tensor.is_conj, torch.Tensor.is_neg, attrgetter("is_quantized"))
 
 
 def _export(tensor: torch.Tensor, storage: torch.UntypedStorage) -> Tensor:
@@ -118,4 +121,4 @@ class _Torch(Library):
 
 
 TORCH = _Torch()
-_core.introduce_torch(TORCH, torch.Tensor, torch.dtype, forward_ad)
+_core.introduce_torch(TORCH, torch.Tensor, torch.dtype, _SIGNS_OF_FAULT, forward_ad)
