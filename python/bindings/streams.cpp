@@ -26,14 +26,20 @@ bool is_managed(const Array* array) {
 }
 
 bool is_pinned(const Array& array) {
+  static PythonMember ask("is_pinned");
   if (array.tensor.device().type != DeviceType::cpu) return array.tensor.device().type == DeviceType::cuda_host;
-  return array.library && to_bool(call_python(array.library.attr("is_pinned"), array.origin));
+  return array.library && to_bool(ask.call(array.library, array.origin));
 }
 
 std::optional<cuda::Stream> current_stream(const Array& array, int gpu) {
+  static PythonMember ask("current_stream");
   if (!array.library) return std::nullopt;
-  const nb::object number = call_python(array.library.attr("current_stream"), array.origin, gpu);
+  const nb::object number = ask.call(array.library, array.origin, gpu);
   return number.is_none() ? std::nullopt : std::optional(to_stream(number, "current_stream"));
+}
+
+bool are_of_one_type(const Array& a, const Array& b) {
+  return a.library && a.library.is(b.library) && a.origin.type().is(b.origin.type());
 }
 
 // A producer makes its array ready for a stream whenever it is asked for a capsule. None is the default stream.
@@ -74,18 +80,22 @@ StreamOrder::StreamOrder(std::span<const Array* const> operands) {
   cuda::check_reachable(device_);
 
   std::vector<const Array*> streamless;
+  const Array* first_with_stream = nullptr;
   for (const Array* operand : operands) {
     if (operand == nullptr) continue;
     // An operand on another GPU is left for the engine to refuse.
     const bool on_this_gpu = operand->tensor.device() == device || is_managed(operand);
     if (!on_this_gpu && !is_pinned(*operand)) continue;
+    if (first_with_stream != nullptr && are_of_one_type(*first_with_stream, *operand)) continue;
     const std::optional<cuda::Stream> own = current_stream(*operand, device_);
-    if (!own && on_this_gpu) streamless.push_back(operand);
-    if (own && std::ranges::find(others_, *own) == others_.end()) others_.push_back(*own);
-  }
-  if (!others_.empty()) {
-    stream_ = others_.front();
-    others_.erase(others_.begin());
+    if (!own) {
+      if (on_this_gpu) streamless.push_back(operand);
+    } else if (first_with_stream == nullptr) {
+      first_with_stream = operand;
+      stream_ = *own;
+    } else if (*own != stream_ && std::ranges::find(others_, *own) == others_.end()) {
+      others_.push_back(*own);
+    }
   }
   for (const cuda::Stream other : others_) cuda::wait(device_, stream_, other);
   for (const Array* operand : streamless) {

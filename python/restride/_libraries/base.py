@@ -21,7 +21,10 @@ class Library(ABC):
         return None
 
     def current_stream(self, array: Any, gpu: int) -> int | None:
-        """The CUDA stream on which the library would now use `array` and reuse its memory; None if it names none."""
+        """The CUDA stream on which the library would now use `array` and reuse its memory; None if it names none.
+
+        All arrays of one type must give the same answer, as a copy may ask for only one of them.
+        """
         return None
 
     def is_pinned(self, array: Any) -> bool:
