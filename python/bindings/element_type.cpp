@@ -38,7 +38,7 @@ std::string to_string(const ElementType& type) {
 }
 
 void bind_element_type(nb::module_& module) {
-  nb::class_<ElementType>(module, "ElementType")
+  nb::class_<ElementType>(module, "ElementType", nb::pooled())
       .def_static("of", &element_type_of_dtype)
       .def_static("parse",
                   [](nb::handle name) {

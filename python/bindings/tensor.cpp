@@ -81,7 +81,7 @@ nb::object view_array(nb::handle object) { return view_of(object, "view"); }
 }  // namespace
 
 void bind_tensor(nb::module_& module) {
-  nb::class_<TensorObject> type(module, "Tensor", nb::is_final(),
+  nb::class_<TensorObject> type(module, "Tensor", nb::is_final(), nb::pooled(),
                                 "A strided view that keeps its memory alive. `view` and `from_dlpack` make one.");
   make_public(type);
   type.def_prop_ro("layout", &layout_of,
