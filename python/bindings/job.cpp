@@ -107,7 +107,11 @@ void Job::fill_on_stream(const Array& destination, const AnyMove& move) const {
   if (options_ && options_->scale) on_stream.scale = as_input_of_gpu(*options_->scale);
   if (options_ && options_->shift) on_stream.shift = as_input_of_gpu(*options_->shift);
   const TensorView source = as_input_of_gpu(source_);
-  const LongWork scope;  // Even a small copy may wait for all that is queued before it.
+  const bool involves_host = std::ranges::any_of(operands(destination), [](const Array* operand) {
+    return operand != nullptr && operand->tensor.device().is_cpu();
+  });
+  // Even a small copy may wait for all that is queued before it.
+  const LongWork scope(involves_host ? CpuThreads::possible : CpuThreads::none);
   move(source, destination.tensor, on_stream);
   on_behalf_of(operation_, [&] { order.finish(); });
 }

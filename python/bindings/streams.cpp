@@ -118,7 +118,7 @@ void make_ready_on_host(const Array& array) {
   const std::optional<cuda::Stream> own = current_stream(array, array.tensor.device().id);
   if (!own) ask_producer(array, nb::none());
   try {
-    const LongWork wait;
+    const LongWork wait(CpuThreads::none);
     cuda::synchronize(array.tensor.device().id, own.value_or(nullptr));
   } catch (const Error& error) {
     // The CPU can reach this memory even where restride cannot reach the GPU; the waiting is then the caller's.

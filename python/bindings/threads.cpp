@@ -23,8 +23,8 @@ nb::object thread_count() {
 
 }  // namespace
 
-void LongWork::begin() {
-  notice_worker_process();
+void LongWork::begin(CpuThreads threads) {
+  if (threads == CpuThreads::possible) notice_worker_process();
   thread_ = PyEval_SaveThread();
 }
 

@@ -14,13 +14,16 @@ namespace restride::python {
 /// longer than the work; more, and other threads would wait longer.
 inline constexpr std::int64_t kLongWorkBytes = 128 * 1024;
 
+/// Whether work may use the engine's threads. If so, Python must first be asked whether this process is a worker.
+enum class CpuThreads : std::uint8_t { none, possible };
+
 /// Lets other Python threads run for as long as it lives.
 class LongWork {
  public:
-  LongWork() { begin(); }
+  explicit LongWork(CpuThreads threads) { begin(threads); }
   /// Only if moving `src` to `dst` is long work.
   LongWork(const TensorView& src, const TensorView& dst) {
-    if (dst.size() >= kLongWorkBytes / std::max(src.dtype().size(), dst.dtype().size())) begin();
+    if (dst.size() >= kLongWorkBytes / std::max(src.dtype().size(), dst.dtype().size())) begin(CpuThreads::possible);
   }
   LongWork(const LongWork&) = delete;
   LongWork& operator=(const LongWork&) = delete;
@@ -29,7 +32,7 @@ class LongWork {
   }
 
  private:
-  void begin();
+  void begin(CpuThreads threads);
   void end() noexcept;
 
   PyThreadState* thread_ = nullptr;
