@@ -13,10 +13,9 @@ target_compile_definitions(restride_python PRIVATE RESTRIDE_VERSION="${PROJECT_V
 target_compile_options(restride_python PRIVATE -Wall -Wextra -Wshadow)
 target_link_libraries(restride_python PRIVATE restride::restride Python::NumPy)
 # A small copy spends most of its time in these files, so they are built for speed; the others for size.
-set_source_files_properties(bindings/array.cpp bindings/capsule.cpp bindings/copy.cpp bindings/job.cpp
-                            bindings/numpy.cpp bindings/order.cpp bindings/public_function.cpp bindings/result.cpp
-                            bindings/torch.cpp bindings/arguments.cpp bindings/streams.cpp bindings/threads.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set(hot_bindings arguments array capsule copy job numpy order public_function result streams threads torch)
+list(TRANSFORM hot_bindings REPLACE "(.+)" "bindings/\\1.cpp")
+set_source_files_properties(${hot_bindings} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 install(TARGETS restride_python LIBRARY DESTINATION restride COMPONENT python EXCLUDE_FROM_ALL)
 

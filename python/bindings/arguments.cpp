@@ -17,6 +17,11 @@ std::int64_t to_integer(nb::handle value, const char* operation, const char* nam
 }
 
 Dims to_dims(nb::handle values, const char* operation, const char* name) {
+  if (PyTuple_CheckExact(values.ptr()) && PyTuple_Size(values.ptr()) <= kMaxRank) {
+    Dims dims;
+    for (const nb::handle item : nb::borrow<nb::tuple>(values)) dims.push_back(to_integer(item, operation, name));
+    return dims;
+  }
   const nb::object items = nb::steal(PyObject_GetIter(values.ptr()));
   if (!items) {
     PyErr_Clear();

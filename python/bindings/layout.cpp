@@ -169,7 +169,7 @@ void bind_value(Class& type) {
 }  // namespace
 
 void bind_layout(nb::module_& module) {
-  Class type(module, "Layout", nb::is_final(),
+  Class type(module, "Layout", nb::is_final(), nb::pooled(),
              "Where each element lies: `(i, j, ...)` is at `offset + i * strides[0] + j * strides[1] + ...`.\n\n"
              "Offsets and strides count elements. A layout is immutable, hashable and picklable.");
   make_public(type);
