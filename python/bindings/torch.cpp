@@ -64,10 +64,11 @@ std::optional<Array> try_read_torch_tensor(nb::handle tensor) {
 }
 
 void bind_torch(nb::module_& module) {
-  module.def("introduce_torch",
-             [](nb::handle library, nb::handle tensor_type, nb::handle dtype_type, const nb::tuple& signs_of_fault, nb::handle forward_ad) {
-               pytorch = {library.inc_ref(), tensor_type.inc_ref(), dtype_type.inc_ref(), signs_of_fault.inc_ref(), forward_ad.inc_ref()};
-             });
+  module.def("introduce_torch", [](nb::handle library, nb::handle tensor_type, nb::handle dtype_type,
+                                   const nb::tuple& signs_of_fault, nb::handle forward_ad) {
+    pytorch = {library.inc_ref(), tensor_type.inc_ref(), dtype_type.inc_ref(), signs_of_fault.inc_ref(),
+               forward_ad.inc_ref()};
+  });
 }
 
 }  // namespace restride::python

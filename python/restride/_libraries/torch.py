@@ -39,8 +39,8 @@ def _fault(tensor: torch.Tensor) -> str | None:
     return None
 
 
-# The extension reads a plain tensor unaided if these are all false, so they must catch each fault that export would not.
-# It sees to tangents itself. Nested, sparse and meta tensors have no sizes, no storage and no address to export.
+# The extension reads a plain tensor unaided if these are all false, so they must catch each fault that its export
+# would not. It checks for tangents itself; nested, sparse and meta tensors have no sizes, storage or address to export.
 _SIGNS_OF_FAULT = (attrgetter("requires_grad"), torch.Tensor.is_conj, torch.Tensor.is_neg, attrgetter("is_quantized"))
 
 

@@ -103,15 +103,22 @@ def shrunk():
     return tensor
 
 
+def quantised():
+    return torch.quantize_per_tensor(torch.ones(2), 0.1, 0, torch.qint8)
+
+
 REFUSED = {
     r"detach\(\)": lambda: torch.ones(2, requires_grad=True),
     r"resolve_conj\(\)": lambda: torch.ones(2, dtype=torch.complex64).conj(),
     r"resolve_neg\(\)": lambda: torch.ones(2, dtype=torch.complex64).conj().imag,
     r"sparse_coo; pass tensor.to_dense\(\)": lambda: torch.ones(2).to_sparse(),
     r"sparse_csr; pass tensor.to_dense\(\)": lambda: torch.ones(2, 2).to_sparse_csr(),
-    r"dequantize\(\)": lambda: torch.quantize_per_tensor(torch.ones(2), 0.1, 0, torch.qint8),
+    r"dequantize\(\)": quantised,
+    "is quantised": lambda: quantised().view(torch.int8),
     r"unbind\(\)": lambda: torch.nested.nested_tensor([torch.ones(1), torch.ones(2)]),
+    "is nested": lambda: torch.nested.as_nested_tensor(torch.ones(2, 2)),
     "meta": lambda: torch.ones(2, device="meta"),
+    "meta device": lambda: torch.ones(0, device="meta"),
     "__torch_dispatch__": lambda: FakeTensorMode().from_tensor(torch.ones(2)),
     "spans 400 bytes, but its storage holds 399": shrunk,
     "null": lambda: torch._efficientzerotensor(2),
@@ -125,9 +132,38 @@ def test_refusals_on_every_path(remedy):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tensor = REFUSED[remedy]()
+    restride.view(torch.ones(1))  # Only the first tensor is sure to meet the rules before the extension's short cut.
     for path, call in IMPORT_PATHS.items():
         with pytest.raises(BufferError, match=f"^{path.split()[0]}: .*{remedy}"):
             call(tensor)
+
+
+def test_a_freed_storage_is_refused():
+    tensor = torch.ones(2)
+    restride.copy(tensor)
+    tensor.untyped_storage().resize_(0)
+    with pytest.raises(BufferError, match=r"^copy: "):
+        restride.copy(tensor)
+
+
+def test_ordinary_tensors_are_read_without_the_rules(monkeypatch):
+    src, out = torch.arange(12).reshape(3, 4)[1:].T, torch.zeros(4, 2)
+    restride.view(src)
+    monkeypatch.setattr("restride._libraries.torch._view", None)
+    assert restride.copy(src, out).tolist() == restride.copy(src).tolist() == src.tolist()
+
+
+def test_an_interrupt_while_a_tensor_is_read_is_not_lost():
+    class Interrupt(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), keywords=None):
+            if pending:
+                raise pending.pop()
+            return function(*arguments, **keywords or {})
+
+    src, pending = torch.ones(2), [KeyboardInterrupt]
+    restride.view(src)
+    with pytest.raises(KeyboardInterrupt), Interrupt():
+        restride.view(src)
 
 
 def test_a_tensor_inside_vmap_is_refused():
