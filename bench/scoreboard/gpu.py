@@ -50,7 +50,7 @@ def seconds_on_cpu(work: Call) -> float:
 
 
 def as_bytes(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.reshape(-1).view(torch.uint8)
+    return tensor.contiguous().view(-1).view(torch.uint8)
 
 
 def with_torch(job: Job, base: torch.Tensor, out: torch.Tensor) -> Call:
@@ -80,14 +80,15 @@ def with_cupy(job: Job, base: torch.Tensor, out: torch.Tensor, cupy: ModuleType)
 
 
 def checked_calls(job: Job, device: str, cupy: ModuleType) -> dict[str, Call]:
-    base, out = as_tensor(job.base).to(device, copy=True), as_tensor(job.out).to(device, copy=True)
+    base, like = as_tensor(job.base).to(device, copy=True), as_tensor(job.out)
+    out = torch.empty_strided(like.shape, like.stride(), dtype=like.dtype, device=device)
     calls = {"torch": with_torch(job, base, out), "restride": with_restride(job, base, out)}
-    if call := with_cupy(job, base, out, cupy):
+    if out.is_contiguous() and (call := with_cupy(job, base, out, cupy)):
         calls["cupy"] = call
     calls["torch"]()
     expected = as_bytes(out).clone()
     for name, call in list(calls.items()):
-        as_bytes(out).fill_(0xA5)
+        out.untyped_storage().fill_(0xA5)
         call()
         if torch.equal(as_bytes(out), expected):
             continue
@@ -132,6 +133,7 @@ def main() -> None:
     add = parser.add_argument
     add("--cases", type=Path, default=Path(__file__).with_name("cases.tsv"))
     add("--random", type=int, metavar="N", help="the first N random cases, in place of the file's")
+    add("--destination", choices=["dense", "padded", "stepped"], default="dense", help="the gaps along its last axis")
     add("--only", default="", help="regular expression over family/name")
     add("--json", type=Path, help="also write every time here")
     add("--rehearse", action="store_true", help="check this program on the CPU, with NumPy in CuPy's place")
@@ -148,7 +150,7 @@ def main() -> None:
     for case in map(random_case, range(options.random)) if options.random else read_cases(options.cases):
         if not re.search(options.only, name := f"{case['family']}/{case['name']}"):
             continue
-        job = make_job(case, threads=1, skew=0, huge_pages=True)
+        job = make_job(case, threads=1, skew=0, huge_pages=True, destination=options.destination)
         seconds = take_turns(checked_calls(job, device, cupy), clock)
         speeds = (f"{job.bytes_moved / 1e9 / seconds[each]:.1f}" if each in seconds else "-" for each in COLUMNS)
         print(f"{name:36}" + "".join(f"{speed:>9}" for speed in speeds), flush=True)
