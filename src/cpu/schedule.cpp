@@ -221,6 +221,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const std::int64_t traffic = all_traffic / (l3s + 1) * 2;
   const std::int64_t share = all_traffic / workers;
   const plan::Tiling plain(problem, goals);
+  if (tuning.bypasses_cache) return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
   const plan::Axes box = plain.tile_axes(problem.axes);
   const Runs tile(problem, box);
   const bool fits_l2 = all_traffic <= tuning.prefetch_bytes * workers;

@@ -187,7 +187,8 @@ Report describe(const plan::Problem& problem, const TensorView& src, const Tenso
   const std::string device = to_string(device_of(src, dst));
   if (!is_on_gpu(src) || !is_on_gpu(dst)) {
     return {{"transfer", detail::concat(is_on_gpu(src) ? "from " : "to ", device, " through pinned buffers of ",
-                                        Tuning::kPinnedBytes >> 20, " MiB, in the host's order and type")},
+                                        Tuning::kPinnedBytes >> 20,
+                                        " MiB, unless pinned and dense already; in the host's order and type")},
             {"kernel", "chosen for each piece, on " + device}};
   }
   Work work = make_work(problem, src, dst, options);

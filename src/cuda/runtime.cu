@@ -187,8 +187,12 @@ void launch(const Launch& launch, Stream stream) {
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config{dim3(launch.blocks), dim3(kBlockThreads), static_cast<std::size_t>(launch.shared_bytes),
-                            native(stream), &early, once_per_device<may_start_early>() ? 1U : 0U};
+  cudaLaunchConfig_t config{dim3(launch.blocks),
+                            dim3(kBlockThreads),
+                            static_cast<std::size_t>(launch.shared_bytes),
+                            native(stream),
+                            &early,
+                            once_per_device<may_start_early>() ? 1U : 0U};
   void* arguments[] = {const_cast<Arguments*>(&launch.arguments)};
   check(cudaLaunchKernelExC(&config, entry_of(launch.kernel), arguments), "cudaLaunchKernelExC");
 }

@@ -8,6 +8,7 @@
 
 #include "cuda/launches.hpp"
 #include "cuda/resources.hpp"
+#include "job.hpp"
 #include "restride/restride.hpp"
 
 namespace restride::cuda {
@@ -123,6 +124,16 @@ std::int64_t count_distinct(const plan::Axes& axes, Operand host) {
   return count;
 }
 
+CopyOptions host_options(const CopyOptions& options) {
+  return {.threads = options.threads, .executor = options.executor, .memory = options.memory};
+}
+
+void copy_past_cache(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+  cpu::Tuning tuning = cpu::default_tuning();
+  tuning.bypasses_cache = true;
+  restride::copy(src, dst, host_options(options), tuning);
+}
+
 /// Whether the GPU can fetch or deliver the host's elements where they are.
 bool is_pinned_block(Work work, Operand host) {
   const HostPiece whole(work, host);
@@ -193,7 +204,8 @@ void upload(Work work, const CopyOptions& options, const Tuning& tuning) {
   lease.prepare();
   for_each_transfer(work, kSrc, stream, tuning, [&](const HostPiece& on_host, std::byte* on_gpu) {
     const PinnedBuffer& buffer = lease.next();
-    copy_on_host(on_host.in_place(), on_host.dense_in(buffer), options);
+    // A GPU fetches from the cores' caches at half the speed that it does from memory.
+    copy_past_cache(on_host.in_place(), on_host.dense_in(buffer), options);
     runtime::transfer(buffer.data, on_gpu, on_host.bytes, stream);
     runtime::record(buffer.idle, stream);
   });
@@ -211,12 +223,15 @@ void download(Work work, const CopyOptions& options, const Tuning& tuning) {
 
   Lease lease;
   lease.prepare();
+  // Each piece might stay in the cache, but not all of them.
+  const bool is_large = count_elements(work.axes) * work.conversion.to.size() > tuning.piece_bytes;
+  const auto deliver = is_large ? copy_past_cache : copy_on_host;
   std::optional<std::pair<HostPiece, PinnedBuffer>> in_transit;
   const auto receive = [&] {
     if (!in_transit) return;
     const auto& [on_host, buffer] = *in_transit;
     runtime::wait_for_event(buffer.idle);
-    copy_on_host(on_host.dense_in(buffer), on_host.in_place(), options);
+    deliver(on_host.dense_in(buffer), on_host.in_place(), options);
   };
   for_each_transfer(work, kDst, stream, tuning, [&](const HostPiece& on_host, const std::byte* on_gpu) {
     const PinnedBuffer& buffer = lease.next();
@@ -236,7 +251,7 @@ void check_not_capturing(Stream stream) {
 }
 
 void copy_on_host(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
-  restride::copy(src, dst, {.threads = options.threads, .executor = options.executor, .memory = options.memory});
+  restride::copy(src, dst, host_options(options));
 }
 
 }  // namespace restride::cuda

@@ -1,6 +1,6 @@
 // Copies between the host and the GPU. A piece crosses dense, in the host's own order and type; the GPU does the rest.
-// Unless it is dense and pinned already, it goes through one of two pinned buffers, so that the CPU fills or empties one
-// while the other is in transit.
+// Unless it is dense and pinned already, it goes through one of two pinned buffers, so that the CPU fills or empties
+// one while the other is in transit.
 #pragma once
 
 #include "cuda/streams.hpp"

@@ -149,6 +149,14 @@ TEST(Schedule, StreamsSoonerPastAFarL3) {
   EXPECT_TRUE(transposition(1001, 1500, 1, tuning).schedule.streams);
 }
 
+TEST(Schedule, StreamsASmallResultThatIsToBypassTheCache) {
+  cpu::Tuning tuning = tuning_for_far_l3();
+  const TensorView block(nullptr, DType::uint8, Layout::contiguous({200'000}));
+  EXPECT_FALSE(Job(block, block, {}, tuning).schedule.streams);
+  tuning.bypasses_cache = true;
+  EXPECT_TRUE(Job(block, block, {}, tuning).schedule.streams);
+}
+
 TEST(Schedule, PutsOffStreamingForRaggedColumnsOnSeveralThreads) {
   cpu::Tuning tuning = tuning_for_far_l3();
   tuning.ragged_stream_bytes = 28 << 20;

@@ -41,12 +41,9 @@ TEST(Runtime, EveryFailureIsReportedAndClearedUp) {
   const Memory host(first.view(), DeviceType::cpu, dice);
   const Memory pinned(first.view(), DeviceType::cuda_host, dice);
   const TensorView transposed(first.view().data(), DType::int16, second.view().layout(), {kGpu});
-  const std::pair<TensorView, TensorView> copies[] = {{second.view(), first.view()},
-                                                      {transposed, first.view()},
-                                                      {host.view(), second.view()},
-                                                      {second.view(), host.view()},
-{pinned.view(), second.view()},
-{second.view(), pinned.view()}};
+  const std::pair<TensorView, TensorView> copies[] = {{second.view(), first.view()},  {transposed, first.view()},
+                                                      {host.view(), second.view()},   {second.view(), host.view()},
+                                                      {pinned.view(), second.view()}, {second.view(), pinned.view()}};
   const TensorView scale(host.view().data(), DType::int8, Layout::contiguous({40}));
   for (const auto& [src, dst] : copies) {
     for (int failing = 0;; ++failing) {

@@ -138,7 +138,8 @@ void each_copy_of_a_chain_sees_the_last(Effort effort) {
   const OwnStream stream;
   const std::int64_t side = effort == Effort::full ? 1500 : kSide;
   for (const std::int64_t least_tiled : {0, 1 << 30}) {
-    const Memory pair[] = {{dense(DType::int32, {side, side}), kGpu, dice}, {dense(DType::int32, {side, side}), kGpu, dice}};
+    const Memory pair[] = {{dense(DType::int32, {side, side}), kGpu, dice},
+                           {dense(DType::int32, {side, side}), kGpu, dice}};
     const auto chain = [&](bool modelled) {
       for (int link = 0; link < 9; ++link) {
         const Memory& src = pair[link % 2];
