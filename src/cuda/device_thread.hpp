@@ -11,11 +11,7 @@
 namespace restride::cuda {
 
 /// Fewer blocks on a multiprocessor leave each more registers, but hide less of each other's waiting.
-template <class Kernel>
 inline constexpr int kLeastResidentBlocks = 5;
-/// This one converts sixteen numbers at once.
-template <>
-inline constexpr int kLeastResidentBlocks<TileKernel<Scalar::float32, 1>> = 3;
 
 /// What a kernel may do. Every access is aligned to its size.
 struct DeviceThread {
@@ -87,8 +83,8 @@ struct DeviceThread {
 
 /// `__grid_constant__` lets kernels index the arguments where they are, without a copy in local memory.
 template <class Kernel>
-__global__ __launch_bounds__(kBlockThreads, kLeastResidentBlocks<Kernel>) void run_on_device(
-    const __grid_constant__ Arguments arguments) {
+__global__ __launch_bounds__(kBlockThreads,
+                             kLeastResidentBlocks) void run_on_device(const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(kLineBytes) std::byte shared_memory[];
   DeviceThread thread{static_cast<int>(__cvta_generic_to_shared(shared_memory))};
   // The compiler would otherwise read it from a special register, slowly, for every access.

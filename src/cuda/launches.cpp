@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
 #include "cuda/kernels/catalogue.hpp"
@@ -137,9 +138,25 @@ TileProblem make_tile_problem(const Work& work, const KernelName& kernel, const 
           {conversion.from.size(), conversion.to.size()},
           {place_in_line(work, kSrc), place_in_line(work, kDst)},
           vector_length(kernel.hub, kernel.width),
+          kernel.hub != kNoHub,
           {conversion.scaled ? coefficient_bytes : 0, conversion.shifted ? coefficient_bytes : 0},
           std::clamp(bytes / tuning.wanted_tiles, tuning.least_tile_bytes, tuning.most_tile_bytes),
-          tuning.row_bytes};
+          tuning.most_row_bytes};
+}
+
+/// The destination's order; but after a warp's worth of that come the axes along the source's lines, so that those are
+/// used up while they are in the cache.
+plan::Axes in_gathering_order(plan::Axes axes) {
+  auto* next = axes.begin();
+  std::int64_t count = 1;
+  for (; next != axes.end() && count < kWarpThreads; ++next) count *= next->extent;
+  const auto is_along_lines = [](const Axis& axis) {
+    return axis.stride[kSrc] != 0 && std::abs(axis.stride[kSrc]) < kLineBytes;
+  };
+  for (auto* axis = next; axis != axes.end(); ++axis) {
+    if (is_along_lines(*axis)) std::rotate(next++, axis, axis + 1);
+  }
+  return axes;
 }
 
 /// Returns the tile, if there is one.
@@ -155,7 +172,7 @@ const TileLayout* prepare(const Work& work, const Tuning& tuning, Launch& launch
       return &*layout;
     }
   }
-  for (const Axis& axis : work.axes) {
+  for (const Axis& axis : in_gathering_order(work.axes)) {
     if (axis.extent > 1) geometry.digits[geometry.grid.end_digit++] = make_digit(axis);
   }
   geometry.grid.count = static_cast<std::int32_t>(count_elements(work.axes));

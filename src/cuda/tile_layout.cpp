@@ -1,11 +1,11 @@
 #include "cuda/tile_layout.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <span>
 
 #include "cuda/kernels/tile_memory.hpp"
+#include "cuda/tile_cost.hpp"
 
 namespace restride::cuda {
 
@@ -18,15 +18,6 @@ using plan::round_up;
 
 namespace {
 
-/// A block's own start, and a row's entry in its table, cost about as much as moving this many bytes.
-constexpr std::int64_t kTileOverhead = 1024;
-constexpr std::int64_t kRowOverhead = 8;
-
-/// The largest power of two, up to `most`, that divides all the numbers whose union is `offsets`.
-std::int64_t alignment_of(std::int64_t offsets, std::int64_t most) noexcept {
-  return std::int64_t{1} << std::countr_zero(static_cast<std::uint64_t>(offsets | most));
-}
-
 /// The aligned vectors that a run may reach into, counted from the sector that it starts in.
 std::int32_t count_vectors(std::int64_t bytes, std::int64_t offsets, std::int64_t vector_bytes) noexcept {
   return static_cast<std::int32_t>(ceil_div(bytes + kSectorBytes - alignment_of(offsets, kSectorBytes), vector_bytes));
@@ -38,6 +29,14 @@ class Builder {
       : problem_(problem), layout_(layout), tile_(layout.geometry.tile), box_(problem.axes), staged_(extents.size()) {
     for (std::size_t a = 0; a < box_.size(); ++a) box_[a].extent = extents[a];
     src_order_ = order_by_stride(box_, kSrc);
+    contiguous_ = count_contiguous(box_, kDst, problem.width[kDst]);
+    dst_starts_ = problem.place_in_line[kDst];
+    for (std::size_t a = 0; a < box_.size(); ++a) {
+      const std::int64_t stride = box_[a].stride[kDst];
+      const std::int64_t rest = problem.axes[a].extent - extents[a];
+      if (a >= contiguous_) dst_starts_ |= stride;
+      if (rest != 0) dst_starts_ |= stride * extents[a] | stride * rest;
+    }
   }
 
   bool build() {
@@ -45,9 +44,7 @@ class Builder {
     walk_runs();
     walk_rows_and_columns();
     // A vector may stick out of a row at one end, but not at both.
-    if (digits_ > kMostDigits || tile_.columns.count < problem_.vector_length || !place_tables()) return false;
-    add_up_cost();
-    return true;
+    return digits_ <= kMostDigits && tile_.columns.count >= problem_.vector_length && place_tables();
   }
 
  private:
@@ -75,12 +72,14 @@ class Builder {
     return offsets;
   }
 
-  /// Blocks that run together should extend each other's runs on both sides, for the sake of DRAM's pages and of the
-  /// sectors that they share.
+  /// Blocks that run together should extend each other's runs on both sides, for the sake of DRAM's pages. But first
+  /// they should complete each other's sectors, as one that leaves the cache half written must be read.
   void walk_grid() {
     plan::Axes steps = problem_.axes;
     for (std::size_t a = 0; a < steps.size(); ++a) {
-      const std::int64_t nearest = std::min(std::abs(steps[a].stride[kSrc]), steps[a].stride[kDst]);
+      const std::int64_t in_dst = steps[a].stride[kDst];
+      const std::int64_t nearest =
+          dst_starts_ % kSectorBytes != 0 ? in_dst : std::min(std::abs(steps[a].stride[kSrc]), in_dst);
       steps[a].stride[kSrc] =
           box_[a].extent == steps[a].extent ? 0 : std::max<std::int64_t>(nearest * box_[a].extent, 1);
     }
@@ -100,43 +99,44 @@ class Builder {
       tile_.lowest += std::min<std::int64_t>(stride, 0) * (box_[a].extent - 1);
       if (std::abs(stride) - bytes >= kSectorBytes) {
         between.push_back(a);
-        run_starts_ |= stride;
+        layout_.run_starts |= stride;
       } else {
         staged_[a] = stride;
         bytes += std::abs(stride) * (box_[a].extent - 1);
       }
     }
-    run_starts_ |= (problem_.place_in_line[kSrc] + tile_.lowest) | steps_of(layout_.geometry.grid, kSrc);
+    layout_.run_starts |= (problem_.place_in_line[kSrc] + tile_.lowest) | steps_of(layout_.geometry.grid, kSrc);
     tile_.run_bytes = static_cast<std::int32_t>(bytes);
     // An even number, so that two warps never share a sector.
-    tile_.run_vectors = static_cast<std::int32_t>(round_up(count_vectors(bytes, run_starts_, kVectorBytes), 2));
+    tile_.run_vectors = static_cast<std::int32_t>(round_up(count_vectors(bytes, layout_.run_starts, kVectorBytes), 2));
     tile_.by_run_vectors = Divider(tile_.run_vectors);
 
     open(tile_.runs);
     for (const std::size_t a : between) {
       const std::int64_t distance = std::abs(box_[a].stride[kSrc]);
-      const std::int64_t least = bytes + kVectorBytes - alignment_of(run_starts_, kVectorBytes);
+      const std::int64_t least = bytes + kVectorBytes - alignment_of(layout_.run_starts, kVectorBytes);
       const std::int64_t pitch = least + ((distance - least) & (kSectorBytes - 1));
       staged_[a] = box_[a].stride[kSrc] < 0 ? -pitch : pitch;
       add(tile_.runs, {box_[a].extent, {distance}}, 1, pitch);
       bytes += pitch * (box_[a].extent - 1);
     }
-    layout_.shared_bytes = round_up(bytes + kSectorBytes - alignment_of(run_starts_, kSectorBytes), kLineBytes);
+    layout_.shared_bytes = round_up(bytes + kSectorBytes - alignment_of(layout_.run_starts, kSectorBytes), kLineBytes);
   }
 
   /// Columns take the destination's contiguous axes, and may end part of the way along one. Rows take what is left in
   /// the source's order, so that neighbouring rows are staged in different banks.
   void walk_rows_and_columns() {
     const std::int64_t width = problem_.width[kDst];
-    const std::size_t contiguous = count_contiguous(box_, kDst, width);
-    layout_.dst_run_bytes = width * count_elements(std::span(box_.data(), contiguous));
+    const std::int64_t row_bytes =
+        std::min(choose_row_bytes(count_elements(box_) * width, dst_starts_), problem_.most_row_bytes);
+    layout_.dst_run_bytes = width * count_elements(std::span(box_.data(), contiguous_));
     Extents in_row(box_.size(), 1);
     open(tile_.columns);
-    for (std::size_t a = 0; a < contiguous; ++a) {
+    for (std::size_t a = 0; a < contiguous_; ++a) {
       Axis axis = box_[a];
-      const std::int64_t room = problem_.row_bytes / axis.stride[kDst];
+      const std::int64_t room = row_bytes / axis.stride[kDst];
       // A run that is only a little too long is better left whole.
-      if (2 * axis.extent * axis.stride[kDst] > 3 * problem_.row_bytes && axis.extent > 1) {
+      if (2 * axis.extent * axis.stride[kDst] > 3 * row_bytes && axis.extent > 1) {
         axis.extent = room < 2 ? 1 : choose_cut(axis, kDst, 0, 1, room);
       }
       in_row[a] = axis.extent;
@@ -145,8 +145,9 @@ class Builder {
     }
     open(tile_.rows);
     for (const std::size_t a : src_order_) add(tile_.rows, box_[a], in_row[a], staged_[a]);
-    row_starts_ = problem_.place_in_line[kDst] | steps_of(layout_.geometry.grid, kDst) | steps_of(tile_.rows, kDst);
-    tile_.row_vectors = count_vectors(tile_.columns.count * width, row_starts_, problem_.vector_length * width);
+    layout_.row_starts =
+        problem_.place_in_line[kDst] | steps_of(layout_.geometry.grid, kDst) | steps_of(tile_.rows, kDst);
+    tile_.row_vectors = count_vectors(tile_.columns.count * width, layout_.row_starts, problem_.vector_length * width);
   }
 
   std::int32_t reserve(std::int64_t entries, std::int64_t entry_bytes) {
@@ -170,59 +171,22 @@ class Builder {
     return true;
   }
 
-  void add_up_cost() {
-    const std::int64_t width = problem_.width[kDst];
-    const std::int64_t dst_runs = count_elements(box_) * width / layout_.dst_run_bytes;
-    const std::int64_t read = tile_.runs.count * (tile_.run_bytes + run_overhead(run_starts_));
-    const std::int64_t written =
-        tile_.rows.count * (tile_.columns.count * width + kRowOverhead) + dst_runs * run_overhead(row_starts_);
-    layout_.cost = static_cast<double>(read + written + kTileOverhead) * layout_.geometry.grid.count;
-  }
-
   const TileProblem& problem_;
   TileLayout& layout_;
   Tile& tile_;
   /// The axes, with the tile's extents.
   plan::Axes box_;
   plan::PerAxis<std::size_t> src_order_;
+  /// How many of the first axes are one run in the destination.
+  std::size_t contiguous_ = 0;
   /// Each axis's stride in shared memory.
   Extents staged_;
-  /// The union of the bits of all offsets at which a run, or a row, starts.
-  std::int64_t run_starts_ = 0;
-  std::int64_t row_starts_ = 0;
+  /// As `TileLayout::row_starts`, for the runs that the rows are cut from.
+  std::int64_t dst_starts_ = 0;
   std::int32_t digits_ = 0;
 };
 
 }  // namespace
-
-std::int64_t run_overhead(std::int64_t offsets) noexcept {
-  // Every run opens a page of DRAM. Some also split a line with another block, or a sector, or even a vector.
-  const std::int64_t alignment = alignment_of(offsets, kLineBytes);
-  const int splits = (alignment < kSectorBytes ? 1 : 0) + (alignment < kVectorBytes ? 1 : 0);
-  return (1 + splits) * kSectorBytes + (kLineBytes - alignment) / 4;
-}
-
-std::int64_t choose_cut(const Axis& axis, Operand side, std::int64_t starts, std::int64_t least,
-                        std::int64_t most) noexcept {
-  constexpr std::int64_t kMostTried = 16;
-  const std::int64_t stride = std::max<std::int64_t>(std::abs(axis.stride[side]), 1);
-  const auto step = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(most) / (2 * kMostTried) + 1));
-  const auto cost_of = [&](std::int64_t length) {
-    const std::int64_t bytes = length * stride;
-    return static_cast<double>(ceil_div(axis.extent, length)) *
-           static_cast<double>(bytes + run_overhead(starts | bytes));
-  };
-  // A round length keeps the alignment that there is; where there is little, the tightest may do better.
-  const bool aligned = alignment_of(starts, kVectorBytes) == kVectorBytes || step > kSectorBytes;
-  std::int64_t best = least;
-  for (std::int64_t round = most / step * step; round > least && 2 * round > most; round -= step) {
-    const std::int64_t tight = std::max(ceil_div(axis.extent, ceil_div(axis.extent, round)), least);
-    for (const std::int64_t length : {round, aligned ? round : tight}) {
-      if (cost_of(length) < cost_of(best)) best = length;
-    }
-  }
-  return best;
-}
 
 Digit make_digit(const Axis& axis, std::int64_t step, std::int64_t staged) noexcept {
   const auto count = static_cast<std::int32_t>(ceil_div(axis.extent, step));
@@ -235,7 +199,7 @@ Digit make_digit(const Axis& axis, std::int64_t step, std::int64_t staged) noexc
 }
 
 std::optional<TileLayout> lay_out(const TileProblem& problem, const Extents& extents) {
-  std::optional<TileLayout> layout = TileLayout{extents, {}, 0, 0, 0};
+  std::optional<TileLayout> layout = TileLayout{extents, {}, 0, 0, 0, 0};
   if (!Builder(problem, extents, *layout).build()) layout.reset();
   return layout;
 }

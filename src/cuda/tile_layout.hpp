@@ -18,10 +18,11 @@ struct TileProblem {
   std::int64_t width[2];
   std::int64_t place_in_line[2];
   int vector_length;
+  bool converts;
   /// The size of a coefficient in its table; 0 for one that is absent.
   int coefficient_bytes[2];
-  std::int64_t tile_bytes;
-  std::int64_t row_bytes;
+  std::int64_t most_tile_bytes;
+  std::int64_t most_row_bytes;
 };
 
 /// One per axis.
@@ -34,22 +35,16 @@ struct TileLayout {
   std::int64_t shared_bytes;
   /// The length of the destination's runs, which rows may be cut from.
   std::int64_t dst_run_bytes;
-  /// The bytes that all tiles move, with what their runs waste counted as more bytes.
-  double cost;
+  /// The union of the bits of all offsets at which a run, or a row, starts.
+  std::int64_t run_starts;
+  std::int64_t row_starts;
 };
-
-/// What starting a run costs, in bytes moved for nothing, if the lowest bit of `offsets` is its alignment.
-[[nodiscard]] std::int64_t run_overhead(std::int64_t offsets) noexcept;
-
-/// The length, from `least` to `most`, of the equal pieces that cover an axis with the least overlap and overhead on
-/// one side, where `starts` is the union of the offsets at which the axis starts. `most` is less than its extent.
-[[nodiscard]] std::int64_t choose_cut(const plan::Axis& axis, plan::Operand side, std::int64_t starts,
-                                      std::int64_t least, std::int64_t most) noexcept;
 
 /// A digit that steps along an axis by `step`.
 [[nodiscard]] Digit make_digit(const plan::Axis& axis, std::int64_t step = 1, std::int64_t staged = 0) noexcept;
 
-/// Nothing if the tile has too many axes, or a coefficient varies along both its rows and its columns.
+/// Nothing if the tile has too many axes or too few columns, or a coefficient varies along both its rows and its
+/// columns.
 [[nodiscard]] std::optional<TileLayout> lay_out(const TileProblem& problem, const Extents& extents);
 
 }  // namespace restride::cuda

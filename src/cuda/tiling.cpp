@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <limits>
 #include <list>
 #include <numeric>
 #include <tuple>
 
 #include "cuda/lanes.hpp"
+#include "cuda/tile_cost.hpp"
 #include "cuda/work.hpp"
 #include "per_thread.hpp"
 
@@ -19,7 +21,9 @@ using plan::kSrc;
 namespace {
 
 /// The lengths of the source's runs that are tried. Whatever room each leaves goes to the destination's.
-constexpr std::int64_t kRunGoals[] = {64, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096};
+constexpr std::int64_t kRunGoals[] = {64, 96, 128, 192, 256, 384, 512, 1024, 4096};
+/// Tiles shrink by thirds, down to about this size.
+constexpr std::int64_t kLeastTriedBytes = 7 << 10;
 /// Beyond a tile's own bytes, for its tables and the gaps between its runs.
 constexpr std::int64_t kSpareSharedBytes = 8 << 10;
 /// A run that serves fewer elements is not worth its entry in a table.
@@ -46,26 +50,40 @@ void grow(Extents& extents, const TileProblem& problem, plan::Operand side, std:
   extents[cut] = choose_cut(axes[cut], side, starts, extents[cut], most_of(cut));
 }
 
-std::optional<TileLayout> fit_tile(const TileProblem& problem, std::int64_t run_goal) {
-  const std::int64_t limit = std::min<std::int64_t>(problem.tile_bytes + kSpareSharedBytes, kSharedBytes);
-  for (std::int64_t room = problem.tile_bytes / std::max(problem.width[kSrc], problem.width[kDst]); room > 1;) {
+std::optional<TileLayout> fit_tile(const TileProblem& problem, std::int64_t tile_bytes, std::int64_t run_goal) {
+  const std::int64_t limit = std::min<std::int64_t>(tile_bytes + kSpareSharedBytes, kSharedBytes);
+  for (std::int64_t room = tile_bytes / std::max(problem.width[kSrc], problem.width[kDst]); room > 1;) {
     Extents extents(problem.axes.size(), 1);
     grow(extents, problem, kSrc, std::min(room, run_goal / problem.width[kSrc]));
     grow(extents, problem, kDst, room);
     grow(extents, problem, kSrc, room);
     std::optional<TileLayout> layout = lay_out(problem, extents);
     if (!layout || layout->shared_bytes <= limit) return layout;
-    room = volume(extents) * problem.tile_bytes / layout->shared_bytes;
+    room = volume(extents) * tile_bytes / layout->shared_bytes;
   }
   return std::nullopt;
 }
 
 std::optional<TileLayout> search(const TileProblem& problem) {
   std::optional<TileLayout> best;
-  for (const std::int64_t run_goal : kRunGoals) {
-    std::optional<TileLayout> layout = fit_tile(problem, run_goal);
-    if (!layout || layout->geometry.tile.runs.count * kLeastElementsPerRun > volume(layout->extents)) continue;
-    if (!best || layout->cost < best->cost) best = std::move(layout);
+  double best_cost = std::numeric_limits<double>::infinity();
+  const auto improves = [&](std::int64_t tile_bytes, std::size_t goal) {
+    std::optional<TileLayout> layout = fit_tile(problem, tile_bytes, kRunGoals[goal]);
+    if (!layout || layout->geometry.tile.runs.count * kLeastElementsPerRun > volume(layout->extents)) return false;
+    const double cost = cost_of(problem, *layout);
+    if (cost >= best_cost) return false;
+    best_cost = cost;
+    best = std::move(layout);
+    return true;
+  };
+  std::size_t best_goal = 0;
+  for (std::size_t goal = 0; goal < std::size(kRunGoals); ++goal) {
+    if (improves(problem.most_tile_bytes, goal)) best_goal = goal;
+  }
+  // A smaller tile has runs as long as the best so far, or the next shorter.
+  for (std::int64_t bytes = problem.most_tile_bytes * 2 / 3; bytes >= kLeastTriedBytes; bytes = bytes * 2 / 3) {
+    improves(bytes, best_goal);
+    if (best_goal > 0 && improves(bytes, best_goal - 1)) --best_goal;
   }
   if (best) best->geometry.tile.lanes = choose_lanes(problem, best->geometry);
   return best;
@@ -73,8 +91,8 @@ std::optional<TileLayout> search(const TileProblem& problem) {
 
 bool same(const TileProblem& a, const TileProblem& b) {
   const auto numbers = [](const TileProblem& p) {
-    return std::tie(p.width[0], p.width[1], p.place_in_line[0], p.place_in_line[1], p.vector_length,
-                    p.coefficient_bytes[0], p.coefficient_bytes[1], p.tile_bytes, p.row_bytes);
+    return std::tie(p.width[0], p.width[1], p.place_in_line[0], p.place_in_line[1], p.vector_length, p.converts,
+                    p.coefficient_bytes[0], p.coefficient_bytes[1], p.most_tile_bytes, p.most_row_bytes);
   };
   const auto same_axis = [](const plan::Axis& x, const plan::Axis& y) {
     return x.extent == y.extent && x.stride == y.stride;

@@ -1,5 +1,5 @@
-// The numbers that decide how the GPU does a copy. They are reasoned from the hardware's published figures and have not
-// been measured. Tests pass their own, so that inputs of a few kilobytes take the paths of gigabytes.
+// The numbers that decide how the GPU does a copy, as measured on an H100. Tests pass their own, so that inputs of a
+// few kilobytes take the paths of gigabytes.
 #pragma once
 
 #include <cstdint>
@@ -7,19 +7,18 @@
 namespace restride::cuda {
 
 struct Tuning {
-  /// Fewer elements are gathered: that takes no planning, and the launch then costs more than the work.
-  std::int64_t least_tiled_elements = 128 << 10;
+  /// Fewer elements are gathered: that takes no planning, and half as long to start.
+  std::int64_t least_tiled_elements = 200 << 10;
   /// Rows of whole vectors that are this long on both sides are gathered too, as a tile would add nothing.
   std::int64_t gathered_row_bytes = 1024;
 
   /// Larger tiles have longer runs and fewer tables per byte; smaller ones let more blocks share a multiprocessor.
   std::int64_t most_tile_bytes = 36 << 10;
-  std::int64_t least_tile_bytes = 16 << 10;
-  /// Tiles shrink, within those limits, until there are this many: enough to fill every multiprocessor.
-  std::int64_t wanted_tiles = 1024;
-  /// Longer runs of the destination are cut into rows of about this size. A thread looks up its columns once for all
-  /// the rows that it writes, but each row takes an entry in a table.
-  std::int64_t row_bytes = 512;
+  /// A small copy lowers that limit, as far as this, until it has enough tiles to reach every multiprocessor.
+  std::int64_t least_tile_bytes = 4 << 10;
+  std::int64_t wanted_tiles = 256;
+  /// Long runs of the destination are cut into rows, as a thread looks up its columns once for all the rows it writes.
+  std::int64_t most_row_bytes = 1536;
 
   /// Larger copies take several launches, so that kernels can count in 32 bits, with room for a block past the end.
   std::int64_t most_launch_elements = (std::int64_t{1} << 31) - 4096;

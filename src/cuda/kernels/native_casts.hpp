@@ -1,4 +1,4 @@
-// The casts that a GPU has instructions for. They give the bits of `convert::cast`, NaNs aside, for a tenth of the work.
+// The casts that a GPU has instructions for. They give the bits of `convert::cast`, NaNs aside.
 #pragma once
 
 #include <cstdint>
@@ -15,9 +15,11 @@ namespace native {
 using namespace convert;
 
 template <class T>
-inline constexpr bool kHasFormat = NarrowFloat<T> && (sizeof(T) == 2 || __CUDA_ARCH__ >= 890);
+inline constexpr bool kHasFormat =
+    std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16> ||
+    (__CUDA_ARCH__ >= 890 && (std::is_same_v<T, Float8E4M3> || std::is_same_v<T, Float8E5M2>));
 
-/// Those of 8 bits come only in pairs, and those of 16 are faster so.
+/// The instructions round a pair; a zero beside the value leaves the upper bits clear.
 template <class T>
 __device__ __forceinline__ std::uint32_t round_to(float value) {
   std::uint32_t halves = 0;
@@ -68,10 +70,10 @@ __device__ __forceinline__ float decode(T value) {
 template <class To, bool kNearest>
 __device__ __forceinline__ To to_integer(float value) {
   std::uint32_t bits;
-#define RESTRIDE_CONVERT(type, name)                              \
-  if constexpr (std::is_same_v<To, type> && kNearest) {           \
+#define RESTRIDE_CONVERT(type, name)                               \
+  if constexpr (std::is_same_v<To, type> && kNearest) {            \
     asm("cvt.rni." name ".f32 %0, %1;" : "=r"(bits) : "f"(value)); \
-  } else if constexpr (std::is_same_v<To, type>) {                \
+  } else if constexpr (std::is_same_v<To, type>) {                 \
     asm("cvt.rzi." name ".f32 %0, %1;" : "=r"(bits) : "f"(value)); \
   }
   RESTRIDE_CONVERT(std::int8_t, "s8")

@@ -8,9 +8,10 @@
 
 namespace restride::cuda {
 
-/// The elements in a vector of the destination: a full one, unless their 64-bit hub would take too many registers.
+/// The elements in a vector of the destination: a full one, unless they would take too many registers in their hub.
 RESTRIDE_KERNEL constexpr int vector_length(Scalar hub, int width) {
-  return hub == kNoHub || hub == Scalar::float32 || width >= 4 ? kVectorBytes / width : 4;
+  const int most = hub == kNoHub ? kVectorBytes : hub == Scalar::float32 ? 8 : 4;
+  return most * width < kVectorBytes ? most : kVectorBytes / width;
 }
 
 /// Whether the kernel heeds `Lanes::turn_mask`.

@@ -95,7 +95,7 @@ cuda::Tuning random_gpu_tuning(Dice& dice) {
   if (dice.one_in(8)) return tuning;
   tuning.least_tiled_elements = 0;
   tuning.least_tile_bytes = dice.pick<std::int64_t>({dice.between(200, 5000), 16 << 10, tuning.most_tile_bytes});
-  if (dice.one_in(3)) tuning.row_bytes = dice.between(32, 512);
+  if (dice.one_in(3)) tuning.most_row_bytes = dice.between(32, 512);
   if (dice.one_in(6)) tuning.most_launch_elements = dice.between(500, 5000);
   if (dice.one_in(2)) tuning.piece_bytes = dice.between(2000, 50'000);
   return tuning;

@@ -161,6 +161,11 @@ TEST(Traffic, FirstBlockOfTheScoreboardShapes) {
   emulator::state().tamper = nullptr;
 }
 
+TEST(Traffic, GatheringFinishesTheSourcesSectorsWithinABlock) {
+  const Case reversal{"", "reversal", DType::float32, DType::float32, {32, 40, 32}, {}, {2, 1, 0}};
+  EXPECT_GT(measure(reversal, 1 << 30).by_block, 0.9);
+}
+
 TEST(Traffic, WorseKernelsScoreWorse) {
   const Case transposition{"", "transposition", DType::float32, DType::float32, {128, 128}, {}, {1, 0}};
   EXPECT_LT(measure(transposition, 1 << 30).by_warp, 0.25);
