@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "bindings.hpp"
 #include "job.hpp"
@@ -23,16 +24,15 @@ constexpr std::pair<std::string_view, nb::handle Keywords::*> kCopyKeywords[] = 
     {"threads", &Keywords::threads}};
 
 nb::object rearrange_array(nb::handle src, nb::handle pattern_object, nb::handle given) {
-  static PythonFunction recall_axes("restride._patterns", "recall_axes");
   const std::string_view pattern = to_text(pattern_object, "rearrange", "pattern");
-  const nb::object axes = recall_axes(pattern_object);
+  const std::vector<std::string> axes = pattern_axes(pattern);
   AxisSizes sizes;
   Keywords keywords;
   for (const auto [key, value] : nb::borrow<nb::dict>(given)) {
     const std::string name(to_text(key, "rearrange", "keyword"));
     const auto* const option =
         std::ranges::find_if(kCopyKeywords, [&](const auto& known) { return known.first == name; });
-    if (PySequence_Contains(axes.ptr(), key.ptr()) == 1) {
+    if (std::ranges::find(axes, name) != axes.end()) {
       sizes.emplace_back(name, to_integer(value, "rearrange", name.c_str()));
     } else if (option != std::end(kCopyKeywords)) {
       keywords.*option->second = value;
