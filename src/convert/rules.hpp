@@ -1,4 +1,4 @@
-// The rules of conversion, one number at a time. Host and device share this file, and so give the same bits.
+// The rules of conversion, one number at a time. Host and device share this file; a GPU's own casts must match it.
 //
 // They assume IEEE arithmetic as a program starts with it: rounding to nearest even, subnormals kept, nothing fused.
 #pragma once
@@ -84,7 +84,7 @@ RESTRIDE_RULE Float round_to_whole(Float value) {
 /// Toward zero and clamped; NaN gives 0.
 template <class To, class Float>
 RESTRIDE_RULE To truncate(Float value) {
-  if constexpr (std::is_signed_v<To>) value = __builtin_isnan(value) ? Float{0} : value;
+  if constexpr (std::is_signed_v<To>) value = __builtin_isnan(value) ? Float(0) : value;
   value = greater(value, static_cast<Float>(kLowest<To>));
   // Where the float cannot hold the highest integer, this is the power of two above it.
   constexpr auto kLimit = static_cast<Float>(kHighest<To>);

@@ -335,7 +335,7 @@ struct Tuning {
   bool follows_crops = false;
   /// A copy with more traffic than this would evict its own result, so it streams that to memory.
   std::int64_t stream_bytes = 0;
-  /// Whether the result has no use for the cache, however small it is.
+  /// Whether a tiled copy is done as if it were too large for the caches, as its result has no use for them.
   bool bypasses_cache = false;
   /// One of many runs does so past this much if it has a single thread; or from this much for each thread, if it can
   /// take strips that are in phase.

@@ -11,7 +11,11 @@
 namespace restride::cuda {
 
 /// Fewer blocks on a multiprocessor leave each more registers, but hide less of each other's waiting.
+#if __CUDA_ARCH__ == 750  // It has room for no more threads.
+inline constexpr int kLeastResidentBlocks = 4;
+#else
 inline constexpr int kLeastResidentBlocks = 5;
+#endif
 
 /// What a kernel may do. Every access is aligned to its size.
 struct DeviceThread {

@@ -64,7 +64,7 @@ void run(const plan::Problem& problem, const TensorView& src, const TensorView& 
   if (!is_on_gpu(dst)) return download(work, options, tuning);
   if (is_on_gpu(src)) return enqueue(work, tuning, options.stream);
   wait_if_pinned(src, options.stream);
-  upload(work, options, tuning);
+  upload(work, src.device().type == DeviceType::cuda_host, options, tuning);
 }
 
 /// Makes `view` refer to a copy of it on the GPU, in the memory that `allocate(bytes)` gives.

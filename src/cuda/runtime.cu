@@ -62,16 +62,18 @@ cudaPointerAttributes attributes_of(const void* address) {
   return attributes;
 }
 
-/// By way of the runtime, so that the library loads where there is no driver.
+/// By way of the runtime, so that the library loads where there is no driver. Null if the driver refuses, as one does
+/// that is older than a toolkit from before 12.5.
 template <class Function>
 Function* driver_function(const char* name) {
   void* function = nullptr;
 #if CUDART_VERSION >= 12050
-  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), name);
+  const cudaError_t status = cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault);
 #else
-  check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), name);
+  const cudaError_t status = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
 #endif
-  return reinterpret_cast<Function*>(function);
+  if (status != cudaSuccess) (void)cudaGetLastError();
+  return status == cudaSuccess ? reinterpret_cast<Function*>(function) : nullptr;
 }
 
 /// What `kMake(device)` gave for the current device. It is kept until the process ends.
@@ -145,14 +147,18 @@ bool reaches(const void* address) {
 
 bool is_pinned(const void* address, std::int64_t bytes) {
   if (attributes_of(address).type != cudaMemoryTypeHost) return false;
-  // Only the driver tells where a block ends, and a program may have registered just a part of an array.
+  // A program may have registered just a part of an array, or for reading only, which the driver alone can tell.
   static const auto get_attribute = driver_function<decltype(cuPointerGetAttribute)>("cuPointerGetAttribute");
   const auto first = reinterpret_cast<CUdeviceptr>(address);
+  const auto get = [first](auto& value, CUpointer_attribute which) {
+    return get_attribute != nullptr && get_attribute(&value, which, first) == CUDA_SUCCESS;
+  };
   CUdeviceptr start = 0;
   std::size_t size = 0;
-  return get_attribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, first) == CUDA_SUCCESS &&
-         get_attribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, first) == CUDA_SUCCESS && start <= first &&
-         first + bytes <= start + size;
+  unsigned access = 0;
+  return get(start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) && get(size, CU_POINTER_ATTRIBUTE_RANGE_SIZE) &&
+         get(access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS) && access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE &&
+         start <= first && first + bytes <= start + size;
 }
 
 void* allocate(std::int64_t bytes, Stream stream) {

@@ -29,7 +29,7 @@ void restore_capture_mode(int mode);
 
 /// Whether kernels can use this address.
 [[nodiscard]] bool reaches(const void* address);
-/// Whether these bytes of the host's lie in one page-locked block, so that `transfer` takes them.
+/// Whether these bytes of the host's lie in one page-locked block, so that `transfer` takes them either way.
 [[nodiscard]] bool is_pinned(const void* address, std::int64_t bytes);
 
 /// Device memory in the order of a stream.

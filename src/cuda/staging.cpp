@@ -190,10 +190,11 @@ void for_each_transfer(Work& work, Operand host, Stream stream, const Tuning& tu
 
 }  // namespace
 
-void upload(Work work, const CopyOptions& options, const Tuning& tuning) {
+void upload(Work work, bool is_known_pinned, const CopyOptions& options, const Tuning& tuning) {
   const Stream stream = options.stream;
   check_not_capturing(stream);
-  if (is_pinned_block(work, kSrc)) {
+  const bool fits_buffers = count_distinct(work.axes, kSrc) * work.conversion.from.size() <= 2 * tuning.piece_bytes;
+  if ((is_known_pinned || !fits_buffers) && is_pinned_block(work, kSrc)) {
     for_each_transfer(work, kSrc, stream, tuning, [&](const HostPiece& on_host, std::byte* on_gpu) {
       runtime::transfer(on_host.first, on_gpu, on_host.bytes, stream);
     });

@@ -12,8 +12,9 @@ namespace restride::cuda {
 
 // Both use the current device, and the stream, threads and host memory that `options` names.
 
-/// The source is on the host. Returns when it has all been read.
-void upload(Work work, const CopyOptions& options, const Tuning& tuning);
+/// The source is on the host. Returns when it has all been read. One that fits the buffers goes through them unless it
+/// `is_known_pinned`, as the host then need not wait for the stream.
+void upload(Work work, bool is_known_pinned, const CopyOptions& options, const Tuning& tuning);
 
 /// The destination is on the host. Returns when it has all been written.
 void download(Work work, const CopyOptions& options, const Tuning& tuning);

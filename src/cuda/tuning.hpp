@@ -31,6 +31,6 @@ struct Tuning {
   static constexpr std::int64_t kKeptDeviceBytes = 64 << 20;
 };
 
-inline constexpr Tuning kDefaultTuning;
+inline constexpr Tuning kDefaultTuning{};
 
 }  // namespace restride::cuda

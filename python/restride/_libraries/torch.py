@@ -40,7 +40,8 @@ def _fault(tensor: torch.Tensor) -> str | None:
 
 
 # The extension reads a plain tensor unaided if these are all false, so they must catch each fault that its export
-# would not. It checks for tangents itself; nested, sparse and meta tensors have no sizes, storage or address to export.
+# would not. Nested, sparse and meta tensors have no sizes, storage or address to export; and while any tensor may have
+# a tangent, it leaves them all to `_fault`.
 _SIGNS_OF_FAULT = (attrgetter("requires_grad"), torch.Tensor.is_conj, torch.Tensor.is_neg, attrgetter("is_quantized"))
 
 

@@ -1,5 +1,5 @@
-// The kernel that can do any copy: each thread takes a few elements straight from source to destination, in the
-// destination's order. It is also the fastest for long rows, whose elements are whole vectors.
+// The kernel that can do any copy: each thread takes a few elements straight from source to destination, each warp in
+// the destination's order. It is also the fastest for long rows, whose elements are whole vectors.
 #pragma once
 
 #include <cstdint>

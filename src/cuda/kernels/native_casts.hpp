@@ -14,10 +14,13 @@ namespace native {
 
 using namespace convert;
 
+/// CUDA 12.0 knows these instructions only for sm_90.
+inline constexpr bool kHasFloat8 =
+    __CUDA_ARCH__ >= (__CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0 ? 900 : 890);
+
 template <class T>
-inline constexpr bool kHasFormat =
-    std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16> ||
-    (__CUDA_ARCH__ >= 890 && (std::is_same_v<T, Float8E4M3> || std::is_same_v<T, Float8E5M2>));
+inline constexpr bool kHasFormat = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16> ||
+                                   (kHasFloat8 && (std::is_same_v<T, Float8E4M3> || std::is_same_v<T, Float8E5M2>));
 
 /// The instructions round a pair; a zero beside the value leaves the upper bits clear.
 template <class T>
@@ -44,7 +47,7 @@ __device__ __forceinline__ T encode(float value) {
   if constexpr (sizeof(T) == 2 && kSaturate) value = clamp_magnitude(value, reinterpret<float>(F::kLargestAsFloat));
   std::uint32_t bits = round_to<T>(value);
   if constexpr (sizeof(T) == 1 && !kSaturate) {
-    // A tie goes to the even code.
+    // The code after the largest means overflow, and a tie goes to the even one of the two.
     constexpr std::int32_t kLastToFit = F::kLargestAsFloat + (1 << (F::kShift - 1)) - F::kLargest % 2;
     if (fabsf(value) > reinterpret<float>(kLastToFit)) ++bits;
   }

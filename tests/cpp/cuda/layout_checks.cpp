@@ -78,7 +78,7 @@ void partly_pinned_memory(Effort /*effort*/) {
     const TensorView part(first, DType::uint8, gpu.view().layout());
     const TensorView mirrored(first, DType::uint8, part.layout().flip(0));
     for (const int page : pages) gpu::pin(first + page * kPage, kPage);
-    copy(part, gpu.view());
+    cuda::copy(part, gpu.view(), {}, {.piece_bytes = kPage * 3 / 4});
     copy(gpu.view(), mirrored);
     for (const int page : pages) gpu::unpin(first + page * kPage);
     copy_plainly(host.modelled(part), host.modelled(mirrored));

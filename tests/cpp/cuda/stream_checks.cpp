@@ -120,16 +120,21 @@ void uploads_on_several_streams(Effort /*effort*/) {
   for (std::size_t i = 0; i < std::size(streams); ++i) results[i].verify(streams[i].get(), "uploaded");
 }
 
-void an_upload_is_done_with_pinned_memory(Effort /*effort*/) {
+/// The memory is not said to be pinned. It goes through the buffers if it fits them, and otherwise from where it is.
+void an_upload_is_done_with_pinned_memory(Effort effort) {
   Dice dice(25);
   const OwnStream stream;
-  const Memory src(dense(DType::int32, {kSide, kSide}), DeviceType::cuda_host, dice);
-  const Memory dst(src.view(), kGpu, dice);
-  gpu::delay(stream.get());
-  copy(TensorView(src.view().data(), DType::int32, src.view().layout()), dst.view(), {.stream = stream.get()});
-  std::memset(src.view().data(), 0, kBytes);
-  copy_plainly(src.modelled(), dst.modelled());
-  dst.verify(stream.get(), "from memory that was then cleared");
+  for (const std::int64_t piece_bytes : {kBytes, kBytes / 8}) {
+    const Memory src(dense(DType::int32, {kSide, kSide}), DeviceType::cuda_host, dice);
+    const Memory dst(src.view(), kGpu, dice);
+    const TensorView on_host(src.view().data(), DType::int32, src.view().layout());
+    gpu::delay(stream.get());
+    cuda::copy(on_host, dst.view(), {.stream = stream.get()}, {.piece_bytes = piece_bytes});
+    require(effort == Effort::slight || piece_bytes < kBytes || gpu::is_busy(stream.get()), "a small upload waited");
+    std::memset(src.view().data(), 0, kBytes);
+    copy_plainly(src.modelled(), dst.modelled());
+    dst.verify(stream.get(), "from memory that was then cleared");
+  }
 }
 
 /// A kernel may start before the one ahead of it has ended. Here each reads first what that one writes last.
