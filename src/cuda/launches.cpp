@@ -164,7 +164,8 @@ const TileLayout* prepare(const Work& work, const Tuning& tuning, Launch& launch
   bind_operands(work, launch);
   Geometry& geometry = launch.arguments.geometry;
   if (suits_tiles(work, launch, tuning)) {
-    if (const std::optional<TileLayout>& layout = choose_tile(make_tile_problem(work, launch.kernel, tuning))) {
+    const TileProblem problem = make_tile_problem(work, launch.kernel, tuning);
+    if (const std::optional<TileLayout>& layout = choose_tile(problem)) {
       geometry = layout->geometry;
       launch.kernel.tiled = true;
       launch.blocks = geometry.grid.count;
