@@ -63,7 +63,6 @@ void run(const plan::Problem& problem, const TensorView& src, const TensorView& 
   }
   if (!is_on_gpu(dst)) return download(work, options, tuning);
   if (is_on_gpu(src)) return enqueue(work, tuning, options.stream);
-  wait_if_pinned(src, options.stream);
   upload(work, src.device().type == DeviceType::cuda_host, options, tuning);
 }
 

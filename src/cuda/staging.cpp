@@ -201,6 +201,8 @@ void upload(Work work, bool is_known_pinned, const CopyOptions& options, const T
     return runtime::wait_for_stream(stream);
   }
 
+  // Work on the stream may still be writing it.
+  if (is_known_pinned) runtime::wait_for_stream(stream);
   Lease lease;
   lease.prepare();
   for_each_transfer(work, kSrc, stream, tuning, [&](const HostPiece& on_host, std::byte* on_gpu) {

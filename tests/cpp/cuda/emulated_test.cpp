@@ -104,7 +104,7 @@ TEST(Runtime, APinnedBlockCrossesFromWhereItIs) {
   const emulator::State before = state();
   cuda::copy(host.view(), gpu.view(), {}, {.piece_bytes = 64});
   cuda::copy(gpu.view(), host.view(), {}, {.piece_bytes = 64});
-  EXPECT_LE(state().host_waits - before.host_waits, 3);  // Buffers would take a wait for each piece.
+  EXPECT_EQ(state().host_waits - before.host_waits, 2);  // Buffers would take a wait for each piece.
   EXPECT_EQ(state().gathering_launches, before.gathering_launches);
   host.verify(nullptr, "there and back");
 }

@@ -104,6 +104,19 @@ void the_host_waits_for_earlier_work(Effort /*effort*/) {
   }
 }
 
+/// A source with gaps is read by the CPU, which no stream holds back.
+void the_host_waits_to_read_pinned_memory(Effort /*effort*/) {
+  const OwnStream stream;
+  LateTransposition job(DeviceType::cuda_host, kGpu);
+  const Layout gapped = job.src.view().layout().slice(1, {}, {}, 2);
+  const Memory dst(dense(DType::int32, gapped.shape()), kGpu, job.dice);
+  job.produce(stream.get());
+  copy(TensorView(job.src.view().data(), DType::int32, gapped, job.src.view().device()), dst.view(),
+       {.stream = stream.get()});
+  copy_plainly(TensorView(job.values.modelled().data(), DType::int32, gapped), dst.modelled());
+  dst.verify(stream.get(), "from pinned memory with gaps");
+}
+
 /// The first upload's pinned buffer is still waiting for its turn when the later ones want it.
 void uploads_on_several_streams(Effort /*effort*/) {
   Dice dice(22);
@@ -245,6 +258,7 @@ std::vector<Check> stream_checks() {
           {"default_streams", default_streams},
           {"one_stream_waits_for_another", one_stream_waits_for_another},
           {"the_host_waits_for_earlier_work", the_host_waits_for_earlier_work},
+          {"the_host_waits_to_read_pinned_memory", the_host_waits_to_read_pinned_memory},
           {"uploads_on_several_streams", uploads_on_several_streams},
           {"an_upload_is_done_with_pinned_memory", an_upload_is_done_with_pinned_memory},
           {"each_copy_of_a_chain_sees_the_last", each_copy_of_a_chain_sees_the_last},
