@@ -35,6 +35,10 @@ std::int64_t staged_pitch(const Strips& strips) noexcept {
 
 std::int64_t most_later_rows(const Strips& strips) noexcept { return strips.most_height + strips.row_grain; }
 
+void copy_cells(const void* width, const std::byte* from, std::byte* to, std::int64_t cells) noexcept {
+  std::copy_n(from, cells * *static_cast<const std::int64_t*>(width), to);
+}
+
 /// Finds each column where `BandFill` leaves it, given the lanes in its vectors.
 void list_granules(const Strips& strips, std::int64_t lanes, std::int32_t* granules) noexcept {
   const int rows = band_shape(strips.width).rows;
@@ -80,8 +84,9 @@ BandWorker::BandWorker(const plan::Problem& problem, const Strips& strips, Isa i
   drain_.staged = arena_.take_staging(kStagedColumns * drain_.staged_pitch);
   drain_.turn = strips.turn;
 
-  if (!problem.conversion.is_identity()) {
-    fill_.converter = conversion_.for_kernels();
+  if (strips.buffers_pieces) {
+    fill_.converter =
+        problem.conversion.is_identity() ? CellConverter{copy_cells, &strips.width} : conversion_.for_kernels();
     fill_.converted_pitch = converted_pitch(strips);
     fill_.converted = arena_.take<std::byte>(converted_bytes(strips));
   }

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "cpu/kernel_tables.hpp"
+#include "cpu/l2_queues.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/pivot.hpp"
 #include "cpu/scattering.hpp"
+#include "cpu/shared_order.hpp"
 
 namespace restride::cpu {
 
@@ -15,11 +17,6 @@ using plan::kSrc;
 using plan::Problem;
 
 namespace {
-
-bool shares_rows(const Problem& problem) noexcept {
-  return !problem.axes.empty() && problem.axes[0].stride[kSrc] == problem.src_width() &&
-         problem.axes[0].stride[kDst] == problem.dst_width();
-}
 
 /// The elements of whichever operand has more bytes.
 std::int64_t wider_bytes(const Problem& problem) noexcept {
@@ -40,8 +37,14 @@ bool converts_without_tiles(const Problem& problem, const Tuning& tuning) noexce
   return row >= kShortConversion || problem.elements <= row * tuning.most_short_conversions;
 }
 
+bool queues_in_l2(const Problem& problem, const Tuning& tuning) noexcept {
+  return reads_queue(problem.axes, problem, tuning) || rewrites_queue(problem.axes, problem, tuning);
+}
+
 /// Only tiles can pack, scatter, pivot, and cut a matrix of very many rows into parts that suit the cache.
-bool needs_tiles(const Problem& problem, Isa isa) noexcept {
+bool needs_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+  const Isa isa = tuning.isa;
+  if (queues_in_l2(problem, tuning)) return true;
   const bool has_line_vectors = move_kernels(isa).has_line_vectors;
   if (is_worth_packing(problem.axes, problem.src_width(), has_line_vectors) ||
       is_worth_scattering(problem.axes, problem, has_line_vectors) ||
@@ -61,19 +64,13 @@ Method choose_method(const Problem& problem, const Tuning& tuning) noexcept {
     return converts_without_tiles(problem, tuning) ? Method::convert : Method::tiles;
   }
   const std::int64_t pieces = count_elements(std::span(problem.axes).subspan(shares_rows(problem) ? 1 : 0));
-  return pieces <= tuning.most_gathered_pieces ? Method::gather : Method::move;
+  if (pieces <= tuning.most_gathered_pieces) return Method::gather;
+  return queues_in_l2(problem, tuning) ? Method::tiles : Method::move;
 }
 
 Method choose_kernel_or_tiles(const Problem& problem, const Tuning& tuning) noexcept {
-  if (problem.conversion.is_identity()) return needs_tiles(problem, tuning.isa) ? Method::tiles : Method::move;
+  if (problem.conversion.is_identity()) return needs_tiles(problem, tuning) ? Method::tiles : Method::move;
   return converts_without_tiles(problem, tuning) ? Method::convert : Method::tiles;
-}
-
-bool has_long_rows(const Problem& problem) noexcept {
-  if (problem.axes.empty()) return false;
-  const plan::Axis& row = problem.axes[0];
-  return (row.stride[kSrc] == problem.src_width() || row.stride[kSrc] == 0) &&
-         row.stride[kDst] == problem.dst_width() && row.extent * problem.dst_width() >= kLongRow;
 }
 
 }  // namespace restride::cpu

@@ -25,7 +25,4 @@ enum class Method {
 /// For a copy that gains nothing from tiles: `Method::tiles` only if no single kernel can do it.
 [[nodiscard]] Method choose_kernel_or_tiles(const plan::Problem& problem, const Tuning& tuning) noexcept;
 
-/// Whether the destination has them, and each is a row of the source or else one element over and over.
-[[nodiscard]] bool has_long_rows(const plan::Problem& problem) noexcept;
-
 }  // namespace restride::cpu

@@ -70,9 +70,10 @@ LoopList make_loops(std::span<const Axis> axes, LoopOrder order) noexcept {
   if (order == LoopOrder::fixed) return loops;
   revisit_lines_sooner(loops);
   if (loops[0].count < kShortLoop) {
-    // Stores that evict each other cost far more than starting loops does.
+    // Stores that evict each other from L1, or loads that do from L2, cost far more than starting loops does.
     const auto merit = [](const Loop& loop) {
-      return overfills_set(loop.count, loop.to, kCrowdingRows) ? 0 : loop.count;
+      const bool crowds_l2 = loop.count > kCrowdingRows && loop.from != 0 && loop.from % kL2CrowdingPitch == 0;
+      return crowds_l2 || overfills_set(loop.count, loop.to, kCrowdingRows) ? 0 : loop.count;
     };
     Loop* const longest = std::ranges::max_element(loops, {}, merit);
     std::rotate(loops.begin(), longest, longest + 1);

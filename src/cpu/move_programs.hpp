@@ -47,6 +47,10 @@ enum class LoopOrder { any, fixed };
 /// Whether either of those would list more than `kMostTransposedRows` if its rows took in all the axes that they can.
 [[nodiscard]] bool has_too_many_rows(const Box& box) noexcept;
 
+/// Whether a transposition would write part of a line to more rows of the result than a set holds before it writes the
+/// rest, even in bands.
+[[nodiscard]] bool leaves_lines_unfinished(const Box& box) noexcept;
+
 /// Whether elements have at least a line, and make matrices with long columns.
 [[nodiscard]] bool suits_wide_cells(const Box& box) noexcept;
 /// Nothing unless they do. It may move `box.origin`, as above.

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 
 #include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
+#include "plan/footprint.hpp"
 #include "plan/problem.hpp"
 
 namespace restride::cpu {
@@ -29,8 +31,8 @@ namespace restride::cpu {
          row_length(in_source_order(tile), plan::kSrc, width) >= least_row;
 }
 
-/// Returns the tile's axes, with a dense buffer in the source's order in place of one operand. Any `pivot`
-/// is its fastest axis.
+/// Returns the tile's axes, with a buffer in the source's order in place of one operand. Any `pivot` is its fastest
+/// axis. It is dense, unless the source's rows would then crowd L1.
 [[nodiscard]] inline plan::Axes replace_with_packed(plan::Axes tile, plan::Operand operand, std::int64_t width,
                                                     std::optional<std::size_t> pivot = {}) noexcept {
   plan::PerAxis<std::size_t> order = order_by_stride(tile, plan::kSrc);
@@ -38,11 +40,25 @@ namespace restride::cpu {
     std::size_t* const place = std::ranges::find(order, *pivot);
     std::rotate(order.begin(), place, place + 1);
   }
+  bool may_pad = !pivot;
+  std::int64_t adjoining = 0;
   for (const std::size_t axis : order) {
+    const std::int64_t step = std::abs(tile[axis].stride[plan::kSrc]);
+    if (may_pad && step != adjoining && width % kCrowdingPitch == 0) {
+      width += plan::kLineBytes;
+      may_pad = false;
+    }
+    adjoining = step * tile[axis].extent;
     tile[axis].stride[operand] = width;
     width *= tile[axis].extent;
   }
   return tile;
+}
+
+/// Enough for the tile, and for any shorter one.
+[[nodiscard]] inline std::int64_t room_for_packed(const plan::Axes& tile, std::int64_t width) noexcept {
+  const std::int64_t bytes = count_elements(tile) * width;
+  return bytes + bytes / kCrowdingPitch * plan::kLineBytes;
 }
 
 }  // namespace restride::cpu

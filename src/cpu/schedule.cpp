@@ -4,9 +4,11 @@
 #include <cstdlib>
 
 #include "cpu/kernel_tables.hpp"
+#include "cpu/l2_queues.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/pivot.hpp"
 #include "cpu/scattering.hpp"
+#include "cpu/shared_order.hpp"
 #include "cpu/tile_goals.hpp"
 #include "plan/footprint.hpp"
 #include "restride/restride.hpp"
@@ -65,10 +67,6 @@ namespace {
 /// A helper's claim restarts the pipeline and breaks a run of partial lines, but smaller ones leave less to wait for at
 /// the end.
 constexpr std::int64_t kLeastClaimBytes = std::int64_t{1} << 20;
-
-bool keeps_axis_order(const Problem& problem) noexcept {
-  return std::ranges::is_sorted(problem.axes, {}, [](const plan::Axis& axis) { return std::abs(axis.stride[kSrc]); });
-}
 
 /// Whether the destination's rows are too short to stream, and too far apart to be stored several at once.
 bool has_lone_short_rows(const Problem& problem, const Tuning& tuning) noexcept {
@@ -251,7 +249,11 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
     if (share >= tuning.thread_strip_bytes) strips = strips_in_phase(problem, tuning);
     streams = strips.has_value();
     // A lone thread cannot count on so much of L3 that none of its lines comes from memory.
-    prefetches = streams || std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || share > tuning.stream_bytes / 2;
+    const bool needs_prefetches =
+        std::max(tile.src.runs(), tile.dst.runs()) > kFewRuns || share > tuning.stream_bytes / 2;
+    // The pump goes down the rows, so its prefetches would queue too.
+    prefetches =
+        streams || (needs_prefetches && !reads_queue(box, problem, tuning) && !writes_queue(box, problem, tuning));
   } else if (may_aid && !tile.are_few()) {
     strips = cached_strips(problem, tuning, traffic);
   }
@@ -299,19 +301,24 @@ void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals
 }
 
 void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::TileGoals goals) noexcept {
+  if (!streams_from_registers && reads_queue(tile_of(problem, goals), problem, tuning)) {
+    goals = with_long_reads(problem, goals, tuning);
+  }
   do {
     tiling = {problem, goals};
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
     narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem, tuning.least_narrowed_row);
     const bool may_pack = !streams_from_registers && !narrows_first;
-    packs = may_pack && is_worth_packing(tile, problem.src_width(), has_line_vectors);
+    packs = may_pack &&
+            (is_worth_packing(tile, problem.src_width(), has_line_vectors) || reads_queue(tile, problem, tuning));
     pivot = may_pack ? find_pivot(tile, problem.src_width(), problem.dst_width(), packs, isa) : std::nullopt;
     packs = packs || pivot;
     // Such a tile would go from the buffer to the destination one narrow element at a time.
     const bool narrows_singly =
         narrows_first && !stores_vectors(problem, isa) && tile[0].stride[kSrc] != problem.src_width();
-    scatters = !is_streamed() && (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors));
+    scatters = !is_streamed() && (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors) ||
+                                  rewrites_queue(tile, problem, tuning));
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

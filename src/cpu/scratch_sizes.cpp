@@ -3,6 +3,7 @@
 #include "cpu/arena.hpp"
 #include "cpu/carry_slots.hpp"
 #include "cpu/kernels/outlet.hpp"
+#include "cpu/packing.hpp"
 #include "cpu/panel_lines.hpp"
 #include "cpu/schedule.hpp"
 #include "cpu/staging.hpp"
@@ -17,8 +18,8 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
   const plan::Axes tile = schedule.tiling.tile_axes(problem.axes);
   const std::size_t row_rank = count_contiguous(tile, kDst, problem.dst_width());
   const bool converts = !problem.conversion.is_identity();
-  if (schedule.packs) packed = count_elements(tile) * problem.src_width();
-  if (schedule.narrows_first) packed = count_elements(tile) * problem.dst_width();
+  if (schedule.packs) packed = room_for_packed(tile, problem.src_width());
+  if (schedule.narrows_first) packed = room_for_packed(tile, problem.dst_width());
   if (converts && !schedule.narrows_first) unconverted = Staging(tile, row_rank, problem.src_width()).room();
   if (converts || schedule.streams || schedule.scatters) finished = Staging(tile, row_rank, problem.dst_width()).room();
   if (schedule.streams) {

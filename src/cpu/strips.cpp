@@ -5,6 +5,7 @@
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/band_programs.hpp"
+#include "cpu/l2_queues.hpp"
 #include "cpu/squares.hpp"
 #include "cpu/strip_wrap.hpp"
 #include "plan/footprint.hpp"
@@ -48,6 +49,10 @@ std::int64_t count_rivals(const Strips& strips, std::int64_t way, std::int64_t r
   return rivals;
 }
 
+bool has_queueing_rows(const Strips& strips, const StripGoals& goals) noexcept {
+  return rows_queue(strips.matrices.down, plan::kSrc, strips.height, goals.queueing_pitch);
+}
+
 /// `strips` are as they would be prefetched.
 bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveKernels& kernels) noexcept {
   const std::int64_t width = strips.dst_width;
@@ -55,6 +60,7 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   if (width == 3 ? kernels.shuffle == nullptr : kLaneBytes % width != 0) return false;
   const std::int64_t row_bytes = strips.panel_breadth * strips.src_width;
   if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
+  if (has_queueing_rows(strips, goals)) return true;
   if (strips.relay != nullptr) return false;
   if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.skips_staging()) return true;
   // A prefetched strip that widens or scatters spends its time on writing. Lanes do not take triples.
@@ -214,9 +220,12 @@ void choose_size(Strips& strips, const StripGoals& goals) noexcept {
 }
 
 void choose_pace(Strips& strips, const StripGoals& goals, bool converts) noexcept {
-  strips.piece = round_up(converts ? ceil_div(goals.piece, strips.src_width) : 1, strips.block_breadth);
-  // A converted piece is read all at once, so its prefetches need that much more of a start.
-  strips.pieces_ahead = ceil_div(goals.lead, strips.row_grain * strips.piece * strips.src_width) + (converts ? 1 : 0);
+  strips.buffers_pieces =
+      converts || rows_queue(strips.matrices.down, plan::kSrc, strips.row_grain, goals.queueing_pitch);
+  strips.piece = round_up(strips.buffers_pieces ? ceil_div(goals.piece, strips.src_width) : 1, strips.block_breadth);
+  strips.pieces_ahead = ceil_div(goals.lead, strips.row_grain * strips.piece * strips.src_width);
+  // A buffered piece is read all at once, so its prefetches need that much more of a start.
+  if (strips.buffers_pieces) ++strips.pieces_ahead;
   strips.turn = ceil_div(goals.turn, strips.height * strips.dst_width);
 }
 

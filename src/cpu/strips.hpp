@@ -45,6 +45,8 @@ struct Strips {
   std::int64_t breadth = 0;
   std::int64_t panel_breadth = 0;
   std::int64_t block_breadth = 0;
+  /// Whether rows pass through a buffer on their way into bands: to be converted, or to be read one at a time.
+  bool buffers_pieces = false;
   /// See `BandFill` and `BandDrain`. The prefetches may be more than a row ahead.
   std::int64_t piece = 0;
   std::int64_t pieces_ahead = 0;

@@ -92,6 +92,18 @@ TileGoals with_fewer_reads(const Problem& problem, const TileGoals& usual) noexc
   return best;
 }
 
+TileGoals with_long_reads(const Problem& problem, const TileGoals& usual, const Tuning& tuning) noexcept {
+  TileGoals goals = usual;
+  TileGoals longer = usual;
+  // Or the tile would be large enough before its rows in the destination were as long as usual.
+  longer.dst_run = std::max(usual.dst_run, row_length(tile_of(problem, usual), kDst, problem.dst_width()) * problem.dst_width());
+  while ((longer.src_run *= 2) <= kLongestPackedRow) {
+    if (count_elements(tile_of(problem, longer)) * problem.src_width() > tuning.l2_bytes / 4) break;
+    goals = longer;
+  }
+  return goals;
+}
+
 std::int64_t resident_row_bytes(std::int64_t width) noexcept {
   return std::min(kResidentRowBytes, kLongestResidentRow * width);
 }

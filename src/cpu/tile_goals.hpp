@@ -17,6 +17,10 @@ namespace restride::cpu {
 /// Trades the length of a tile's runs in the destination for those in the source, if that leaves far fewer of them.
 [[nodiscard]] plan::TileGoals with_fewer_reads(const plan::Problem& problem, const plan::TileGoals& usual) noexcept;
 
+/// For a tile that is packed as its rows queue in L2. The longer they are, the more of their misses overlap.
+[[nodiscard]] plan::TileGoals with_long_reads(const plan::Problem& problem, const plan::TileGoals& usual,
+                                              const Tuning& tuning) noexcept;
+
 /// See `kResidentRowBytes`.
 [[nodiscard]] std::int64_t resident_row_bytes(std::int64_t width) noexcept;
 

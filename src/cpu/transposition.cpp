@@ -104,6 +104,12 @@ bool has_too_many_rows(const Box& box) noexcept {
          (step != box.width || !matrix.is_evenly_spaced(box.width));
 }
 
+bool leaves_lines_unfinished(const Box& box) noexcept {
+  const Matrix matrix = matrix_to_zip(box);
+  if (matrix.to_rows() <= kCrowdingRows) return false;
+  return matrix.src.bytes < kMaxLanes * kLaneBytes || (matrix.has_rows_of_lanes() && matrix.dst.bytes < plan::kLineBytes);
+}
+
 std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept {
   const std::int64_t step = plan::find_step(box.axes, kSrc, box.width);
   if (!suits_squares(box.width, step) || (step == box.width && kLaneBytes % step == 0)) return std::nullopt;

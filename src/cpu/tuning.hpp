@@ -125,8 +125,17 @@ inline constexpr std::int64_t kAliasingPitch = 512;
 /// At a multiple of this pitch, the lines of a column fall in too few sets of L1 to stay there for the next.
 inline constexpr std::int64_t kCrowdingPitch = 1024;
 
+/// The same for L2.
+inline constexpr std::int64_t kL2CrowdingPitch = 32 << 10;
+
 /// This many rows of a strip in one set of L1 leave no room for anything else.
 inline constexpr int kCrowdingRows = 8;
+
+/// A core waits for the lines of about this many rows at once.
+inline constexpr std::int64_t kRowsInFlight = 32;
+
+/// In bytes. Rows that queue in L2 gain little by being longer.
+inline constexpr std::int64_t kLongestPackedRow = 2048;
 
 /// A shuffle or a gather that goes down more rows than this in one set gains by packing them first. Cells of under
 /// 8 bytes come back to each line more often.
@@ -244,6 +253,8 @@ struct StripGoals {
   /// would evict each other, so cells of any width take bands.
   std::int64_t l2_way_bytes = 1;
   std::int64_t l2_crowding_rows = INT64_MAX;
+  /// See `Tuning::queueing_pitch`.
+  std::int64_t queueing_pitch = 0;
   /// For bands: what is converted in one call, and the least that is written in a turn. More saves calls, and overlaps
   /// less with memory.
   std::int64_t piece = 1;
@@ -312,6 +323,9 @@ struct Tuning {
   int l3_count = 1;
   /// Any other L3 is sure to hold this much, and then serves tiles of a few runs best with no prefetches.
   std::int64_t sure_l3_bytes = 0;
+
+  /// Misses that are a multiple of this many bytes apart are served one at a time: see `l2_queues.hpp`. Or 0.
+  std::int64_t queueing_pitch = 0;
 
   /// A copy whose operands have no more bytes than this gains less from tiles than they take to plan.
   std::int64_t untiled_bytes = 0;
