@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/cache_sets.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/shared_order.hpp"
 #include "plan/footprint.hpp"
-#include "plan/odometer.hpp"
 
 namespace restride::cpu {
 
 using plan::Axes;
 using plan::Footprint;
 using plan::kDst;
-using plan::kLineBytes;
 using plan::kSrc;
 using plan::Problem;
 
@@ -31,14 +30,7 @@ bool may_queue(const Axes& box, plan::Operand operand, const Problem& problem, s
 }  // namespace
 
 bool rows_queue(const Axes& down, plan::Operand operand, std::int64_t rows, std::int64_t pitch) noexcept {
-  if (pitch == 0) return false;
-  int rivals = 0;
-  plan::Odometer row(down, operand, 0);
-  for (std::int64_t left = std::min({count_elements(down), rows, kRowsInFlight}); left > 0; --left, row.next()) {
-    const std::int64_t distance = std::abs(row.offset()) + kLineBytes - 1;
-    if (distance >= pitch && distance % pitch < 2 * kLineBytes - 1) ++rivals;
-  }
-  return rivals >= kCrowdingRows;
+  return pitch != 0 && count_rivals(down, operand, std::min(rows, kRowsInFlight), pitch) >= kCrowdingRows;
 }
 
 bool reads_queue(const Axes& box, const Problem& problem, const Tuning& tuning) noexcept {

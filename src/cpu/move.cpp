@@ -1,6 +1,7 @@
 #include "cpu/move.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "cpu/cache_sets.hpp"
@@ -84,6 +85,14 @@ LoopList make_loops(std::span<const Axis> axes, LoopOrder order) noexcept {
 Loops keep_loops(std::span<const Axis> axes, Arena& arena, LoopOrder order) noexcept {
   const std::span<const Loop> loops = arena.keep<Loop>(make_loops(axes, order));
   return {loops.data(), static_cast<int>(loops.size())};
+}
+
+bool is_zipped(std::span<const Axis> axes, std::int64_t width, const MoveKernels& kernels) noexcept {
+  Box box = make_box(axes, width);
+  std::array<std::byte, kRoomForThinTransposition> room;
+  Arena arena(room.data(), room.size());
+  return suits_transposition(box, kernels) || find_few_channels(box, true, kernels) ||
+         make_thin_transposition(box, true, kernels, arena);
 }
 
 Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses,

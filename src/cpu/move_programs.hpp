@@ -83,6 +83,9 @@ inline constexpr std::int64_t kRoomForThinTransposition =
 /// may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<ChannelSquares> make_channel_squares(Box& box, Arena& arena) noexcept;
 
+/// Whether, without line vectors, a kernel takes these axes that is neither a shuffle nor a gather.
+[[nodiscard]] bool is_zipped(std::span<const plan::Axis> axes, std::int64_t width, const MoveKernels& kernels) noexcept;
+
 /// One shuffle does the bulk of each destination row, and the others its end.
 inline constexpr int kMaxShuffles = 6;
 /// One for each byte of a lane.

@@ -6,6 +6,8 @@
 
 #include "cpu/cache_sets.hpp"
 #include "cpu/kernels/move.hpp"
+#include "cpu/move_programs.hpp"
+#include "cpu/staging.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
 
@@ -21,6 +23,8 @@ constexpr std::int64_t kWidestNarrow = 2;
 constexpr std::int64_t kLongestStep = 4;
 /// In bytes. Wider ones take few look-ups as they lie.
 constexpr std::int64_t kWidestPackedCell = 4;
+/// More would slow the planning of small copies.
+constexpr std::int64_t kMostRowsCounted = 128;
 
 std::int64_t step_of(const Axis& axis) noexcept { return std::abs(axis.stride[kSrc]); }
 
@@ -71,11 +75,33 @@ bool has_costly_cells(const Axes& tile, std::int64_t width) noexcept {
                        has_step_across(kLaneBytes / 2 - 1) ? kMostNarrowGatheredInSet : kMostGatheredInSet);
 }
 
+/// A shuffle or a gather goes down more rows than a set of L1 holds before it comes back to their lines.
+bool rereads_evicted_lines(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
+  const auto leaves_line = [](const Axis& axis) { return step_of(axis) >= plan::kLineBytes; };
+  const auto first_down = std::ranges::find_if(tile, leaves_line);
+  Axes down;
+  std::size_t before_return = 0;
+  for (const Axis& axis : std::span(first_down, tile.end())) {
+    if (leaves_line(axis)) {
+      down.push_back(axis);
+    } else if (step_of(axis) != 0) {
+      before_return = down.size();
+    }
+  }
+  const auto between_visits = std::span(down).first(before_return);
+  if (count_elements(between_visits) <= kCrowdingRows) return false;
+  const plan::Footprint visit(std::span(tile.begin(), first_down), kSrc, width);
+  return visit.run_bytes < plan::kLineBytes &&
+         count_rivals(between_visits, kSrc, kMostRowsCounted, kPageBytes) >= kCrowdingRows &&
+         !is_zipped(Staging(tile, tile.size(), width).replace(tile, plan::kDst), width, kernels);
+}
+
 }  // namespace
 
-bool is_worth_packing(const Axes& tile, std::int64_t width, bool has_line_vectors) noexcept {
+bool is_worth_packing(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
   if (tile.empty()) return false;
-  return has_costly_gaps(tile, width, has_line_vectors) || (!has_line_vectors && has_costly_cells(tile, width));
+  if (has_costly_gaps(tile, width, kernels.has_line_vectors)) return true;
+  return !kernels.has_line_vectors && (has_costly_cells(tile, width) || rereads_evicted_lines(tile, width, kernels));
 }
 
 }  // namespace restride::cpu

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "cpu/kernels/move.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
 #include "plan/footprint.hpp"
@@ -14,7 +15,7 @@
 namespace restride::cpu {
 
 /// Whether two quick moves beat one that would take a look-up for nearly every element, or load each line many times.
-[[nodiscard]] bool is_worth_packing(const plan::Axes& tile, std::int64_t width, bool has_line_vectors) noexcept;
+[[nodiscard]] bool is_worth_packing(const plan::Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept;
 
 [[nodiscard]] inline plan::Axes in_source_order(const plan::Axes& tile) noexcept {
   plan::Axes ordered;

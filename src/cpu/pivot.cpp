@@ -31,15 +31,6 @@ int count_look_ups(const Axes& tile, std::int64_t width) noexcept {
   return count;
 }
 
-/// Whether a kernel takes these axes that is neither a shuffle nor a gather.
-bool is_zipped(const Axes& axes, std::int64_t width, const MoveKernels& kernels) noexcept {
-  Box box = make_box(axes, width);
-  std::array<std::byte, kRoomForThinTransposition> room;
-  Arena arena(room.data(), room.size());
-  return suits_transposition(box, kernels) || find_few_channels(box, true, kernels) ||
-         make_thin_transposition(box, true, kernels, arena);
-}
-
 }  // namespace
 
 std::optional<std::size_t> find_pivot(const Axes& tile, std::int64_t src_width, std::int64_t dst_width, bool is_packed,

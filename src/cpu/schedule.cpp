@@ -311,14 +311,14 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem, tuning.least_narrowed_row);
     const bool may_pack = !streams_from_registers && !narrows_first;
     packs = may_pack &&
-            (is_worth_packing(tile, problem.src_width(), has_line_vectors) || reads_queue(tile, problem, tuning));
+            (is_worth_packing(tile, problem.src_width(), move_kernels(isa)) || reads_queue(tile, problem, tuning));
     pivot = may_pack ? find_pivot(tile, problem.src_width(), problem.dst_width(), packs, isa) : std::nullopt;
     packs = packs || pivot;
     // Such a tile would go from the buffer to the destination one narrow element at a time.
     const bool narrows_singly =
         narrows_first && !stores_vectors(problem, isa) && tile[0].stride[kSrc] != problem.src_width();
     scatters = !is_streamed() && (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors) ||
-                                  rewrites_queue(tile, problem, tuning));
+                                  rewrites_queue(packs ? replace_with_packed(tile, kSrc, problem.src_width()) : tile, problem, tuning));
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);
