@@ -18,17 +18,26 @@ namespace restride::cpu {
   return period >= kAliasingPitch && count > most * kPageBytes / period;
 }
 
-/// How many of the first `rows` start within a line of the first one's place in a cache that repeats every `way` bytes,
-/// but not in its line. `down` leads from one to the next.
-[[nodiscard]] inline int count_rivals(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows,
-                                      std::int64_t way) noexcept {
-  int rivals = 0;
-  plan::Odometer row(down, operand, 0);
-  for (rows = std::min(count_elements(down), rows); rows > 0; --rows, row.next()) {
-    const std::int64_t distance = std::abs(row.offset()) + plan::kLineBytes - 1;
-    if (distance >= way && distance % way < 2 * plan::kLineBytes - 1) ++rivals;
+/// Rows compete if they are within `reach` bytes of a multiple of `way` apart. None do if that is 0.
+struct Rivalry {
+  std::int64_t way;
+  std::int64_t reach = plan::kLineBytes;
+
+  [[nodiscard]] bool holds_at(std::int64_t distance) const noexcept {
+    const std::int64_t far_side = std::abs(distance) + reach;
+    return way != 0 && far_side >= way && far_side % way <= 2 * reach;
   }
-  return rivals;
-}
+
+  /// Whether the first of some `rows` has more rivals among the others than a set holds. `down` leads from each to the
+  /// next.
+  [[nodiscard]] bool crowds(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows) const noexcept {
+    int rivals = 0;
+    plan::Odometer row(down, operand, 0);
+    for (rows = std::min(count_elements(down), rows); rows > 0 && rivals < kCrowdingRows; --rows, row.next()) {
+      if (holds_at(row.offset())) ++rivals;
+    }
+    return rivals == kCrowdingRows;
+  }
+};
 
 }  // namespace restride::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/cache_sets.hpp"
 #include "cpu/squares.hpp"
 
 namespace restride::cpu {
@@ -25,15 +26,14 @@ struct Rows {
     return table != nullptr ? table[row] - table[0] : row * pitch;
   }
 
-  /// Whether more of a square's rows share a set of L1 with its first than the set can hold.
-  [[nodiscard]] bool crowd_l1(std::int64_t width) const noexcept {
+  /// Whether more of a square's rows share a set with its first than the set can hold.
+  [[nodiscard]] bool crowd(Rivalry rivalry, std::int64_t width) const noexcept {
     // Counting would cost a small copy a tenth of its time.
     if (table == nullptr && std::abs(pitch) <= kAliasingPitch) return false;
     const std::int64_t side = std::min(std::max<std::int64_t>(cells_per_line(width), 2 * kCrowdingRows), count);
     int rivals = 0;
     for (std::int64_t row = 1; row < side; ++row) {
-      const std::int64_t distance = std::abs(from_first_to(row));
-      if (distance > kLineBytes && (distance + kLineBytes) % kPageBytes <= 2 * kLineBytes) ++rivals;
+      if (rivalry.holds_at(from_first_to(row))) ++rivals;
     }
     return rivals >= kCrowdingRows;
   }
@@ -47,11 +47,18 @@ struct Rows {
   }
 };
 
-bool gains_by_bands(const Rows& source, const Rows& result, std::int64_t width, bool is_source_crowded) noexcept {
+/// A line of narrow elements goes to over eight rows, in stores that mostly straddle two lines if the rows drift.
+bool crowds_stores(const Rows& result, std::int64_t width, const MoveGoals& goals) noexcept {
+  if (width > 4) return result.crowd({kPageBytes}, width);
+  return result.crowd({kPageBytes, 3 * kLineBytes / 2}, width) || result.crowd({goals.queueing_pitch, kQueueingReach}, width);
+}
+
+bool gains_by_bands(const Rows& source, const Rows& result, std::int64_t width, bool is_source_crowded,
+                    const MoveGoals& goals) noexcept {
   if (std::min(source.count, result.count) * width < kMaxLanes * kLaneBytes) return false;
   // Bytes start two columns at a time, and lose most without bands.
   const bool has_long_columns = width == 1 || source.count >= kShortestBandedColumn;
-  return (is_source_crowded && has_long_columns) || result.crowd_l1(width) ||
+  return (is_source_crowded && has_long_columns) || crowds_stores(result, width, goals) ||
          (source.advance_by_one_element(width) && result.advance_by_one_element(width));
 }
 
@@ -73,8 +80,8 @@ void avoid_crowding(Transposition& program, const MoveGoals& goals, Arena& arena
   if (width == 3 || width == kLaneBytes) return;
   const Rows source{program.from_rows, program.from_pitch, program.from_row_count};
   const Rows result{program.to_rows, program.to_pitch, program.to_row_count};
-  program.is_uncrowded = !source.crowd_l1(width);
-  if (!goals.takes_bands || !gains_by_bands(source, result, width, !program.is_uncrowded)) return;
+  program.is_uncrowded = !source.crowd({kPageBytes}, width);
+  if (!goals.takes_bands || !gains_by_bands(source, result, width, !program.is_uncrowded, goals)) return;
   const std::int64_t height = share_of(source.count, kMostBands * rows_in_band(width), width);
   program.blocks = {.room = arena.take<std::byte>(kRoomForBlock),
                     .height = height,

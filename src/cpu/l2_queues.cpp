@@ -30,7 +30,7 @@ bool may_queue(const Axes& box, plan::Operand operand, const Problem& problem, s
 }  // namespace
 
 bool rows_queue(const Axes& down, plan::Operand operand, std::int64_t rows, std::int64_t pitch) noexcept {
-  return pitch != 0 && count_rivals(down, operand, std::min(rows, kRowsInFlight), pitch) >= kCrowdingRows;
+  return Rivalry{pitch, kQueueingReach}.crowds(down, operand, std::min(rows, kRowsInFlight));
 }
 
 bool reads_queue(const Axes& box, const Problem& problem, const Tuning& tuning) noexcept {

@@ -92,7 +92,7 @@ bool rereads_evicted_lines(const Axes& tile, std::int64_t width, const MoveKerne
   if (count_elements(between_visits) <= kCrowdingRows) return false;
   const plan::Footprint visit(std::span(tile.begin(), first_down), kSrc, width);
   return visit.run_bytes < plan::kLineBytes &&
-         count_rivals(between_visits, kSrc, kMostRowsCounted, kPageBytes) >= kCrowdingRows &&
+         Rivalry{kPageBytes}.crowds(between_visits, kSrc, kMostRowsCounted) &&
          !is_zipped(Staging(tile, tile.size(), width).replace(tile, plan::kDst), width, kernels);
 }
 
@@ -102,6 +102,30 @@ bool is_worth_packing(const Axes& tile, std::int64_t width, const MoveKernels& k
   if (tile.empty()) return false;
   if (has_costly_gaps(tile, width, kernels.has_line_vectors)) return true;
   return !kernels.has_line_vectors && (has_costly_cells(tile, width) || rereads_evicted_lines(tile, width, kernels));
+}
+
+Axes replace_with_packed(Axes tile, plan::Operand operand, std::int64_t width,
+                         std::optional<std::size_t> pivot) noexcept {
+  plan::PerAxis<std::size_t> order = order_by_stride(tile, kSrc);
+  std::size_t* between_runs = order.begin();
+  for (std::int64_t run = 0; between_runs != order.end() && run < kLongRun; ++between_runs) {
+    const Axis& axis = tile[*between_runs];
+    if (step_of(axis) >= run + 2 * plan::kLineBytes) break;
+    run += step_of(axis) * (axis.extent - 1);
+  }
+  std::sort(between_runs, order.end());
+  if (pivot) {
+    std::size_t* const place = std::ranges::find(order, *pivot);
+    std::rotate(order.begin(), place, place + 1);
+  }
+  const std::size_t* const first_padded = pivot ? order.begin() + 1 : between_runs;
+  for (const std::size_t& axis : order) {
+    // Or the rows would crowd L1 here too.
+    if (&axis == first_padded && width % kCrowdingPitch == 0) width += plan::kLineBytes;
+    tile[axis].stride[operand] = width;
+    width *= tile[axis].extent;
+  }
+  return tile;
 }
 
 }  // namespace restride::cpu

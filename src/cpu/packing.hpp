@@ -1,9 +1,7 @@
 // Making a tile simpler before it is rearranged: by packing its source into a buffer, or by narrowing it.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <optional>
 
 #include "cpu/kernels/move.hpp"
@@ -32,29 +30,10 @@ namespace restride::cpu {
          row_length(in_source_order(tile), plan::kSrc, width) >= least_row;
 }
 
-/// Returns the tile's axes, with a buffer in the source's order in place of one operand. Any `pivot` is its fastest
-/// axis. It is dense, unless the source's rows would then crowd L1.
-[[nodiscard]] inline plan::Axes replace_with_packed(plan::Axes tile, plan::Operand operand, std::int64_t width,
-                                                    std::optional<std::size_t> pivot = {}) noexcept {
-  plan::PerAxis<std::size_t> order = order_by_stride(tile, plan::kSrc);
-  if (pivot) {
-    std::size_t* const place = std::ranges::find(order, *pivot);
-    std::rotate(order.begin(), place, place + 1);
-  }
-  bool may_pad = !pivot;
-  std::int64_t adjoining = 0;
-  for (const std::size_t axis : order) {
-    const std::int64_t step = std::abs(tile[axis].stride[plan::kSrc]);
-    if (may_pad && step != adjoining && width % kCrowdingPitch == 0) {
-      width += plan::kLineBytes;
-      may_pad = false;
-    }
-    adjoining = step * tile[axis].extent;
-    tile[axis].stride[operand] = width;
-    width *= tile[axis].extent;
-  }
-  return tile;
-}
+/// Returns the tile's axes, with a buffer in place of one operand. Its axes are in the source's order until they
+/// have made a run, and then in the destination's, so that they merge. Any `pivot` is its fastest axis.
+[[nodiscard]] plan::Axes replace_with_packed(plan::Axes tile, plan::Operand operand, std::int64_t width,
+                                             std::optional<std::size_t> pivot = {}) noexcept;
 
 /// Enough for the tile, and for any shorter one.
 [[nodiscard]] inline std::int64_t room_for_packed(const plan::Axes& tile, std::int64_t width) noexcept {

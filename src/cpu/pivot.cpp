@@ -47,7 +47,8 @@ std::optional<std::size_t> find_pivot(const Axes& tile, std::int64_t src_width, 
   for (std::size_t axis = 1; axis < tile.size(); ++axis) {
     const std::int64_t extent = tile[axis].extent;
     if (extent * src_width < kLaneBytes || (longest && extent <= tile[*longest].extent)) continue;
-    if (is_zipped(replace_with_packed(staged, kDst, src_width, axis), src_width, kernels) &&
+    const bool is_row = tile[axis].stride[kSrc] == src_width && extent * src_width >= plan::kLineBytes;
+    if ((is_row || is_zipped(replace_with_packed(staged, kDst, src_width, axis), src_width, kernels)) &&
         is_zipped(replace_with_packed(staged, kSrc, src_width, axis), src_width, kernels)) {
       longest = axis;
     }

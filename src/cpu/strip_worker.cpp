@@ -138,12 +138,12 @@ std::int64_t StripWorker::end_of_panel(std::int64_t column) const noexcept {
 }
 
 void StripWorker::list_prefetches(const Strip& strip) noexcept {
-  // Each stream has neighbouring rows, which often adjoin in memory.
   const std::int64_t groups = plan::ceil_div(strip.height, kPrefetchStreams);
   prefetched_end_ = prefetched_rows_;
   for (std::int64_t group = 0; group < groups; ++group) {
     for (std::int64_t stream = 0; stream < kPrefetchStreams; ++stream) {
-      *prefetched_end_++ = next_rows_[std::min(stream * groups + group, strip.height - 1)];
+      const std::int64_t row = strips_.interleaves_streams ? group * kPrefetchStreams + stream : stream * groups + group;
+      *prefetched_end_++ = next_rows_[std::min(row, strip.height - 1)];
     }
   }
 }

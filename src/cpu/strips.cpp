@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/cache_sets.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/band_programs.hpp"
 #include "cpu/l2_queues.hpp"
@@ -254,6 +255,8 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   const bool may_be_short = strips.may_wrap && suits_short_columns(strips, move_kernels(isa));
   if (!suits_kernels(strips) || !has_long_runs(strips, goals, may_be_short)) return std::nullopt;
 
+  const std::int64_t between_streams = src_pitch(strips) * ceil_div(strips.height, kPrefetchStreams);
+  strips.interleaves_streams = Rivalry{goals.queueing_pitch / 2}.holds_at(between_streams);
   if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
   strips.count = strips.down * strips.across * count_elements(matrices->batch);
   return strips;

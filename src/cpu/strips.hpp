@@ -29,6 +29,8 @@ struct Strips {
   bool may_wrap = false;
   /// Whether both operands stay in L3. The result is then stored the plain way, and the kernel prefetches for itself.
   bool is_cached = false;
+  /// Each stream of prefetches has neighbouring rows, which often adjoin in memory; unless all would then queue in L2.
+  bool interleaves_streams = false;
   /// See `StripProgram::lines`, and its members of these names.
   bool crowds_l1 = false;
   bool by_squares = false;

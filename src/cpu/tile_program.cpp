@@ -71,6 +71,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     pack_.emplace(replace_with_packed(tile, kDst, src_width, schedule.pivot), src_width, gaps, schedule.isa, arena,
                   uses);
     rest = replace_with_packed(rest, kSrc, src_width, schedule.pivot);
+    gaps = Gaps::readable;
   }
   if (!converts) {
     if (schedule.streams_from_registers) {

@@ -134,6 +134,9 @@ inline constexpr int kCrowdingRows = 8;
 /// A core waits for the lines of about this many rows at once.
 inline constexpr std::int64_t kRowsInFlight = 32;
 
+/// Rows queue in L2 even if they start this many bytes from each other's place, as a few sets then serve them all.
+inline constexpr std::int64_t kQueueingReach = 192;
+
 /// In bytes. Rows that queue in L2 gain little by being longer.
 inline constexpr std::int64_t kLongestPackedRow = 2048;
 
@@ -280,6 +283,8 @@ struct MoveGoals {
   SquareGoals squares{};
   /// Whether a transposition whose rows crowd L1 passes through bands, if there are no line vectors.
   bool takes_bands = false;
+  /// See `Tuning::queueing_pitch`.
+  std::int64_t queueing_pitch = 0;
   /// See `Gather::calls_libc`.
   std::int64_t least_libc_row = INT64_MAX;
 };

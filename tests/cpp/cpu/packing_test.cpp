@@ -48,6 +48,36 @@ TEST_P(Engine, PacksCellsThatAreFlippedOrSteppedOrOddAndCrowded) {
   if (GetParam() != cpu::Isa::avx512) coverage.expect_each(30);
 }
 
+// Rows that are each a page apart, however many axes lead through them.
+TEST_P(Engine, PacksForAShuffleThatWouldComeBackToEvictedLines) {
+  cpu::Tuning tuning = cpu::tune(GetParam(), kZen2);
+  tuning.untiled_bytes = 0;
+  for (const std::int64_t pitch : {4096, 4400}) {
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      Dice dice(seed);
+      const Shape shape{dice.between(40, 200), dice.between(4, 9), 2, 3};
+      const TensorView src = TensorView::from_byte_strides(nullptr, DType::float32, shape, {8, 3 * pitch, 4, pitch});
+      const TensorView dst(nullptr, src.dtype(), Layout::contiguous(shape));
+      EXPECT_EQ(Job(src, dst, {}, tuning).schedule.packs, pitch == 4096 && GetParam() != cpu::Isa::avx512);
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {})) << "seed " << seed;
+    }
+  }
+}
+
+// In the buffer, the two axes between planes become one.
+TEST_P(Engine, PacksPlanesInTheOrderOfTheirChannels) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "other kernels take these cells otherwise";
+  Coverage coverage{"then merge thin cells"};
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Dice dice(seed);
+    const Layout planes = Layout::contiguous({dice.between(2, 3), dice.between(3, 5), dice.between(6000, 9000)});
+    const TensorView src(nullptr, DType::uint8, planes.transpose());
+    const TensorView dst(nullptr, src.dtype(), Layout::contiguous(src.shape()));
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, cpu::tune(GetParam(), kZen2), {&coverage})) << "seed " << seed;
+  }
+  coverage.expect_each(20);
+}
+
 // A batch of tiny tensors, whose own axes are permuted. Tiles at the edges have a shorter pivot.
 TEST_P(Engine, PivotsShortAxesOnALongOne) {
   int pivoted = 0;

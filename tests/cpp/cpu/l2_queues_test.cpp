@@ -1,0 +1,116 @@
+// Copies whose rows are a large power of two apart.
+#include <string>
+#include <vector>
+
+#include "cpu/conversion_checks.hpp"
+#include "cpu/copy_checks.hpp"
+
+namespace restride::testing {
+namespace {
+
+constexpr std::int64_t kZen2Pitch = 64 << 10;
+
+cpu::Schedule schedule_on(const cpu::Processor& processor, const TensorView& src) {
+  const TensorView dst(nullptr, src.dtype(), Layout::contiguous(src.shape()));
+  return Job(src, dst, {.threads = 2}, cpu::tune(cpu::Isa::baseline, processor)).schedule;
+}
+
+TensorView columns_of(DType dtype, std::int64_t rows, std::int64_t pitch) {
+  return TensorView::from_byte_strides(nullptr, dtype, {pitch / dtype.size(), rows}, {dtype.size(), pitch});
+}
+
+TEST(L2Queues, PacksMoreRowsThanASetHoldsIfTheyStartNearOneAnother) {
+  const auto packs = [](std::int64_t rows, std::int64_t pitch) {
+    return schedule_on(kZen2, columns_of(DType::float32, rows, pitch)).packs;
+  };
+  EXPECT_FALSE(packs(8, kZen2Pitch));
+  EXPECT_TRUE(packs(9, kZen2Pitch));
+  EXPECT_TRUE(packs(24, 3 * kZen2Pitch - 16));
+  EXPECT_FALSE(packs(24, kZen2Pitch + 64));
+  EXPECT_FALSE(packs(16, kZen2Pitch / 2));
+  EXPECT_TRUE(packs(32, kZen2Pitch / 2));
+  EXPECT_FALSE(packs(32, kZen2Pitch / 4));
+  EXPECT_FALSE(schedule_on(kSkylake, columns_of(DType::float32, 24, kZen2Pitch)).packs);
+}
+
+TEST(L2Queues, LeavesAloneRowsThatAreReadInOrder) {
+  const auto crop = TensorView::from_byte_strides(nullptr, DType::float32, {8192, 12}, {kZen2Pitch, 4});
+  EXPECT_FALSE(schedule_on(kZen2, crop).packs);
+}
+
+TEST(L2Queues, TakesBandsAndReadsTheirBytesARowAtATime) {
+  const auto way = [](DType dtype, std::int64_t pitch) -> std::string {
+    const auto strips = schedule_on(kZen2, columns_of(dtype, 1024, pitch)).strips;
+    return !strips ? "tiles" : strips->buffers_pieces ? "pieces" : strips->is_banded ? "bands" : "prefetched";
+  };
+  EXPECT_EQ(way(DType::float64, kZen2Pitch), "bands");
+  EXPECT_EQ(way(DType::float64, kZen2Pitch + 1024), "prefetched");
+  EXPECT_EQ(way(DType::uint8, kZen2Pitch), "pieces");
+  EXPECT_EQ(way(DType::uint8, kZen2Pitch + 1024), "bands");
+  EXPECT_EQ(way(DType::opaque(12), 3 * kZen2Pitch), "tiles");
+}
+
+TEST(L2Queues, StagesAResultWhoseLinesWouldBeLeftUnfinished) {
+  const auto scatters = [](std::int64_t columns, std::int64_t pitch) {
+    return schedule_on(kZen2, columns_of(DType::uint8, pitch, columns)).scatters;
+  };
+  EXPECT_TRUE(scatters(16, kZen2Pitch));
+  EXPECT_FALSE(scatters(16, kZen2Pitch + 1024));
+  EXPECT_FALSE(scatters(8, kZen2Pitch));
+  EXPECT_FALSE(scatters(64, kZen2Pitch));
+}
+
+/// Its longer rows start on multiples of `pitch`, or drift a little from them.
+TensorView queueing_view(Dice& dice, DType dtype, const Shape& shape, const std::vector<std::size_t>& order,
+                         std::int64_t pitch) {
+  Strides strides(shape.size(), 0);
+  std::int64_t stride = dtype.size() * dice.pick({1, 1, 1, 1, 2});
+  for (const std::size_t axis : order) {
+    strides[axis] = dice.one_in(8) ? -stride : stride;
+    stride *= shape[axis];
+    if (stride > pitch / 8) stride = plan::round_up(stride, pitch) + dice.pick({0, 0, 0, 1, 12});
+  }
+  return TensorView::from_byte_strides(nullptr, dtype, shape, strides);
+}
+
+// A small pitch stands in for L2's.
+TEST_P(Engine, CopiesRowsThatQueue) {
+  constexpr std::int64_t kPitch = 1024;
+  int packed = 0;
+  int scattered = 0;
+  int buffered = 0;
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    cpu::Tuning tuning = dice.one_in(2) ? tuning_for_memory(dice, GetParam()) : cpu::tune(GetParam(), kZen2);
+    tuning.queueing_pitch = tuning.moves.queueing_pitch = tuning.strips.queueing_pitch = kPitch;
+    tuning.strips.least_column = 0;
+    const auto side = [&] { return dice.pick({dice.between(9, 30), dice.between(64, 200)}); };
+    const Shape shape{side(), side(), dice.pick({1, 1, 2, 3})};
+    std::vector<std::size_t> src_order{0, 1, 2};
+    std::vector<std::size_t> dst_order{1, 0, 2};
+    if (dice.one_in(3)) dice.shuffle(src_order);
+    if (dice.one_in(3)) dice.shuffle(dst_order);
+    const DType from = dice.pick({DType::uint8, DType::uint8, DType::float16, DType::float32, DType::float64});
+    const DType to = dice.one_in(5) ? dice.pick({DType::float16, DType::float32}) : from;
+    const TensorView src_layout = queueing_view(dice, from, shape, src_order, kPitch);
+    const TensorView dst_layout = queueing_view(dice, to, shape, dst_order, dice.pick({kPitch, std::int64_t{64}}));
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    CanaryResource memory;
+    const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .memory = &memory};
+    const Job job(src, dst, options, tuning);
+    packed += job.schedule.packs ? 1 : 0;
+    scattered += job.schedule.scatters ? 1 : 0;
+    buffered += from == to && job.schedule.strips && job.schedule.strips->buffers_pieces ? 1 : 0;
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src)) << "seed " << seed << '\n'
+                                                                                << report(job, src, dst, options);
+  }
+  EXPECT_GE(packed, 100);
+  EXPECT_GE(scattered, 10);
+  EXPECT_GE(buffered, 10);
+}
+
+}  // namespace
+}  // namespace restride::testing
