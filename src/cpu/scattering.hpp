@@ -12,8 +12,8 @@
 namespace restride::cpu {
 
 /// Whether two quick moves beat one gather: when the destination has no room for a vector, and the gather would either
-/// read rows that evict each other from L1 or spend its time on starting short loops. Narrow elements also gain if they
-/// can then be spaced out a line at a time.
+/// read rows that evict each other from L1 or spend its time on starting short loops. Short rows also gain, and narrow
+/// elements if they can then be spaced out a line at a time.
 [[nodiscard]] inline bool is_worth_scattering(const plan::Axes& tile, const plan::Problem& problem,
                                               bool has_line_vectors) noexcept {
   const std::int64_t width = problem.dst_width();
@@ -32,6 +32,8 @@ namespace restride::cpu {
     const bool needs_no_staging = gather.to == step && row * width <= gather.from && gather.from <= 2 * step;
     return !needs_no_staging;
   }
+  // A staged row is stored in one or two pieces. A gather is as quick with three numbers of several bytes.
+  if (!shares_rows && row > 1 && (row != 3 || width == 1)) return true;
   return gather.count <= 2 * kShortLoop && run >= 4 * gather.count;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/packing.hpp"
 #include "plan/footprint.hpp"
 
 namespace restride::cpu {
@@ -73,7 +74,10 @@ TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) n
   TileGoals goals = tuning.cached;
   goals.src_run = std::min(goals.src_run, kLongestCachedSide * problem.src_width());
   goals.dst_run = std::min(goals.dst_run, kLongestCachedSide * problem.dst_width());
-  return goals;
+  if (problem.dst_width() >= problem.src_width() || tuning.least_narrowed_row > kLongNarrowedRow) return goals;
+  TileGoals longer = goals;
+  longer.src_run = kLongNarrowedRow * problem.src_width();
+  return is_worth_narrowing_first(tile_of(problem, longer), problem, tuning.least_narrowed_row) ? longer : goals;
 }
 
 TileGoals with_fewer_reads(const Problem& problem, const TileGoals& usual) noexcept {

@@ -104,6 +104,9 @@ inline constexpr std::int64_t kLongestCachedSide = 128;
 inline constexpr std::int64_t kResidentRowBytes = 1024;
 inline constexpr std::int64_t kLongestResidentRow = 512;
 
+/// Its rows in the source may have this many elements if they are then narrowed before they are rearranged.
+inline constexpr std::int64_t kLongNarrowedRow = 256;
+
 /// With this many tiles each, it matters little that some workers have one more.
 inline constexpr std::int64_t kTilesToEvenOut = 4;
 
