@@ -71,8 +71,9 @@ BandWorker::BandWorker(const plan::Problem& problem, const Strips& strips, Isa i
   fill_.breadth = strips.breadth;
   fill_.piece = strips.piece;
   fill_.pieces = plan::ceil_div(strips.breadth, strips.piece);
+  fill_.step = strips.step;
   fill_.later_rows = later_rows_;
-  fill_.pieces_ahead = strips.pieces_ahead % fill_.pieces;
+  fill_.pieces_ahead = strips.pieces_ahead;
   fill_.bands = arena_.take<std::byte>(buffer_bytes(strips));
   fill_.band_pitch = drain_.band_pitch = band_pitch(strips);
 
@@ -119,9 +120,8 @@ void BandWorker::run(Claim claim) noexcept {
 
 void BandWorker::aim_fill(const Strip& strip, std::int64_t listed) noexcept {
   fill_.height = strips_.padded(strip.height);
-  const std::int64_t rows_ahead = strips_.pieces_ahead / fill_.pieces * strips_.row_grain;
   for (std::int64_t row = 0; row < fill_.height + strips_.row_grain; ++row) {
-    later_rows_[row] = rows_[std::min(row + rows_ahead, listed - 1)];
+    later_rows_[row] = rows_[std::min(row + strips_.rows_ahead, listed - 1)];
   }
 }
 

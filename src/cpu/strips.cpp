@@ -223,11 +223,20 @@ void choose_size(Strips& strips, const StripGoals& goals) noexcept {
 void choose_pace(Strips& strips, const StripGoals& goals, bool converts) noexcept {
   strips.buffers_pieces =
       converts || rows_queue(strips.matrices.down, plan::kSrc, strips.row_grain, goals.queueing_pitch);
-  strips.piece = round_up(strips.buffers_pieces ? ceil_div(goals.piece, strips.src_width) : 1, strips.block_breadth);
-  strips.pieces_ahead = ceil_div(goals.lead, strips.row_grain * strips.piece * strips.src_width);
-  // A buffered piece is read all at once, so its prefetches need that much more of a start.
-  if (strips.buffers_pieces) ++strips.pieces_ahead;
+  strips.step = round_up(strips.buffers_pieces ? ceil_div(goals.piece, strips.src_width) : 1, strips.block_breadth);
   strips.turn = ceil_div(goals.turn, strips.height * strips.dst_width);
+  if (strips.buffers_pieces && strips.row_grain > goals.most_rows_abreast) {
+    strips.piece = round_up(strips.breadth, strips.step);
+    strips.rows_ahead = ceil_div(goals.lead, strips.breadth * strips.src_width) + 1;
+    return;
+  }
+  strips.piece = strips.step;
+  // A buffered piece is read all at once, so its prefetches need that much more of a start.
+  const std::int64_t ahead =
+      ceil_div(goals.lead, strips.row_grain * strips.piece * strips.src_width) + (strips.buffers_pieces ? 1 : 0);
+  const std::int64_t pieces = ceil_div(strips.breadth, strips.piece);
+  strips.rows_ahead = ahead / pieces * strips.row_grain;
+  strips.pieces_ahead = ahead % pieces;
 }
 
 std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row, const StripGoals& goals,

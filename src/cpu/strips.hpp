@@ -49,8 +49,10 @@ struct Strips {
   std::int64_t block_breadth = 0;
   /// Whether rows pass through a buffer on their way into bands: to be converted, or to be read one at a time.
   bool buffers_pieces = false;
-  /// See `BandFill` and `BandDrain`. The prefetches may be more than a row ahead.
+  /// See `BandFill` and `BandDrain`. The prefetches are so many rows and pieces ahead.
   std::int64_t piece = 0;
+  std::int64_t step = 0;
+  std::int64_t rows_ahead = 0;
   std::int64_t pieces_ahead = 0;
   std::int64_t turn = 0;
 

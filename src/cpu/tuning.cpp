@@ -62,6 +62,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
   strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
   strips.widest_banded.far_apart = 4;
   tuning.queueing_pitch = tuning.moves.queueing_pitch = strips.queueing_pitch = processor.l2 / processor.l2_ways;
+  strips.most_rows_abreast = 8;
   strips.relayed_bytes = 3 * panel / 2;
   strips.short_src_run = strips.src_run;
   strips.least_read = 0;

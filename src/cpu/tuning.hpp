@@ -267,6 +267,8 @@ struct StripGoals {
   std::int64_t turn = 1;
   /// How far their prefetches are ahead, over all the rows that are read side by side.
   std::int64_t lead = 0;
+  /// If a band has more rows than this and they pass through a buffer, each is read to its end before the next.
+  std::int64_t most_rows_abreast = INT64_MAX;
 };
 
 /// For transpositions with line vectors, but not those of strips.

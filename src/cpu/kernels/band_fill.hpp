@@ -122,13 +122,13 @@ void fill_directly(const BandFill& shared_fill, BandDrain& drain) noexcept {
   pace.finish();
 }
 
-/// Asks for the lines of a later piece, on behalf of one in a row.
-[[gnu::always_inline]] inline void prefetch_piece(const BandFill& fill, std::int64_t row, std::int64_t piece,
-                                                  int group) noexcept {
+/// Asks for the lines of a later piece, on behalf of the step that is `skipped` columns into one in a row.
+[[gnu::always_inline]] inline void prefetch_step(const BandFill& fill, std::int64_t row, std::int64_t piece,
+                                                 std::int64_t skipped, int group) noexcept {
   const bool wraps = piece + fill.pieces_ahead >= fill.pieces;
-  const std::int64_t left = (piece + fill.pieces_ahead - (wraps ? fill.pieces : 0)) * fill.piece;
+  const std::int64_t left = (piece + fill.pieces_ahead - (wraps ? fill.pieces : 0)) * fill.piece + skipped;
   const std::byte* const from = fill.from + fill.later_rows[wraps ? row + group : row] + left * fill.src_width;
-  const std::int64_t last = bytes::lesser(fill.piece, fill.breadth - left) * fill.src_width - 1;
+  const std::int64_t last = bytes::lesser(fill.step, fill.breadth - left) * fill.src_width - 1;
   for (std::int64_t at = 0; at < last; at += kLine) prefetch_to_l2(from + at);
   prefetch_to_l2(from + last);
 }
@@ -137,7 +137,7 @@ template <int Width>
 void fill_converting(const BandFill& shared_fill, BandDrain& drain) noexcept {
   constexpr BandShape kShape = band_shape(Width);
   const BandFill fill = shared_fill;
-  DrainPace pace(drain, fill.height * fill.pieces);
+  DrainPace pace(drain, fill.height * ((fill.breadth + fill.step - 1) / fill.step));
   for (std::int64_t top = 0; top < fill.height; top += kShape.group) {
     std::byte* to = fill.bands + top / kShape.rows * fill.band_pitch;
     for (std::int64_t piece = 0; piece < fill.pieces; ++piece) {
@@ -145,10 +145,14 @@ void fill_converting(const BandFill& shared_fill, BandDrain& drain) noexcept {
       const std::int64_t right = bytes::lesser(left + fill.piece, fill.breadth);
       const std::int64_t first = bytes::lesser(left, right - kShape.block);
       for (int i = 0; i < kShape.group; ++i) {
-        prefetch_piece(fill, top + i, piece, kShape.group);
-        fill.converter.convert(fill.converter.context, fill.from + fill.from_rows[top + i] + first * fill.src_width,
-                               fill.converted + i * fill.converted_pitch, right - first);
-        pace.step();
+        const std::byte* const from = fill.from + fill.from_rows[top + i] + first * fill.src_width;
+        std::byte* const converted = fill.converted + i * fill.converted_pitch;
+        for (std::int64_t done = 0; done < right - first; done += fill.step) {
+          prefetch_step(fill, top + i, piece, done, kShape.group);
+          fill.converter.convert(fill.converter.context, from + done * fill.src_width, converted + done * Width,
+                                 bytes::lesser(fill.step, right - first - done));
+          pace.step();
+        }
       }
       for (std::int64_t column = left; column < right; column += kShape.block) {
         const std::byte* const from = fill.converted + (bytes::lesser(column, right - kShape.block) - first) * Width;

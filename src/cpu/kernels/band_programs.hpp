@@ -71,6 +71,8 @@ struct BandFill {
   /// A row is read in pieces of this many columns: one block, or some whole ones if it is converted.
   std::int64_t piece = 0;
   std::int64_t pieces = 0;
+  /// The columns of a piece that are converted in one call.
+  std::int64_t step = 0;
   /// Meanwhile a piece of the row that this table has in its place is prefetched, fewer than `pieces` further along.
   /// After that row's end comes the next group's, so the table has a group more.
   const std::int64_t* later_rows = nullptr;
