@@ -258,8 +258,9 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
     choose_bands(strips);
     choose_size(strips, goals);
   }
-  // Failing bands, tiles can pack such rows.
-  if (!strips.is_banded && has_queueing_rows(strips, goals)) return std::nullopt;
+  // Failing long bands, tiles can pack such rows.
+  const bool has_long_bands = strips.is_banded && matrices->breadth * strips.src_width >= kShortestQueueingBand;
+  if (!has_long_bands && has_queueing_rows(strips, goals)) return std::nullopt;
   strips.may_wrap = is_worth_wrapping(strips, goals);
   const bool may_be_short = strips.may_wrap && suits_short_columns(strips, move_kernels(isa));
   if (!suits_kernels(strips) || !has_long_runs(strips, goals, may_be_short)) return std::nullopt;

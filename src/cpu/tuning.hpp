@@ -140,7 +140,8 @@ inline constexpr std::int64_t kRowsInFlight = 32;
 /// Rows queue in L2 even if they start this many bytes from each other's place, as a few sets then serve them all.
 inline constexpr std::int64_t kQueueingReach = 192;
 
-/// In bytes. Rows that queue in L2 gain little by being longer.
+/// In bytes. Such rows are slow in bands if they are shorter than the first, and gain little in tiles past the second.
+inline constexpr std::int64_t kShortestQueueingBand = 512;
 inline constexpr std::int64_t kLongestPackedRow = 2048;
 
 /// A shuffle or a gather that goes down more rows than this in one set gains by packing them first. Cells of under

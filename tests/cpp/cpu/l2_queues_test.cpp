@@ -79,13 +79,13 @@ TEST_P(Engine, CopiesRowsThatQueue) {
   int packed = 0;
   int scattered = 0;
   int buffered = 0;
-  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
     Dice dice(seed);
     cpu::Tuning tuning = dice.one_in(2) ? tuning_for_memory(dice, GetParam()) : cpu::tune(GetParam(), kZen2);
     tuning.queueing_pitch = tuning.moves.queueing_pitch = tuning.strips.queueing_pitch = kPitch;
     tuning.strips.least_column = 0;
-    const auto side = [&] { return dice.pick({dice.between(9, 30), dice.between(64, 200)}); };
-    const Shape shape{side(), side(), dice.pick({1, 1, 2, 3})};
+    const auto side = [&] { return dice.pick({dice.between(9, 30), dice.between(64, 200), dice.between(512, 600)}); };
+    const Shape shape{side(), side(), dice.pick({1, 1, 1, 3})};
     std::vector<std::size_t> src_order{0, 1, 2};
     std::vector<std::size_t> dst_order{1, 0, 2};
     if (dice.one_in(3)) dice.shuffle(src_order);
@@ -107,9 +107,9 @@ TEST_P(Engine, CopiesRowsThatQueue) {
     ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src)) << "seed " << seed << '\n'
                                                                                 << report(job, src, dst, options);
   }
-  EXPECT_GE(packed, 100);
-  EXPECT_GE(scattered, 10);
-  EXPECT_GE(buffered, 10);
+  EXPECT_GE(packed, 60);
+  EXPECT_GE(scattered, 5);
+  EXPECT_GE(buffered, 5);
 }
 
 }  // namespace

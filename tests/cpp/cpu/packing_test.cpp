@@ -1,6 +1,7 @@
 // Tiles that pass through a buffer before they are rearranged.
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "cpu/conversion_checks.hpp"
@@ -67,7 +68,7 @@ TEST_P(Engine, PacksForAShuffleThatWouldComeBackToEvictedLines) {
 // In the buffer, the two axes between planes become one.
 TEST_P(Engine, PacksPlanesInTheOrderOfTheirChannels) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "other kernels take these cells otherwise";
-  Coverage coverage{"then merge thin cells"};
+  Coverage coverage{", then merge"};
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     Dice dice(seed);
     const Layout planes = Layout::contiguous({dice.between(2, 3), dice.between(3, 5), dice.between(6000, 9000)});
@@ -102,6 +103,19 @@ TEST_P(Engine, PivotsShortAxesOnALongOne) {
                                                                            << report(job, src, dst, {});
   }
   EXPECT_TRUE(GetParam() == cpu::Isa::avx512 ? pivoted == 0 : pivoted >= 30) << pivoted;
+}
+
+TEST_P(Engine, StagesShortRowsOfAPaddedResult) {
+  cpu::Tuning tuning = cpu::tune(GetParam(), kZen2);
+  tuning.untiled_bytes = 0;
+  for (const auto& [width, row, scatters] : {std::tuple{1, 2, true}, {1, 3, true}, {2, 5, true}, {4, 3, false}}) {
+    Dice dice(row);
+    const Shape shape{dice.between(500, 700), row};
+    const TensorView src(nullptr, DType::opaque(width), Layout::contiguous({row, shape[0]}).transpose());
+    const TensorView dst = TensorView::from_byte_strides(nullptr, src.dtype(), shape, {20, width});
+    EXPECT_EQ(Job(src, dst, {}, tuning).schedule.scatters, scatters) << row << " of " << width << " bytes";
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {}));
+  }
 }
 
 // Planes become cells that have gaps between them.
