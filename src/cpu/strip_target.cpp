@@ -47,6 +47,7 @@ StripColumns StripTarget::columns_of(const Strip& strip) noexcept {
           .bytes = strip.height * strips_.dst_width,
           .fit = fit_of(strip, base),
           .slots = slots_,
+          .shares_slot = strips_.is_banded && strips_.down == 1 && wrap_.columns == 1,
           .cells = {strip.height, strips_.dst_width, step},
           .prefetch_ahead = plan::ceil_div(kSteppedPrefetchBytes, strip.height * step)};
 }

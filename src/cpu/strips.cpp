@@ -154,6 +154,16 @@ bool suits_short_columns(const Strips& strips, const MoveKernels& kernels) noexc
   return strips.relay != nullptr && have_adjoining_columns(strips) && !has_gaps_in_source(strips);
 }
 
+/// Short columns that follow each other make one run. Bands of them beat packed tiles if their rows queue.
+bool takes_whole_columns(const Strips& strips, const StripGoals& goals) noexcept {
+  const std::int64_t height = strips.matrices.height;
+  const std::int64_t column = height * strips.dst_width;
+  const std::int64_t usual = goals.banded.dst_run;
+  return strips.is_banded && have_adjoining_columns(strips) && strips.dst_width <= strips.src_width &&
+         column >= usual && column <= 3 * usual && (height <= kMostWholeRows || column == usual) &&
+         has_queueing_rows(strips, goals);
+}
+
 bool suits_kernels(const Strips& strips) noexcept {
   const bool can_scatter = strips.matrices.dst_step <= kLineBytes && kLaneBytes % strips.dst_width == 0;
   if (strips.is_stepped() && !can_scatter) return false;
@@ -170,6 +180,7 @@ const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexce
 std::int64_t wanted_rows(const Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t step = strips.matrices.dst_step;
   if (strips.relay != nullptr) return relayed_height(strips.dst_width);
+  if (takes_whole_columns(strips, goals)) return strips.matrices.height;
   const StripSize& size = goal_size(strips, goals);
   const std::int64_t for_seams =
       strips.is_in_phase ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
@@ -262,7 +273,8 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   const bool has_long_bands = strips.is_banded && matrices->breadth * strips.src_width >= kShortestQueueingBand;
   if (!has_long_bands && has_queueing_rows(strips, goals)) return std::nullopt;
   strips.may_wrap = is_worth_wrapping(strips, goals);
-  const bool may_be_short = strips.may_wrap && suits_short_columns(strips, move_kernels(isa));
+  const bool may_be_short =
+      (strips.may_wrap && suits_short_columns(strips, move_kernels(isa))) || takes_whole_columns(strips, goals);
   if (!suits_kernels(strips) || !has_long_runs(strips, goals, may_be_short)) return std::nullopt;
 
   const std::int64_t between_streams = src_pitch(strips) * ceil_div(strips.height, kPrefetchStreams);

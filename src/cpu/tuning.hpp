@@ -156,6 +156,9 @@ inline constexpr std::int64_t kLongestBandedRun = 512;
 /// In elements. Shorter columns cost more to start than a crowded source does.
 inline constexpr std::int64_t kShortestBandedColumn = 40;
 
+/// Bands grow no taller than this to take whole columns, as their rows get shorter.
+inline constexpr std::int64_t kMostWholeRows = 128;
+
 /// A last strip that would be no more than one part in this many joins the one before.
 inline constexpr std::int64_t kSliversPerStrip = 4;
 

@@ -42,7 +42,10 @@ template <StripColumns::Fit kFit>
   const std::int64_t length = columns.bytes;
   if constexpr (kFit == whole_lines) stream_row(staged, to, length);
   if constexpr (kFit == continuations) stream_continuation(columns.slots.tails, column, staged, to, length);
-  if constexpr (kFit == ragged) stream_lines(staged, to, mend_ends(columns.slots, column, staged, to, length), length);
+  if constexpr (kFit == ragged) {
+    const std::int64_t slot = columns.shares_slot ? 0 : column;
+    stream_lines(staged, to, mend_ends(columns.slots, slot, staged, to, length), length);
+  }
   if constexpr (kFit == cached) store_column(columns, column, staged, to);
   if constexpr (kFit == stepped) scatter_column(columns, column, staged, to);
 }

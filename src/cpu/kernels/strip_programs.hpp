@@ -24,8 +24,9 @@ struct StripColumns {
   /// Of each, without any gaps.
   std::int64_t bytes = 0;
   Fit fit = Fit::ragged;
-  /// One for each.
+  /// One for each; or one for all, if each is ragged and starts where the last ended.
   CarrySlots slots;
+  bool shares_slot = false;
 
   /// For `Fit::stepped`: down a column, whose cells have 1, 2, 4, 8 or 16 bytes and are at most a line apart.
   Loop cells{};

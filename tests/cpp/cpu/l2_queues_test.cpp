@@ -60,6 +60,30 @@ TEST(L2Queues, StagesAResultWhoseLinesWouldBeLeftUnfinished) {
   EXPECT_FALSE(scatters(64, kZen2Pitch));
 }
 
+// Each column's last partial line is completed by the next column, wherever the result starts.
+TEST_P(Engine, StreamsShortColumnsWholeFromBands) {
+  if (GetParam() == cpu::Isa::avx512) GTEST_SKIP() << "rows queue only where there are no line vectors";
+  int whole = 0;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Dice dice(seed);
+    cpu::Tuning tuning = cpu::tune(GetParam(), kZen2);
+    tuning.near_l3_bytes = tuning.stream_bytes = tuning.prefetch_bytes = tuning.untiled_traffic = 0;
+    tuning.untiled_bytes = 0;
+    tuning.bytes_per_thread = 1;
+    tuning.unstaged = {};
+    tuning.strips.queueing_pitch = 4096;
+    const std::int64_t width = dice.pick({2, 4, 8});
+    const Shape shape{dice.between(1, 2), dice.between(600, 4096) / width, 64 * dice.between(4, 12) / width};
+    const Strides strides{shape[2] * 4096, width, 4096};
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
+    const TensorView dst(nullptr, src.dtype(), Layout::contiguous(shape));
+    const auto strips = Job(src, dst, {}, tuning).schedule.strips;
+    whole += strips && strips->is_banded && strips->down == 1 ? 1 : 0;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {}, 2)) << "seed " << seed;
+  }
+  EXPECT_GE(whole, 30);
+}
+
 /// Its longer rows start on multiples of `pitch`, or drift a little from them.
 TensorView queueing_view(Dice& dice, DType dtype, const Shape& shape, const std::vector<std::size_t>& order,
                          std::int64_t pitch) {
