@@ -263,7 +263,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   const bool lengthens = problem.src_width() <= tuning.widest_lengthened && !prefetches &&
                          problem.conversion.is_identity() && stores_vectors(problem, isa);
   if (lengthens && !is_sequential) goals.src_run = resident_row_bytes(problem.src_width());
-  if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers);
+  if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers, fits_l2);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, share);
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.

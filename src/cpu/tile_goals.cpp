@@ -68,6 +68,17 @@ double count_starts_per_element(const Problem& problem, const TileGoals& goals) 
   return (reads + kShareOfFreshWrites * writes) / static_cast<double>(count_elements(panel));
 }
 
+/// A slab is the fewest panels that make one stretch of the destination. Workers that share a slab write to the same
+/// rows, and their hardware prefetchers take each other's lines.
+std::int64_t count_slabs(const Problem& problem, const plan::Tiling& tiling) noexcept {
+  std::int64_t slabs = 1;
+  for (std::size_t axis = problem.axes.size(); axis-- > 0;) {
+    slabs *= tiling.cuts[axis].panels;
+    if (tiling.cuts[axis].panel > 1) break;
+  }
+  return slabs;
+}
+
 }  // namespace
 
 TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) noexcept {
@@ -112,12 +123,17 @@ std::int64_t resident_row_bytes(std::int64_t width) noexcept {
   return std::min(kResidentRowBytes, kLongestResidentRow * width);
 }
 
-TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int threads) noexcept {
+TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int threads, bool fits_l2) noexcept {
   TileGoals goals = usual;
   goals.dst_run = resident_row_bytes(problem.dst_width());
-  while (threads > 1) {
-    const std::int64_t tiles = plan::Tiling(problem, goals).panels;
-    if (tiles % threads == 0 || tiles >= kTilesToEvenOut * threads) break;
+  if (threads == 1) return goals;
+  const auto shares_out = [threads](std::int64_t count) {
+    return count % threads == 0 || count >= kTilesToEvenOut * threads;
+  };
+  for (TileGoals tried = goals; fits_l2 && tried.src_run >= kLineBytes; tried.src_run = tried.src_run * 3 / 4) {
+    if (shares_out(count_slabs(problem, plan::Tiling(problem, tried)))) return tried;
+  }
+  while (!shares_out(plan::Tiling(problem, goals).panels)) {
     // The source's runs go first, as workers can share its lines at no cost.
     if (goals.src_run > 2 * kLineBytes) {
       goals.src_run /= 2;

@@ -24,9 +24,10 @@ namespace restride::cpu {
 /// See `kResidentRowBytes`.
 [[nodiscard]] std::int64_t resident_row_bytes(std::int64_t width) noexcept;
 
-/// For a copy that fits in its workers' L2 caches: few tiles, but a number that they can share evenly.
+/// For a cached copy: few tiles, but a number that its workers can share evenly. If it `fits_l2`, they also avoid
+/// sharing rows of the destination.
 [[nodiscard]] plan::TileGoals fitted_to_workers(const plan::Problem& problem, const plan::TileGoals& usual,
-                                                int threads) noexcept;
+                                                int threads, bool fits_l2) noexcept;
 
 /// Goals that take less scratch memory. Repeated, this leads to tiles of one element.
 [[nodiscard]] plan::TileGoals more_modest(const plan::TileGoals& goals) noexcept;

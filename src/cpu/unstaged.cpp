@@ -5,6 +5,7 @@
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
+#include "cpu/shared_order.hpp"
 #include "cpu/tile_goals.hpp"
 #include "plan/footprint.hpp"
 
@@ -86,9 +87,7 @@ std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const T
   if (const auto tiles = find_few_channel_tiles(problem, tuning)) return tiles;
   if (const auto tiles = find_column_tiles(problem, tuning)) return tiles;
   const std::int64_t width = problem.src_width();
-  const bool shares_rows =
-      !problem.axes.empty() && problem.axes[0].stride[kSrc] == width && problem.axes[0].stride[kDst] == width;
-  const std::int64_t cell_bytes = shares_rows ? problem.axes[0].extent * width : width;
+  const std::int64_t cell_bytes = shares_rows(problem) ? problem.axes[0].extent * width : width;
   return problem.conversion.is_identity() && cell_bytes >= plan::kLineBytes
              ? find_wide_tiles(problem, tuning, cell_bytes, workers)
              : find_outlet_tiles(problem, tuning);

@@ -57,6 +57,14 @@ Job transposition(std::int64_t rows, std::int64_t columns, int threads, const cp
           tuning};
 }
 
+// Three rows of two tiles would have both workers write to the middle rows of the result.
+TEST(Schedule, GivesWorkersWholeRowsOfASmallResult) {
+  const Job job = transposition(400, 300, 2, cpu::tune(cpu::Isa::baseline, kZen2));
+  ASSERT_EQ(job.schedule.workers, 2);
+  EXPECT_EQ(job.schedule.tiling.cuts[0].panels, 2);
+  EXPECT_EQ(job.schedule.tiling.cuts[1].panels, 4);
+}
+
 cpu::Tuning tuning_for_far_l3() {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
