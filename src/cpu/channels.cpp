@@ -143,10 +143,7 @@ std::optional<FewChannels> find_streamed_few_channels(Box& box, bool may_read_ga
   const bool suits_outlet = few->change == mirror || few->change == close_up || few->change == close_up_reversed;
   if (kernels.has_line_vectors && suits_outlet && !box.axes.empty()) return std::nullopt;
   few->streams = true;
-  // Planes that are whole pages apart would compete for the buffers that gather the parts of streamed lines.
-  const bool suits_split =
-      few->plane_pitch % plan::kLineBytes == 0 && (kernels.has_line_vectors || few->plane_pitch % kPageBytes != 0);
-  return few->change != split || suits_split ? few : std::nullopt;
+  return few->change != split || few->plane_pitch % plan::kLineBytes == 0 ? few : std::nullopt;
 }
 
 std::string describe(const FewChannels& few) {

@@ -50,7 +50,8 @@ struct Rows {
 /// A line of narrow elements goes to over eight rows, in stores that mostly straddle two lines if the rows drift.
 bool crowds_stores(const Rows& result, std::int64_t width, const MoveGoals& goals) noexcept {
   if (width > 4) return result.crowd({kPageBytes}, width);
-  return result.crowd({kPageBytes, 3 * kLineBytes / 2}, width) || result.crowd({goals.queueing_pitch, kQueueingReach}, width);
+  return result.crowd({kPageBytes, 3 * kLineBytes / 2}, width) ||
+         result.crowd({goals.queueing_pitch, kQueueingReach}, width);
 }
 
 bool gains_by_bands(const Rows& source, const Rows& result, std::int64_t width, bool is_source_crowded,

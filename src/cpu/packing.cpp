@@ -91,8 +91,7 @@ bool rereads_evicted_lines(const Axes& tile, std::int64_t width, const MoveKerne
   const auto between_visits = std::span(down).first(before_return);
   if (count_elements(between_visits) <= kCrowdingRows) return false;
   const plan::Footprint visit(std::span(tile.begin(), first_down), kSrc, width);
-  return visit.run_bytes < plan::kLineBytes &&
-         Rivalry{kPageBytes}.crowds(between_visits, kSrc, kMostRowsCounted) &&
+  return visit.run_bytes < plan::kLineBytes && Rivalry{kPageBytes}.crowds(between_visits, kSrc, kMostRowsCounted) &&
          !is_zipped(Staging(tile, tile.size(), width).replace(tile, plan::kDst), width, kernels);
 }
 

@@ -317,8 +317,9 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     // Such a tile would go from the buffer to the destination one narrow element at a time.
     const bool narrows_singly =
         narrows_first && !stores_vectors(problem, isa) && tile[0].stride[kSrc] != problem.src_width();
-    scatters = !is_streamed() && (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors) ||
-                                  rewrites_queue(packs ? replace_with_packed(tile, kSrc, problem.src_width()) : tile, problem, tuning));
+    scatters = !is_streamed() &&
+               (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors) ||
+                rewrites_queue(packs ? replace_with_packed(tile, kSrc, problem.src_width()) : tile, problem, tuning));
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

@@ -23,7 +23,8 @@ namespace restride::cpu {
 }
 
 [[nodiscard]] inline bool keeps_axis_order(const plan::Problem& problem) noexcept {
-  return std::ranges::is_sorted(problem.axes, {}, [](const plan::Axis& axis) { return std::abs(axis.stride[plan::kSrc]); });
+  return std::ranges::is_sorted(problem.axes, {},
+                                [](const plan::Axis& axis) { return std::abs(axis.stride[plan::kSrc]); });
 }
 
 }  // namespace restride::cpu

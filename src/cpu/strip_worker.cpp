@@ -142,7 +142,8 @@ void StripWorker::list_prefetches(const Strip& strip) noexcept {
   prefetched_end_ = prefetched_rows_;
   for (std::int64_t group = 0; group < groups; ++group) {
     for (std::int64_t stream = 0; stream < kPrefetchStreams; ++stream) {
-      const std::int64_t row = strips_.interleaves_streams ? group * kPrefetchStreams + stream : stream * groups + group;
+      const std::int64_t row =
+          strips_.interleaves_streams ? group * kPrefetchStreams + stream : stream * groups + group;
       *prefetched_end_++ = next_rows_[std::min(row, strip.height - 1)];
     }
   }

@@ -111,7 +111,8 @@ TileGoals with_long_reads(const Problem& problem, const TileGoals& usual, const 
   TileGoals goals = usual;
   TileGoals longer = usual;
   // Or the tile would be large enough before its rows in the destination were as long as usual.
-  longer.dst_run = std::max(usual.dst_run, row_length(tile_of(problem, usual), kDst, problem.dst_width()) * problem.dst_width());
+  longer.dst_run =
+      std::max(usual.dst_run, row_length(tile_of(problem, usual), kDst, problem.dst_width()) * problem.dst_width());
   while ((longer.src_run *= 2) <= kLongestPackedRow) {
     if (count_elements(tile_of(problem, longer)) * problem.src_width() > tuning.l2_bytes / 4) break;
     goals = longer;

@@ -26,8 +26,8 @@ namespace restride::cpu {
 
 /// For a cached copy: few tiles, but a number that its workers can share evenly. If it `fits_l2`, they also avoid
 /// sharing rows of the destination.
-[[nodiscard]] plan::TileGoals fitted_to_workers(const plan::Problem& problem, const plan::TileGoals& usual,
-                                                int threads, bool fits_l2) noexcept;
+[[nodiscard]] plan::TileGoals fitted_to_workers(const plan::Problem& problem, const plan::TileGoals& usual, int threads,
+                                                bool fits_l2) noexcept;
 
 /// Goals that take less scratch memory. Repeated, this leads to tiles of one element.
 [[nodiscard]] plan::TileGoals more_modest(const plan::TileGoals& goals) noexcept;

@@ -107,7 +107,8 @@ bool has_too_many_rows(const Box& box) noexcept {
 bool leaves_lines_unfinished(const Box& box) noexcept {
   const Matrix matrix = matrix_to_zip(box);
   if (matrix.to_rows() <= kCrowdingRows) return false;
-  return matrix.src.bytes < kMaxLanes * kLaneBytes || (matrix.has_rows_of_lanes() && matrix.dst.bytes < plan::kLineBytes);
+  return matrix.src.bytes < kMaxLanes * kLaneBytes ||
+         (matrix.has_rows_of_lanes() && matrix.dst.bytes < plan::kLineBytes);
 }
 
 std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept {

@@ -41,10 +41,10 @@ inline std::int64_t mirror_lead(const FewChannels& program) noexcept {
   return has_next ? rows.from - 3 * (program.cells - 1) * program.width : 0;
 }
 
-/// Does the vector's worth of cells that is `at` bytes along a plane. For a mirror, `pitch` is its lead.
+/// Rearranges the vector's worth of cells that is `at` bytes along a plane. For a mirror, `pitch` is its lead.
 template <class Block, FewChannels::Change kChange, bool kStreams>
-[[gnu::always_inline]] inline void move_few_block(const std::byte* in, std::byte* out, std::int64_t pitch,
-                                                  std::int64_t at) noexcept {
+[[gnu::always_inline]] inline void load_few_block(const std::byte* in, std::int64_t pitch, std::int64_t at,
+                                                  typename Block::Vector (&vectors)[Block::kChannels]) noexcept {
   using enum FewChannels::Change;
   using Vector = typename Block::Vector;
   constexpr int kChannels = Block::kChannels;
@@ -63,7 +63,6 @@ template <class Block, FewChannels::Change kChange, bool kStreams>
       __builtin_prefetch(in + kPace * kCellsAhead + i * (kChange == merge ? pitch : kSize));
   }
 
-  Vector vectors[kChannels];
 #pragma GCC unroll 8
   for (int i = 0; i < kChannels; ++i) {
     if constexpr (kChange == merge) {
@@ -80,11 +79,28 @@ template <class Block, FewChannels::Change kChange, bool kStreams>
   if constexpr (kChange == reverse) Block::reverse(in, vectors);
   if constexpr (kChange == mirror) Block::mirror(in, vectors);
   if constexpr (kClosesUp) Block::template close_up<kChange == close_up_reversed>(in, vectors);
+}
+
+/// Does `kBlocks` of them. Each plane of a split gets its vectors together.
+template <class Block, FewChannels::Change kChange, bool kStreams, int kBlocks = 1>
+[[gnu::always_inline]] inline void move_few_blocks(const std::byte* in, std::byte* out, std::int64_t pitch,
+                                                   std::int64_t at) noexcept {
+  using enum FewChannels::Change;
+  constexpr int kChannels = Block::kChannels;
+  constexpr int kSize = sizeof(typename Block::Vector);
+  constexpr bool kMixesLanes = kChange == merge || kChange == close_up || kChange == close_up_reversed;
+  typename Block::Vector blocks[kBlocks][kChannels];
+#pragma GCC unroll 4
+  for (int b = 0; b < kBlocks; ++b) load_few_block<Block, kChange, kStreams>(in, pitch, at + b * kSize, blocks[b]);
 #pragma GCC unroll 8
   for (int i = 0; i < kChannels; ++i) {
-    std::byte* const to = kChange == split ? out + at + i * pitch : out + kChannels * at + i * kSize;
-    const auto vector = bytes::Bytes<kSize>(kChange == merge || kClosesUp ? in_order(vectors, i) : vectors[i]);
-    kStreams ? bytes::stream(to, vector) : bytes::store(to, vector);
+#pragma GCC unroll 4
+    for (int b = 0; b < kBlocks; ++b) {
+      const std::int64_t along = at + b * kSize;
+      std::byte* const to = kChange == split ? out + along + i * pitch : out + kChannels * along + i * kSize;
+      const auto vector = bytes::Bytes<kSize>(kMixesLanes ? in_order(blocks[b], i) : blocks[b][i]);
+      kStreams ? bytes::stream(to, vector) : bytes::store(to, vector);
+    }
   }
 }
 
@@ -104,6 +120,8 @@ void move_few_rows(const FewChannels& program, const std::byte* from, std::byte*
   constexpr int kChannels = Block::kChannels;
   constexpr int kSize = sizeof(typename Block::Vector);
   constexpr int kPace = kChange == FewChannels::Change::split ? 1 : kChannels;
+  // Planes that are whole pages apart would compete for the buffers that gather the parts of streamed lines.
+  constexpr int kStep = kChange == FewChannels::Change::split ? kLine : kSize;
   const std::int64_t last = program.cells * Block::kWidth - kSize;
   const std::int64_t pitch = kChange == FewChannels::Change::mirror ? mirror_lead(program) : program.plane_pitch;
   const bool streams = program.streams;
@@ -111,14 +129,17 @@ void move_few_rows(const FewChannels& program, const std::byte* from, std::byte*
   const std::int64_t batch = pump != nullptr ? progress.batch(kChannels) : last;
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) __attribute__((always_inline)) {
     const auto move_block = [=](std::int64_t at) __attribute__((always_inline)) {
-      move_few_block<Block, kChange, false>(in, out, pitch, at);
+      move_few_blocks<Block, kChange, false>(in, out, pitch, at);
     };
     // The first and last blocks overlap their neighbours, so that the stores between them are aligned.
     const std::int64_t aligned = last >= kLeastAlignedRow ? first_aligned<kPace, kSize>(out, Block::kWidth) : -1;
     std::int64_t at = aligned > 0 ? aligned : 0;
     if (at != 0) move_block(0);
     if (streams && aligned >= 0) {
-      for (; at <= last; at += kSize) move_few_block<Block, kChange, true>(in, out, pitch, at);
+      for (; reinterpret_cast<std::uintptr_t>(out + kPace * at) % kStep != 0; at += kSize) move_block(at);
+      for (; at + kStep - kSize <= last; at += kStep) {
+        move_few_blocks<Block, kChange, true, kStep / kSize>(in, out, pitch, at);
+      }
       if (at == last + kSize) return;
     }
     while (at < last) {
