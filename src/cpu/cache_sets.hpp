@@ -24,11 +24,12 @@ struct Rivalry {
   std::int64_t reach = plan::kLineBytes;
 
   [[nodiscard]] bool holds_at(std::int64_t distance) const noexcept {
-    const std::int64_t far_side = std::abs(distance) + reach;
-    return way != 0 && far_side >= way && far_side % way <= 2 * reach;
+    if (way == 0) return false;
+    const std::int64_t past_near_side = std::abs(distance) - (way - reach);
+    return past_near_side >= 0 && past_near_side % way <= 2 * reach;
   }
 
-  /// Whether the first of some `rows` has more rivals among the others than a set holds. `down` leads from each to the
+  /// Whether the first of some `rows` has as many rivals among the others as a set holds. `down` leads from each to the
   /// next.
   [[nodiscard]] bool crowds(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows) const noexcept {
     int rivals = 0;

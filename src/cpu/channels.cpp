@@ -78,7 +78,8 @@ std::optional<FewChannels> find_rows_of_three(Box& box, bool may_read_gaps) noex
 /// As many as fit, in a power of two.
 std::int64_t count_cells_in_lane(const Cells& cells, std::int64_t width) noexcept {
   std::int64_t count = kLaneBytes / kLeastThinSide / width;
-  while ((count - 1) * std::abs(cells.pitch()) + cells.channels.count * width > kLaneBytes) count /= 2;
+  const std::int64_t distance = std::min<std::int64_t>(std::abs(cells.pitch()), kLaneBytes);
+  while ((count - 1) * distance + cells.channels.count * width > kLaneBytes) count /= 2;
   return count;
 }
 

@@ -22,7 +22,7 @@ namespace {
 /// A quick test, as small copies ask too.
 bool may_queue(const Axes& box, plan::Operand operand, const Problem& problem, std::int64_t pitch) noexcept {
   const auto reaches_far = [&](const plan::Axis& axis) {
-    return std::abs(axis.stride[operand]) * axis.extent >= pitch;
+    return std::abs(axis.stride[operand]) * (axis.extent - 1) >= pitch / 2;
   };
   return pitch != 0 && std::ranges::any_of(box, reaches_far) && !has_long_rows(problem) && !keeps_axis_order(problem);
 }

@@ -277,8 +277,8 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
       (strips.may_wrap && suits_short_columns(strips, move_kernels(isa))) || takes_whole_columns(strips, goals);
   if (!suits_kernels(strips) || !has_long_runs(strips, goals, may_be_short)) return std::nullopt;
 
-  const std::int64_t between_streams = src_pitch(strips) * ceil_div(strips.height, kPrefetchStreams);
-  strips.interleaves_streams = Rivalry{goals.queueing_pitch / 2}.holds_at(between_streams);
+  const plan::Odometer second_stream(matrices->down, plan::kSrc, ceil_div(strips.height, kPrefetchStreams));
+  strips.interleaves_streams = Rivalry{goals.queueing_pitch / 2}.holds_at(second_stream.offset());
   if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
   strips.count = strips.down * strips.across * count_elements(matrices->batch);
   return strips;

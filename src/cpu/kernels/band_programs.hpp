@@ -68,10 +68,10 @@ struct BandFill {
   /// Whole groups, perhaps none; and at least a block.
   std::int64_t height = 0;
   std::int64_t breadth = 0;
-  /// A row is read in pieces of this many columns: one block, or some whole ones if it is converted.
+  /// A row is read in pieces of this many columns: one block, or some whole ones if there is a `converter`.
   std::int64_t piece = 0;
   std::int64_t pieces = 0;
-  /// The columns of a piece that are converted in one call.
+  /// The columns of a piece that it takes in one call.
   std::int64_t step = 0;
   /// Meanwhile a piece of the row that this table has in its place is prefetched, fewer than `pieces` further along.
   /// After that row's end comes the next group's, so the table has a group more.
@@ -81,6 +81,7 @@ struct BandFill {
   std::byte* bands = nullptr;
   std::int64_t band_pitch = 0;
 
+  /// It may just copy.
   CellConverter converter;
   /// Room for a piece of each row in a group.
   std::byte* converted = nullptr;

@@ -24,7 +24,7 @@ struct StripColumns {
   /// Of each, without any gaps.
   std::int64_t bytes = 0;
   Fit fit = Fit::ragged;
-  /// One for each; or one for all, if each is ragged and starts where the last ended.
+  /// One for each; or one for all, if they are ragged and most start where the last ended.
   CarrySlots slots;
   bool shares_slot = false;
 

@@ -102,7 +102,7 @@ TEST_P(Engine, StreamsFewChannelsFromRegisters) {
     const DType dtype = DType::opaque(dice.pick({1, 2, 4, 8}));
     const std::int64_t channels = dice.pick({2, 3, 3, 4, 8});
     const Shape shape{dice.between(1, 3), dice.between(32, 1500) / dtype.size(), channels};
-    const std::int64_t pitch = plan::round_up(shape[1] + dice.between(0, 1), dice.pick({1, 64, 64}));
+    const std::int64_t pitch = plan::round_up(shape[1] + dice.between(0, 1), dice.pick({1, 64, 4096}));
     const Layout cells = Layout::contiguous({shape[0], pitch, channels}).slice(1, 0, shape[1]);
     const Layout planes = Layout::contiguous({shape[0], channels, pitch}).slice(2, 0, shape[1]).swap_axes(1, 2);
     TensorView src(nullptr, dtype, dice.pick({planes, planes.flip(2), cells.flip(2)}));

@@ -60,6 +60,21 @@ TEST(L2Queues, StagesAResultWhoseLinesWouldBeLeftUnfinished) {
   EXPECT_FALSE(scatters(64, kZen2Pitch));
 }
 
+// No memory has these strides, but `explain` takes them. A sanitiser would report an overflow.
+TEST_P(Engine, PlansForStridesNearTheLimit) {
+  constexpr std::int64_t kOne = 1;
+  const auto is_divided = [](std::int64_t width, const Shape& shape, const Strides& from, const Strides& to) {
+    const auto view = [&](const Strides& strides) {
+      return TensorView::from_byte_strides(nullptr, DType::opaque(width), shape, strides);
+    };
+    return Job(view(from), view(to), {}, cpu::tune(GetParam(), kZen2)).schedule.is_divided();
+  };
+  EXPECT_TRUE(is_divided(3, {2, 2, 1 << 25, 4096}, {3, kOne << 62, kOne << 37, 6}, {3, 6, kOne << 37, -12}));
+  EXPECT_TRUE(is_divided(4, {3, 1 << 30, 100'000}, {kOne << 60, 0, 4}, {4, 12, 12 * (kOne << 30)}));
+  EXPECT_TRUE(is_divided(1, {1 << 30, 3, 40, 2}, {2, -4'611'510'096'566'878'208, kOne << 43, -1},
+                         {5'242'880, 1, 131'072, 65'536}));
+}
+
 // Each column's last partial line is completed by the next column, wherever the result starts.
 TEST_P(Engine, StreamsShortColumnsWholeFromBands) {
   if (GetParam() == cpu::Isa::avx512) GTEST_SKIP() << "rows queue only where there are no line vectors";
