@@ -18,6 +18,15 @@ namespace restride::cpu {
   return period >= kAliasingPitch && count > most * kPageBytes / period;
 }
 
+/// How many of the first `rows` are at an offset that passes `test`. `down` leads from each to the next.
+[[nodiscard]] std::int64_t count_rows_if(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows,
+                                         const auto& test) noexcept {
+  std::int64_t count = 0;
+  plan::Odometer row(down, operand, 0);
+  for (rows = std::min(count_elements(down), rows); rows > 0; --rows, row.next()) count += test(row.offset()) ? 1 : 0;
+  return count;
+}
+
 /// Rows compete if they are within `reach` bytes of a multiple of `way` apart. None do if that is 0.
 struct Rivalry {
   std::int64_t way;
@@ -29,15 +38,10 @@ struct Rivalry {
     return past_near_side >= 0 && past_near_side % way <= 2 * reach;
   }
 
-  /// Whether the first of some `rows` has as many rivals among the others as a set holds. `down` leads from each to the
-  /// next.
+  /// Whether the first of some `rows` has as many rivals among the others as a set holds.
   [[nodiscard]] bool crowds(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows) const noexcept {
-    int rivals = 0;
-    plan::Odometer row(down, operand, 0);
-    for (rows = std::min(count_elements(down), rows); rows > 0 && rivals < kCrowdingRows; --rows, row.next()) {
-      if (holds_at(row.offset())) ++rivals;
-    }
-    return rivals == kCrowdingRows;
+    const auto is_rival = [this](std::int64_t distance) { return holds_at(distance); };
+    return way != 0 && count_rows_if(down, operand, rows, is_rival) >= kCrowdingRows;
   }
 };
 

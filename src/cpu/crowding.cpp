@@ -29,7 +29,7 @@ struct Rows {
   /// Whether more of a square's rows share a set with its first than the set can hold.
   [[nodiscard]] bool crowd(Rivalry rivalry, std::int64_t width) const noexcept {
     // Counting would cost a small copy a tenth of its time.
-    if (table == nullptr && std::abs(pitch) <= kAliasingPitch) return false;
+    if (rivalry.way == 0 || (table == nullptr && std::abs(pitch) <= kAliasingPitch)) return false;
     const std::int64_t side = std::min(std::max<std::int64_t>(cells_per_line(width), 2 * kCrowdingRows), count);
     int rivals = 0;
     for (std::int64_t row = 1; row < side; ++row) {

@@ -41,13 +41,10 @@ bool has_gaps_in_source(const Strips& strips) noexcept { return strips.matrices.
 /// How many of a strip's rows start within `reach` bytes of its first, in a cache that repeats every `way` bytes.
 std::int64_t count_rivals(const Strips& strips, std::int64_t way, std::int64_t reach) noexcept {
   if (src_pitch(strips) == 0) return 0;
-  std::int64_t rivals = 0;
-  plan::Odometer row(strips.matrices.down, plan::kSrc, 0);
-  for (std::int64_t left = std::min(strips.height, strips.matrices.height); left > 0; --left, row.next()) {
-    const std::int64_t place = std::abs(row.offset()) % way;
-    if (std::min(place, way - place) < reach) ++rivals;
-  }
-  return rivals;
+  return count_rows_if(strips.matrices.down, plan::kSrc, strips.height, [=](std::int64_t offset) {
+    const std::int64_t place = std::abs(offset) % way;
+    return std::min(place, way - place) < reach;
+  });
 }
 
 bool has_queueing_rows(const Strips& strips, const StripGoals& goals) noexcept {

@@ -104,7 +104,7 @@ inline constexpr std::int64_t kLongestCachedSide = 128;
 inline constexpr std::int64_t kResidentRowBytes = 1024;
 inline constexpr std::int64_t kLongestResidentRow = 512;
 
-/// Its rows in the source may have this many elements if they are then narrowed before they are rearranged.
+/// A tile for plain stores may read rows of this many elements if it narrows them before it rearranges them.
 inline constexpr std::int64_t kLongNarrowedRow = 256;
 
 /// With this many tiles each, it matters little that some workers have one more.
