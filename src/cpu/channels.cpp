@@ -115,8 +115,7 @@ std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps, const
   if (const auto few = find_rows_of_three(box, may_read_gaps)) return few;
   if (!suits_few_channels(box.width)) return std::nullopt;
   const auto has_kernel = [&](std::int64_t channels) {
-    return channels == 3 || (!kernels.has_line_vectors && channels <= kMostZippedChannels &&
-                             is_power_of_two(channels) && channels * box.width <= kLaneBytes);
+    return channels == 3 || (!kernels.has_line_vectors && channels <= kMostBlockChannels);
   };
   if (std::ranges::none_of(box.axes, has_kernel, &plan::Axis::extent)) return std::nullopt;
   const std::optional<Cells> found = find_cells(box);
@@ -144,7 +143,8 @@ std::optional<FewChannels> find_streamed_few_channels(Box& box, bool may_read_ga
   const bool suits_outlet = few->change == mirror || few->change == close_up || few->change == close_up_reversed;
   if (kernels.has_line_vectors && suits_outlet && !box.axes.empty()) return std::nullopt;
   few->streams = true;
-  return few->change != split || few->plane_pitch % plan::kLineBytes == 0 ? few : std::nullopt;
+  const bool needs_rings = few->change == split && few->plane_pitch % plan::kLineBytes != 0;
+  return needs_rings && kernels.has_line_vectors ? std::nullopt : few;
 }
 
 std::string describe(const FewChannels& few) {

@@ -141,6 +141,11 @@ template <int Lanes, class Address>
   store(to, vector);
 #endif
 }
+#ifdef __AVX2__
+[[gnu::always_inline]] inline void stream(void* to, Bytes<16> lane) noexcept {
+  _mm_stream_si128(static_cast<__m128i*>(to), __m128i(lane));
+}
+#endif
 #ifdef RESTRIDE_HAS_LINE_VECTORS
 [[gnu::always_inline]] inline void stream(void* to, Line vector) noexcept {
   _mm512_stream_si512(static_cast<__m512i*>(to), __m512i(vector));

@@ -4,10 +4,10 @@
 // first lanes of all the vectors come before any second. Where a vector holds a line, it is a single lane.
 #pragma once
 
+#include "cpu/kernels/channel_block.hpp"
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
 #include "cpu/kernels/three_channels.hpp"
-#include "cpu/kernels/zipped_channels.hpp"
 
 #ifdef RESTRIDE_HAS_LOOK_UP
 
@@ -15,19 +15,21 @@ namespace restride::cpu::RESTRIDE_TARGET {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
-/// Vector number `i` of the cells, in the order of memory.
+/// The vector that starts at a lane of the cells, in the order of memory.
 template <int Channels, class Vector>
-[[gnu::always_inline]] inline Vector in_order(const Vector (&vectors)[Channels], int i) noexcept {
+[[gnu::always_inline]] inline Vector lanes_from(const Vector (&vectors)[Channels], int lane) noexcept {
   if constexpr (sizeof(Vector) != 2 * kLaneBytes) {
-    return vectors[i];
+    return vectors[lane];
   } else {
     using Words = typename bytes::VectorOf<std::uint64_t, sizeof(Vector)>::type;
-    const auto low = Words(vectors[2 * i % Channels]), high = Words(vectors[(2 * i + 1) % Channels]);
-    if (2 * i + 1 < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 4, 5));
-    if (2 * i < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 6, 7));
+    const auto low = Words(vectors[lane % Channels]), high = Words(vectors[(lane + 1) % Channels]);
+    if (lane + 1 < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 4, 5));
+    if (lane < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 6, 7));
     return Vector(__builtin_shufflevector(low, high, 2, 3, 6, 7));
   }
 }
+
+void move_channel_rows(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept;
 
 /// In bytes along a plane.
 inline constexpr std::int64_t kCellsAhead = 12 * kLine;
@@ -98,7 +100,7 @@ template <class Block, FewChannels::Change kChange, bool kStreams, int kBlocks =
     for (int b = 0; b < kBlocks; ++b) {
       const std::int64_t along = at + b * kSize;
       std::byte* const to = kChange == split ? out + along + i * pitch : out + kChannels * along + i * kSize;
-      const auto vector = bytes::Bytes<kSize>(kMixesLanes ? in_order(blocks[b], i) : blocks[b][i]);
+      const auto vector = bytes::Bytes<kSize>(kMixesLanes ? lanes_from(blocks[b], kSize == 2 * kLaneBytes ? 2 * i : i) : blocks[b][i]);
       kStreams ? bytes::stream(to, vector) : bytes::store(to, vector);
     }
   }
@@ -166,19 +168,27 @@ MoveKernel<FewChannels> kernel_for_change(FewChannels::Change change) noexcept {
   return change == split ? move_few_rows<Block, split> : move_few_rows<Block, merge>;
 }
 
+/// Cells of up to a lane take so few instructions that they gain by loops of their own.
 template <int Width, int Channels = 2>
 MoveKernel<FewChannels> kernel_for_width(const FewChannels& program) noexcept {
-  if constexpr (kWidestBytes != kLine && Channels <= kMostZippedChannels && Channels * Width <= kLaneBytes) {
+  if constexpr (kWidestBytes != kLine && Channels <= 8 && Channels * Width <= kLaneBytes) {
     if (program.channels != Channels) return kernel_for_width<Width, 2 * Channels>(program);
-    return kernel_for_change<ZippedChannelBlock<Channels, Width>>(program.change);
+    return kernel_for_change<ChannelBlock<Channels, Width>>(program.change);
   } else {
-    if (program.cells * Width < kWidestBytes)
-      return kernel_for_change<ThreeChannelBlock<Width, kVectorBytes>>(program.change);
+#ifndef RESTRIDE_HAS_LINE_VECTORS
+    if (program.channels != 3) return move_channel_rows;
+#endif
+    if (program.cells * Width < kWidestBytes) return kernel_for_change<ThreeChannelBlock<Width, kVectorBytes>>(program.change);
     return kernel_for_change<ThreeChannelBlock<Width, kWidestBytes>>(program.change);
   }
 }
 
 inline void move_few(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+#ifndef RESTRIDE_HAS_LINE_VECTORS
+  if (program.streams && program.change == FewChannels::Change::split && program.plane_pitch % kLine != 0) {
+    return move_channel_rows(program, from, to, pump);
+  }
+#endif
   if (program.width == 1) return kernel_for_width<1>(program)(program, from, to, pump);
   if (program.width == 2) return kernel_for_width<2>(program)(program, from, to, pump);
   (program.width == 4 ? kernel_for_width<4> : kernel_for_width<8>)(program)(program, from, to, pump);

@@ -90,8 +90,8 @@ struct Transposition {
   bool is_uncrowded = false;
 };
 
-/// More planes would evict each other from L1.
-inline constexpr int kMostZippedChannels = 8;
+/// A vector of each stays in registers.
+inline constexpr int kMostBlockChannels = 16;
 
 /// At each position, rearranges a row of cells of a few channels. It starts from the first cell's lowest byte.
 struct FewChannels {
