@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "cpu/cache_sets.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/run.hpp"
@@ -75,6 +76,13 @@ std::optional<FewChannels> find_rows_of_three(Box& box, bool may_read_gaps) noex
   return few;
 }
 
+bool crowd_l1(std::int64_t planes, std::int64_t pitch) noexcept {
+  if (planes <= kCrowdingRows) return false;
+  const std::array down{plan::Axis{planes, {pitch}}};
+  const auto is_rival = [](std::int64_t distance) { return Rivalry{kPageBytes, plan::kLineBytes / 2}.holds_at(distance); };
+  return count_rows_if(down, kSrc, planes, is_rival) > kCrowdingRows;
+}
+
 /// As many as fit, in a power of two.
 std::int64_t count_cells_in_lane(const Cells& cells, std::int64_t width) noexcept {
   std::int64_t count = kLaneBytes / kLeastThinSide / width;
@@ -107,9 +115,7 @@ const std::uint8_t* list_picks(const Cells& cells, const ThinTransposition& thin
   return picks;
 }
 
-}  // namespace
-
-std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps, const MoveKernels& kernels) noexcept {
+std::optional<FewChannels> find_few(Box& box, bool may_read_gaps, bool streams, const MoveKernels& kernels) noexcept {
   using enum FewChannels::Change;
   if (kernels.move_few == nullptr) return std::nullopt;
   if (const auto few = find_rows_of_three(box, may_read_gaps)) return few;
@@ -124,6 +130,10 @@ std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps, const
   if (!has_kernel(channels) || found->pitch() != channels * box.width) return std::nullopt;
   // A lone vector of each of two planes is quicker to shuffle.
   if (!fills_vector((found->cells.count - (channels == 2 ? 1 : 0)) * box.width)) return std::nullopt;
+  const std::int64_t plane_pitch = found->splits ? found->channels.to : found->channels.from;
+  const bool is_crowded = crowd_l1(channels, plane_pitch);
+  // A transposition takes a few planes at a time, with no buffer.
+  if (is_crowded && !streams && fills_vector(channels * box.width)) return std::nullopt;
   box.origin = found->origin;
   box.axes = found->rest;
   return FewChannels{.nest = {},
@@ -131,13 +141,20 @@ std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps, const
                      .channels = static_cast<int>(channels),
                      .width = box.width,
                      .cells = found->cells.count,
-                     .plane_pitch = found->splits ? found->channels.to : found->channels.from};
+                     .plane_pitch = plane_pitch,
+                     .is_crowded = is_crowded};
+}
+
+}  // namespace
+
+std::optional<FewChannels> find_few_channels(Box& box, bool may_read_gaps, const MoveKernels& kernels) noexcept {
+  return find_few(box, may_read_gaps, false, kernels);
 }
 
 std::optional<FewChannels> find_streamed_few_channels(Box& box, bool may_read_gaps,
                                                       const MoveKernels& kernels) noexcept {
   using enum FewChannels::Change;
-  std::optional<FewChannels> few = find_few_channels(box, may_read_gaps, kernels);
+  std::optional<FewChannels> few = find_few(box, may_read_gaps, true, kernels);
   if (!few) return std::nullopt;
   // An outlet streams the ends of rows too, which can halve the time.
   const bool suits_outlet = few->change == mirror || few->change == close_up || few->change == close_up_reversed;

@@ -88,6 +88,8 @@ void stream_cells_of_planes(const std::byte* from, std::byte* to, std::int64_t p
   }
 }
 
+inline constexpr Loop kOneRow{1, 0, 0};
+
 /// Each does `length` bytes of planes that are `pitch` apart.
 struct ChannelLoops {
   /// In each of the rows. The length is a vector or more.

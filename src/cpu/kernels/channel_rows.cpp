@@ -25,38 +25,81 @@ std::int64_t find_aligned(const std::byte* out, std::int64_t pace, std::int64_t 
   return -1;
 }
 
-/// The first and last blocks of each row overlap their neighbours, so that the stores between them are aligned.
-void move_long_rows(const FewChannels& program, const ChannelLoops& loops, const std::byte* from, std::byte* to,
-                    Progress& progress) noexcept {
-  const bool splits = program.change == FewChannels::Change::split;
-  const int channels = program.channels;
-  const std::int64_t pitch = program.plane_pitch;
-  const std::int64_t length = program.cells * program.width;
-  const std::int64_t in_pace = splits ? channels : 1;
-  const std::int64_t out_pace = splits ? 1 : channels;
-  const std::int64_t batch = bytes::lesser(progress.batch(channels * kVectorBytes), length) * kVectorBytes;
-  const ChannelLoops::Store store_rows = splits ? loops.split : loops.merge;
+/// Stretches of a long row, counted in bytes along a plane.
+class LongRow {
+ public:
+  LongRow(const FewChannels& program, const ChannelLoops& loops, Progress& progress) noexcept
+      : program_(program), loops_(loops), progress_(progress), splits_(program.change == FewChannels::Change::split),
+        length_(program.cells * program.width),
+        batch_(program.is_crowded ? kStagedRun : bytes::lesser(progress.batch(program.channels * kVectorBytes), length_) * kVectorBytes) {}
 
-  for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
-    const auto store = [&](std::int64_t begin, std::int64_t end) {
-      begin = bytes::lesser(begin, end - kVectorBytes);
-      store_rows(in + in_pace * begin, out + out_pace * begin, pitch, end - begin, {1, 0, 0});
-      progress.add(channels * (end - begin));
-    };
+  /// The first and last blocks overlap their neighbours, so that the stores between them are aligned.
+  void operator()(const std::byte* in, std::byte* out) noexcept {
+    const int channels = program_.channels;
     std::int64_t at = 0;
-    if (program.streams && splits) {
-      store(0, kLine);
+    if (program_.streams && splits_) {
+      move(in, out, 0, kLine);
       const auto stream = channels <= 3 ? stream_planes<4 * kLine, 3> : stream_planes<2 * kLine, kMostBlockChannels>;
-      at = stream(loops.split, channels, in, out, pitch, length);
-    } else if (const std::int64_t aligned = find_aligned(out, out_pace, program.width); aligned >= 0) {
-      if (aligned != 0) store(0, kVectorBytes);
-      const std::int64_t streamed = program.streams ? (length - aligned) / kVectorBytes * kVectorBytes : 0;
-      if (streamed != 0) loops.stream(in + aligned, out + channels * aligned, pitch, streamed);
-      at = aligned + streamed;
+      at = stream(loops_.split, channels, in, out, program_.plane_pitch, length_);
+    } else if (const std::int64_t aligned = find_aligned(out, splits_ ? 1 : channels, program_.width); aligned >= 0) {
+      if (aligned != 0) move(in, out, 0, kVectorBytes);
+      at = aligned;
+      const std::int64_t end = program_.streams ? length_ - (length_ - at) % kVectorBytes : at;
+      for (; at < end; at = bytes::lesser(at + batch_, end)) move(in, out, at, bytes::lesser(at + batch_, end), true);
     }
-    for (; at < length; at += batch) store(at, bytes::lesser(at + batch, length));
-  });
-}
+    for (; at < length_; at += batch_) move(in, out, at, bytes::lesser(at + batch_, length_));
+  }
+
+ private:
+  /// Of each crowded plane. Much less would be slow where they queue in L2 too.
+  static constexpr std::int64_t kStagedRun = 8 * kLine;
+  static constexpr std::int64_t kStagedPitch = kStagedRun + kLine;
+
+  void move(const std::byte* in, std::byte* out, std::int64_t begin, std::int64_t end, bool streams = false) noexcept {
+    begin = bytes::lesser(begin, end - kVectorBytes);
+    const std::int64_t length = end - begin;
+    const int channels = program_.channels;
+    std::int64_t pitch = program_.plane_pitch;
+    if (!splits_) {
+      in += begin;
+      if (program_.is_crowded) {
+        copy_planes({in, pitch}, {staged_, kStagedPitch}, length, streams);
+        in = staged_;
+        pitch = kStagedPitch;
+      }
+      out += channels * begin;
+      streams ? loops_.stream(in, out, pitch, length) : loops_.merge(in, out, pitch, length, kOneRow);
+    } else if (program_.is_crowded) {
+      loops_.split(in + channels * begin, staged_, kStagedPitch, length, kOneRow);
+      copy_planes({staged_, kStagedPitch}, {out + begin, pitch}, length, false);
+    } else {
+      loops_.split(in + channels * begin, out + begin, pitch, length, kOneRow);
+    }
+    progress_.add(channels * length);
+  }
+
+  void copy_planes(SpacedRows<const std::byte> from, SpacedRows<std::byte> to, std::int64_t length, bool prefetches) const noexcept {
+    const std::int64_t last = length - kVectorBytes;
+    for (int i = 0; i < program_.channels; ++i) {
+      const std::byte* const in = from.take();
+      std::byte* const out = to.take();
+#pragma GCC unroll 1
+      for (std::int64_t at = 0; at < last; at += kVectorBytes) {
+        if (prefetches) __builtin_prefetch(in + at + kStagedRun);
+        bytes::store(out + at, bytes::load<kVectorBytes>(in + at));
+      }
+      bytes::store(out + last, bytes::load<kVectorBytes>(in + last));
+    }
+  }
+
+  const FewChannels& program_;
+  const ChannelLoops& loops_;
+  Progress& progress_;
+  bool splits_;
+  std::int64_t length_;
+  std::int64_t batch_;
+  alignas(kLine) std::byte staged_[kMostBlockChannels * kStagedPitch];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+};
 
 }  // namespace
 
@@ -64,7 +107,10 @@ void move_channel_rows(const FewChannels& program, const std::byte* from, std::b
   const ChannelLoops loops = find_loops(program);
   const std::int64_t length = program.cells * program.width;
   Progress progress(pump);
-  if (length >= kLeastAlignedRow) return move_long_rows(program, loops, from, to, progress);
+  if (length >= (program.is_crowded ? 2 * kLine : kLeastAlignedRow)) {
+    LongRow row(program, loops, progress);
+    return for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) { row(in, out); });
+  }
 
   const ChannelLoops::Store store_rows = program.change == FewChannels::Change::split ? loops.split : loops.merge;
   const Loop rows = program.nest.loops[0];

@@ -109,15 +109,17 @@ struct FewChannels {
 
   Loops nest;
   Change change = Change::split;
-  /// Three. Without line vectors, a split or merge may also have a power of two that makes cells of up to a lane.
+  /// Three. Without line vectors, a split or merge may have from two to `kMostBlockChannels`.
   int channels = 0;
   /// 1, 2, 4 or 8; but not 8 to close up.
   std::int64_t width = 0;
   /// At least a vector's worth of elements.
   std::int64_t cells = 0;
   std::int64_t plane_pitch = 0;
-  /// Whether long rows are written with streaming stores, which the caller must order. The planes of a split must then
-  /// be whole lines apart.
+  /// Whether the planes would evict each other from L1, and so pass through a buffer.
+  bool is_crowded = false;
+  /// Whether long rows are written with streaming stores, which the caller must order. With line vectors, the planes of
+  /// a split must then be whole lines apart.
   bool streams = false;
 };
 

@@ -20,7 +20,7 @@ template <std::int64_t kTurn, int kMostChannels>
 
   const std::int64_t end = length / kTurn * kTurn;
   for (std::int64_t at = 0; at <= end; at += kTurn) {
-    if (at != end) split(cells + channels * at, rings + (at & (kRing - 1)), kPitch, kTurn, {1, 0, 0});
+    if (at != end) split(cells + channels * at, rings + (at & (kRing - 1)), kPitch, kTurn, kOneRow);
     const std::int64_t ready = at - 2 * kTurn;
     if (ready < 0) continue;
     const bool wraps = ((ready + kTurn) & (kRing - 1)) == 0;
