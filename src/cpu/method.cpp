@@ -34,7 +34,9 @@ bool converts_without_tiles(const Problem& problem, const Tuning& tuning) noexce
   if (has_coefficient_arrays(problem) && wider_bytes(problem) > tuning.cached.tile) return false;
   const std::int64_t row = std::min(row_length(problem.axes, kSrc, problem.src_width()),
                                     row_length(problem.axes, kDst, problem.dst_width()));
-  return row >= kShortConversion || problem.elements <= row * tuning.most_short_conversions;
+  if (row < kShortConversion) return problem.elements <= row * tuning.most_short_conversions;
+  // Longer rows gain less by being joined.
+  return problem.elements <= 3 * row * tuning.most_short_conversions || !has_rows_to_join(problem.axes, problem, tuning.isa);
 }
 
 bool queues_in_l2(const Problem& problem, const Tuning& tuning) noexcept {

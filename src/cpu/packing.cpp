@@ -5,6 +5,7 @@
 #include <span>
 
 #include "cpu/cache_sets.hpp"
+#include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/staging.hpp"
@@ -101,6 +102,19 @@ bool is_worth_packing(const Axes& tile, std::int64_t width, const MoveKernels& k
   if (tile.empty()) return false;
   if (has_costly_gaps(tile, width, kernels.has_line_vectors)) return true;
   return !kernels.has_line_vectors && (has_costly_cells(tile, width) || rereads_evicted_lines(tile, width, kernels));
+}
+
+bool has_rows_to_join(const Axes& tile, const plan::Problem& problem, Isa isa) noexcept {
+  const std::int64_t row = row_length(tile, kSrc, problem.src_width());
+  return !move_kernels(isa).has_line_vectors && row * problem.src_width() < kLongRow &&
+         row_length(tile, plan::kDst, problem.dst_width()) >= 2 * row;
+}
+
+bool is_worth_narrowing_first(const Axes& tile, const plan::Problem& problem, const Tuning& tuning) noexcept {
+  const std::int64_t width = problem.src_width();
+  if (problem.dst_width() >= width) return false;
+  return (row_length(tile, kSrc, width) < kShortConversion || has_rows_to_join(tile, problem, tuning.isa)) &&
+         row_length(in_source_order(tile), kSrc, width) >= tuning.least_narrowed_row;
 }
 
 Axes replace_with_packed(Axes tile, plan::Operand operand, std::int64_t width,

@@ -21,14 +21,11 @@ namespace restride::cpu {
   return ordered;
 }
 
+/// Whether the source's rows take less time to join into the destination's than to convert with a call each.
+[[nodiscard]] bool has_rows_to_join(const plan::Axes& tile, const plan::Problem& problem, Isa isa) noexcept;
+
 /// Whether a tile that must be rearranged is better converted first, into the buffer, as that leaves fewer bytes.
-/// See `Tuning::least_narrowed_row`.
-[[nodiscard]] inline bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem,
-                                                   std::int64_t least_row) noexcept {
-  const std::int64_t width = problem.src_width();
-  return problem.dst_width() < width && row_length(tile, plan::kSrc, width) < kShortConversion &&
-         row_length(in_source_order(tile), plan::kSrc, width) >= least_row;
-}
+[[nodiscard]] bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem, const Tuning& tuning) noexcept;
 
 /// Returns the tile's axes, with a buffer in place of one operand. Its axes are in the source's order until they
 /// have made a run, and then in the destination's, so that they merge. Any `pivot` is its fastest axis.

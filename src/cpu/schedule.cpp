@@ -308,7 +308,7 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     tiling = {problem, goals};
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
-    narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem, tuning.least_narrowed_row);
+    narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem, tuning);
     const bool may_pack = !streams_from_registers && !narrows_first;
     packs = may_pack &&
             (is_worth_packing(tile, problem.src_width(), move_kernels(isa)) || reads_queue(tile, problem, tuning));

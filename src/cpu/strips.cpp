@@ -47,6 +47,10 @@ std::int64_t count_rivals(const Strips& strips, std::int64_t way, std::int64_t r
   });
 }
 
+bool has_crowded_rows(const Strips& strips) noexcept {
+  return count_rivals(strips, kPageBytes, kLineBytes / 2) >= kCrowdingRows;
+}
+
 bool has_queueing_rows(const Strips& strips, const StripGoals& goals) noexcept {
   return rows_queue(strips.matrices.down, plan::kSrc, strips.height, goals.queueing_pitch);
 }
@@ -60,10 +64,11 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   if (count_rivals(strips, goals.l2_way_bytes, row_bytes / 2) >= goals.l2_crowding_rows) return true;
   if (has_queueing_rows(strips, goals)) return true;
   if (strips.relay != nullptr) return false;
-  if (width < strips.src_width && width <= goals.widest_banded.narrowed && !strips.skips_staging()) return true;
+  const WidestBanded& widest = has_crowded_rows(strips) ? goals.widest_crowded : goals.widest_banded;
+  if (width < strips.src_width && width <= widest.narrowed && !strips.skips_staging()) return true;
   // A prefetched strip that widens or scatters spends its time on writing. Lanes do not take triples.
   return src_pitch(strips) >= goals.least_banded_pitch && width <= strips.src_width && !strips.is_stepped() &&
-         (width <= goals.widest_banded.far_apart || (width == 3 && !strips.by_squares));
+         (width <= widest.far_apart || (width == 3 && !strips.by_squares));
 }
 
 void choose_bands(Strips& strips) noexcept {
@@ -135,8 +140,9 @@ bool have_adjoining_columns(const Strips& strips) noexcept {
   return strips.matrices.across[0].stride[plan::kDst] == strips.matrices.height * strips.dst_width;
 }
 
-/// Whether a tile would take whole rows, or whole columns, and so be a single run on that side.
+/// Mostly because a tile would take whole rows, or whole columns, and so be a single run on that side.
 bool is_better_tiled(const Strips& strips, const StripGoals& goals) noexcept {
+  if (strips.dst_width > std::max(strips.src_width, goals.widest_widened)) return true;
   const Matrices& matrices = strips.matrices;
   const std::int64_t row = matrices.breadth * matrices.src_step;
   const bool rows_adjoin = src_pitch(strips) == row && matrices.down[0].extent * row >= kPageBytes;
@@ -195,8 +201,7 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t sliver = strips.height / kSliversPerStrip;
   strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
   strips.most_height = strips.padded(strips.height + sliver + whole_lines);
-  strips.crowds_l1 = !strips.by_squares && strips.relay == nullptr &&
-                     count_rivals(strips, kPageBytes, kLineBytes / 2) >= kCrowdingRows;
+  strips.crowds_l1 = !strips.by_squares && strips.relay == nullptr && has_crowded_rows(strips);
 }
 
 std::int64_t wanted_panel_cells(const Strips& strips, const StripGoals& goals) noexcept {

@@ -88,7 +88,7 @@ TileGoals goals_for_plain_stores(const Problem& problem, const Tuning& tuning) n
   if (problem.dst_width() >= problem.src_width() || tuning.least_narrowed_row > kLongNarrowedRow) return goals;
   TileGoals longer = goals;
   longer.src_run = kLongNarrowedRow * problem.src_width();
-  return is_worth_narrowing_first(tile_of(problem, longer), problem, tuning.least_narrowed_row) ? longer : goals;
+  return is_worth_narrowing_first(tile_of(problem, longer), problem, tuning) ? longer : goals;
 }
 
 TileGoals with_fewer_reads(const Problem& problem, const TileGoals& usual) noexcept {

@@ -23,15 +23,13 @@ bool has_rows_to_convert(const Axes& tile, plan::Operand operand, std::int64_t w
 StagedRows list_rows(const Axes& tile, const Staging& staging, Arena& arena) noexcept {
   auto* const offsets = arena.take<std::int64_t>(staging.rows);
   list_offsets(std::span(tile).subspan(staging.row_rank), kDst, offsets);
-  int piece_bits = 0;
-  while (staging.row_bytes >> piece_bits > kLongestDrainPiece) ++piece_bits;
+  const std::int64_t pieces = staging.row_bytes > kLongestWholeRow ? staging.row_bytes / kDrainPiece : 1;
   const auto on_line = [](std::int64_t offset) { return offset % plan::kLineBytes == 0; };
   return {{offsets, offsets + staging.rows},
           staging.row_bytes,
           staging.pitch,
-          piece_bits,
-          plan::round_up(plan::ceil_div(staging.row_bytes, std::int64_t{1} << piece_bits), plan::kLineBytes),
-          piece_bits == 0 && staging.pitch == staging.row_bytes && on_line(staging.row_bytes) &&
+          pieces,
+          pieces == 1 && staging.pitch == staging.row_bytes && on_line(staging.row_bytes) &&
               std::all_of(offsets, offsets + staging.rows, on_line)};
 }
 
@@ -79,7 +77,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     }
     if (!streamed_) rearrange_.emplace(rest, moved_width, gaps, schedule.isa, arena, uses, schedule.moves);
   } else {
-    if (!has_rows_to_convert(rest, kSrc, src_width)) {
+    if (!has_rows_to_convert(rest, kSrc, src_width) || has_rows_to_join(rest, problem, schedule.isa)) {
       const Staging unconverted(tile, row_rank, src_width);
       rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, uses, schedule.moves);
       rest = unconverted.replace(rest, kSrc);

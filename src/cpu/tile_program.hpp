@@ -39,8 +39,7 @@ struct StagedRows {
   std::int64_t bytes = 0;
   std::int64_t pitch = 0;
   /// As in `Drain`.
-  int piece_bits = 0;
-  std::int64_t piece_bytes = 0;
+  std::int64_t pieces = 1;
   /// As in `Drain`, provided that the first starts on a line.
   bool is_whole_lines = false;
 };

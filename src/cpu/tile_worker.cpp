@@ -124,9 +124,8 @@ void TileWorker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept 
                  .is_whole_lines = rows.is_whole_lines && reinterpret_cast<std::uintptr_t>(dst) % kLineBytes == 0,
                  .slots = slots_,
                  .first_slot = tile.track * schedule_.scratch.slots_per_track,
-                 .piece_bits = rows.piece_bits,
-                 .piece_bytes = rows.piece_bytes,
-                 .count = std::ssize(rows.offsets) << rows.piece_bits};
+                 .pieces = rows.pieces,
+                 .count = std::ssize(rows.offsets) * rows.pieces};
 }
 
 }  // namespace restride::cpu

@@ -39,7 +39,7 @@ void adapt_to_near_l3(Tuning& tuning, const Processor& processor) noexcept {
   tuning.unstaged.sequential_traffic = processor.near_l3 * 3 / 4;
   tuning.unstaged.widening_traffic = processor.near_l3 / 2;
   tuning.strips.stepped.bytes = 2 * panel;
-  tuning.strips.widest_banded.narrowed = 2;
+  tuning.strips.widest_banded.narrowed = tuning.strips.widest_crowded.narrowed = 2;
   // Rows evict each other to L3, which is worse than bands only once all those of a tall strip do.
   tuning.strips.l2_way_bytes = processor.l2 / 2;
   tuning.strips.l2_crowding_rows = 64;
@@ -60,7 +60,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
   const std::int64_t panel = near_panel_bytes(processor);
   strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
   strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = 4 * panel};
-  strips.widest_banded.far_apart = 4;
+  strips.widest_banded.far_apart = strips.widest_crowded.far_apart = 4;
   tuning.queueing_pitch = tuning.moves.queueing_pitch = strips.queueing_pitch = processor.l2 / processor.l2_ways;
   strips.most_rows_abreast = 8;
   strips.relayed_bytes = 3 * panel / 2;
@@ -73,12 +73,15 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
 /// Zen 2 spends longer on each strip and each seam, and no longer on a store that straddles pages.
 void adapt_to_zen2(Tuning& tuning) noexcept {
   tuning.largest_moved_tile = INT64_MAX;
+  tuning.streamed.tile = tuning.l1_bytes;
   // A second thread is often in another cluster.
   tuning.untiled_row_traffic = 384 * kKiB;
   StripGoals& strips = tuning.strips;
   strips.least_adjoining_cells = 64;
   strips.least_ragged_column = 640;
+  strips.widest_widened = 64;
   strips.short_src_run = 256;
+  strips.widest_banded = {.narrowed = 1, .far_apart = 0};
   strips.banded.ragged_dst_run = strips.banded.rows = 512;
 }
 
@@ -202,6 +205,7 @@ Tuning tune(Isa isa, const Processor& processor) noexcept {
                  .least_row = 512,
                  .least_column = 384,
                  .widest_banded = {.narrowed = 1, .far_apart = 0},
+                 .widest_crowded = {.narrowed = 1, .far_apart = 0},
                  .least_banded_pitch = kPageBytes,
                  .l2_way_bytes = processor.l2 / processor.l2_ways,
                  .l2_crowding_rows = processor.l2_ways / 2,

@@ -74,8 +74,8 @@ inline constexpr std::int64_t kFewPlanes = 4;
 /// The bytes of each of those planes that are converted in turn.
 inline constexpr std::int64_t kSideBySideStep = 1024;
 
-/// Longer rows are streamed in pieces. Shorter pieces overlap better with the kernels; longer ones cost less to start.
-inline constexpr std::int64_t kLongestDrainPiece = 512;
+/// Longer staged rows are streamed in pieces, which overlap better with the kernels.
+inline constexpr std::int64_t kLongestWholeRow = 512;
 
 /// Runs of this many bytes are long: the hardware prefetcher has time to get ahead along them.
 inline constexpr std::int64_t kLongRun = 1024;
@@ -246,6 +246,8 @@ struct StripGoals {
   /// adjoin, are shorter than this and are not in phase, unless their cells narrow.
   std::int64_t least_adjoining_cells = 0;
   std::int64_t least_ragged_column = 0;
+  /// So are those whose cells widen to more than this.
+  std::int64_t widest_widened = INT64_MAX;
   /// The columns of strips that wrap have no seams, and may be as short as this. Those that follow each other must span
   /// this much of a row.
   std::int64_t least_wrapped_column = INT64_MAX;
@@ -256,7 +258,9 @@ struct StripGoals {
   /// The most in a panel of a strip that is relayed; or 0 if none is.
   std::int64_t relayed_bytes = 0;
 
+  /// The second is for rows that crowd L1.
   WidestBanded widest_banded;
+  WidestBanded widest_crowded;
   /// Nearer rows share pages, where the hardware prefetcher cannot follow them side by side.
   std::int64_t least_banded_pitch = 0;
   /// Addresses this far apart compete for a set of L2. With this many rows in one, a prefetched strip and the next

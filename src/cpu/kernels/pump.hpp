@@ -51,6 +51,20 @@ struct CarrySlots {
   std::int64_t to_next_row = 1;
 };
 
+/// In bytes. A long row is streamed in such pieces, which overlap with the kernels' work.
+inline constexpr std::int64_t kDrainPiece = 256;
+
+/// The long row that a drain has got to.
+struct OpenRow {
+  const std::byte* from = nullptr;
+  std::byte* to = nullptr;
+  /// The byte from which it goes on.
+  std::int64_t at = 0;
+  /// The drain's pieces up to its end, and its rows.
+  std::int64_t end = 0;
+  std::int64_t next = 0;
+};
+
 /// Staged rows to stream to the destination. A line on either side of the staged ones must be readable.
 struct Drain {
   const std::byte* staged = nullptr;
@@ -65,9 +79,9 @@ struct Drain {
   CarrySlots slots;
   std::int64_t first_slot = 0;
 
-  /// A row goes out in 2^`piece_bits` pieces of `piece_bytes`, a multiple of a line; the last ones may be short.
-  int piece_bits = 0;
-  std::int64_t piece_bytes = 0;
+  /// In each row. All but the last are a `kDrainPiece`.
+  std::int64_t pieces = 1;
+  OpenRow row{};
   /// In pieces.
   std::int64_t count = 0;
   std::int64_t done = 0;

@@ -187,6 +187,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .avoids_staging = dice.one_in(2),
                    .relayed_bytes = dice.pick<std::int64_t>({0, dice.between(1, 200'000)}),
                    .widest_banded = {dice.pick({1, 2}), dice.pick({0, 4, 16})},
+                   .widest_crowded = {dice.pick({1, 2}), dice.pick({0, 4, 16})},
                    .least_banded_pitch = dice.pick({0, 99'999}),
                    .l2_way_bytes = dice.pick({1, 65'536}),
                    .l2_crowding_rows = dice.pick({2, 2, 9999}),

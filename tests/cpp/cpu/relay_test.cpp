@@ -145,7 +145,7 @@ TEST_P(Engine, RelaysEveryTieAndItsNeighboursToBFloat16) {
   const FencedMemory dst_memory(span_bytes(dst_layout), dice);
   const TensorView dst = dst_memory.place(dst_layout, dice);
   cpu::Tuning tuning = tuning_for_relays(dice);
-  tuning.strips.widest_banded = {};
+  tuning.strips.widest_banded = tuning.strips.widest_crowded = {};
   const Job job(src, dst, {}, tuning);
   ASSERT_TRUE(job.schedule.strips && job.schedule.strips->relay != nullptr);
   EXPECT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src));

@@ -196,7 +196,7 @@ TEST(Schedule, TakesBandsWhereRowsCrowdASetOfL2) {
   tuning.most_threads_storing_plainly = 0;
   tuning.strips.prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 32, .bytes = 1 << 18};
   tuning.strips.relayed_bytes = 0;
-  tuning.strips.widest_banded = {};
+  tuning.strips.widest_banded = tuning.strips.widest_crowded = {};
   tuning.strips.src_run = 4096;
   tuning.strips.l2_way_bytes = 1 << 17;
   tuning.strips.l2_crowding_rows = 8;
@@ -216,7 +216,7 @@ TEST(Schedule, TakesBandsWhereRowsCrowdASetOfL2) {
 TEST(Schedule, TakesStripsWithShortColumnsOnlyIfTheyAreLargeAndCanWrap) {
   cpu::Tuning tuning = tuning_for_far_l3();
   tuning.strips.least_row = tuning.strips.least_wrapped_column = tuning.strips.least_wrapped_row = 128;
-  tuning.strips.widest_banded = {};
+  tuning.strips.widest_banded = tuning.strips.widest_crowded = {};
   tuning.strips.relayed_bytes = 192 << 10;
   const auto takes_strips = [&](std::int64_t rows, std::int64_t columns) {
     const Layout src = Layout::contiguous({(1 << 24) / rows / columns, rows, columns}).swap_axes(1, 2);

@@ -115,7 +115,7 @@ TEST_P(Engine, WrapsStripsOntoLines) {
     const std::int64_t lead = dice.between(1, per_line - 1);
     const auto dst = TensorView::from_byte_strides(dst_memory.begin() + lead * width, src.dtype(), shape, dst_strides);
     cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
-    tuning.strips.widest_banded = {};
+    tuning.strips.widest_banded = tuning.strips.widest_crowded = {};
     tuning.strips.l2_crowding_rows = INT64_MAX;
     tuning.strips.least_column = 0;
     tuning.strips.src_run = dice.between(100, 3000);
@@ -189,7 +189,7 @@ TEST(Strips, NeedNoMoreScratchThanTheManualPromises) {
   tuning.strips.banded = {.dst_run = 256, .ragged_dst_run = 256, .rows = 256, .bytes = INT32_MAX};
   tuning.strips.stepped.bytes = INT32_MAX;
   tuning.strips.l2_way_bytes = 4096;
-  tuning.strips.widest_banded = {.narrowed = 2, .far_apart = 4};
+  tuning.strips.widest_banded = tuning.strips.widest_crowded = {.narrowed = 2, .far_apart = 4};
   int by_strips = 0;
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     Dice dice(seed);

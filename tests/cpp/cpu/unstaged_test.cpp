@@ -27,7 +27,7 @@ cpu::Tuning tuning_for_unstaged_strips(Dice& dice, cpu::Isa isa, bool is_cached)
   tuning.unstaged = {};
   tuning.strips.avoids_staging = true;
   tuning.strips.least_column = 0;
-  tuning.strips.widest_banded = {};
+  tuning.strips.widest_banded = tuning.strips.widest_crowded = {};
   tuning.strips.l2_crowding_rows = INT64_MAX;
   if (is_cached) {
     tuning.near_l3_bytes = tuning.stream_bytes = 1 << 30;
