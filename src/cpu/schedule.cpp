@@ -153,7 +153,7 @@ bool streams_raggedly(const Problem& problem, const Tuning& tuning) noexcept {
   return (kLaneBytes % width == 0 || width >= 2 * kLaneBytes) && !strips_in_phase(problem, tuning);
 }
 
-std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning, std::int64_t traffic) noexcept {
+std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning, std::int64_t traffic, int workers) noexcept {
   // Cutting strips in vain would cost the smallest of these copies several percent.
   if (traffic <= tuning.cached_strip_bytes) return std::nullopt;
   const bool is_slow = is_slow_by_tiles(problem);
@@ -161,14 +161,15 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
   const bool may_gain_in_phase = problem.conversion.is_identity() ? traffic > tuning.plain_strip_bytes : doubles;
   if (!is_slow && !(may_gain_in_phase && tuning.strips.avoids_staging)) return std::nullopt;
   std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
-  if (!strips) return std::nullopt;
+  if (!strips || strips->is_banded) return std::nullopt;
   strips->is_cached = true;
+  const bool shares_columns = !give_whole_columns(*strips, tuning, workers);
   const bool is_plain = problem.conversion.is_identity() && !is_slow;
   const bool is_broad = is_plain || strips->breadth * strips->matrices.src_step >= tuning.least_cached_row;
   if (strips->relay != nullptr) {
     // A tile of whole rows is narrowed, or its bytes packed, in one sweep.
     const bool is_swept = !is_broad && (strips->dst_width < strips->src_width || strips->src_width == 1);
-    return is_slow && !is_swept ? strips : std::nullopt;
+    return is_slow && !is_swept && !shares_columns && strips->dst_width >= tuning.least_cached_cell ? strips : std::nullopt;
   }
   return strips->skips_staging() && is_broad && (is_slow || strips->is_in_phase) ? strips : std::nullopt;
 }
@@ -255,7 +256,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
     prefetches =
         streams || (needs_prefetches && !reads_queue(box, problem, tuning) && !writes_queue(box, problem, tuning));
   } else if (may_aid && !tile.are_few()) {
-    strips = cached_strips(problem, tuning, traffic);
+    strips = cached_strips(problem, tuning, traffic, workers);
   }
   goals.panel = 0;
   // A tile that is the whole copy has few runs whatever its order.

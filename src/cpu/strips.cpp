@@ -213,19 +213,27 @@ std::int64_t wanted_panel_cells(const Strips& strips, const StripGoals& goals) n
   return ceil_div(bytes, strips.is_banded ? strips.width : step);
 }
 
+/// If all rows start at one place in two pages, a panel and the one below it would compete for a few sets of L2.
+std::int64_t count_panels(const Strips& strips) noexcept {
+  return !strips.is_banded && src_pitch(strips) % (2 * kPageBytes) == 0 ? 2 : 1;
+}
+
+void cut_across(Strips& strips, std::int64_t parts) noexcept {
+  const auto share = [&](std::int64_t columns, std::int64_t count) {
+    return std::min(round_up(ceil_div(columns, count), steps_per_whole_lines(strips.width)), columns);
+  };
+  strips.breadth = share(strips.matrices.breadth, parts);
+  strips.panel_breadth = share(strips.breadth, count_panels(strips));
+  strips.across = ceil_div(strips.matrices.breadth, strips.breadth);
+  strips.count = strips.down * strips.across * count_elements(strips.matrices.batch);
+}
+
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
-  // If all rows start at one place in two pages, a panel and the one below it would compete for a few sets of L2.
-  const std::int64_t panels = !strips.is_banded && src_pitch(strips) % (2 * kPageBytes) == 0 ? 2 : 1;
   const std::int64_t wanted = std::min(
-      {ceil_div(goals.src_run, matrices.src_step), ceil_div(panels * wanted_panel_cells(strips, goals), strips.height),
+      {ceil_div(goals.src_run, matrices.src_step), ceil_div(count_panels(strips) * wanted_panel_cells(strips, goals), strips.height),
        ceil_div(kMostStripBytes, strips.most_height * strips.width), kMostStripColumns});
-  const auto share = [&](std::int64_t columns, std::int64_t parts) {
-    return std::min(round_up(ceil_div(columns, parts), steps_per_whole_lines(strips.width)), columns);
-  };
-  strips.breadth = share(matrices.breadth, std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1));
-  strips.panel_breadth = share(strips.breadth, panels);
-  strips.across = ceil_div(matrices.breadth, strips.breadth);
+  cut_across(strips, std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1));
 }
 
 void choose_size(Strips& strips, const StripGoals& goals) noexcept {
@@ -282,13 +290,26 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   const plan::Odometer second_stream(matrices->down, plan::kSrc, ceil_div(strips.height, kPrefetchStreams));
   strips.interleaves_streams = Rivalry{goals.queueing_pitch / 2}.holds_at(second_stream.offset());
   if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
-  strips.count = strips.down * strips.across * count_elements(matrices->batch);
   return strips;
 }
 
 }  // namespace
 
 std::int64_t Strips::padded(std::int64_t rows) const noexcept { return round_up(rows, row_grain); }
+
+bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexcept {
+  const Matrices& matrices = strips.matrices;
+  const std::int64_t least_breadth = std::max(ceil_div(tuning.least_cached_row, matrices.src_step), kLineBytes);
+  for (std::int64_t parts = strips.across; parts == strips.across || parts <= matrices.breadth / least_breadth; ++parts) {
+    if (!shares_out(count_elements(matrices.batch) * parts, workers)) continue;
+    if (parts != strips.across) {
+      cut_across(strips, parts);
+      strips.may_wrap = is_worth_wrapping(strips, tuning.strips);
+    }
+    return true;
+  }
+  return false;
+}
 
 std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals, Isa isa) noexcept {
   if (has_arrays_of_coefficients(problem)) return std::nullopt;

@@ -68,6 +68,10 @@ struct Strips {
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;
 };
 
+/// Makes strips that are not banded narrower, if need be, so that each worker has columns of its own. Returns whether
+/// that could be done. With plain stores, the hardware prefetchers of workers that share a column take each other's lines.
+[[nodiscard]] bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexcept;
+
 /// Nothing unless the problem is a transposition of cells that the kernel can move, with long runs on both sides and no
 /// array of coefficients.
 [[nodiscard]] std::optional<Strips> cut_strips(const plan::Problem& problem, const StripGoals& goals, Isa isa) noexcept;

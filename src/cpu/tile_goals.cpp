@@ -128,13 +128,10 @@ TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int 
   TileGoals goals = usual;
   goals.dst_run = resident_row_bytes(problem.dst_width());
   if (threads == 1) return goals;
-  const auto shares_out = [threads](std::int64_t count) {
-    return count % threads == 0 || count >= kTilesToEvenOut * threads;
-  };
   for (TileGoals tried = goals; fits_l2 && tried.src_run >= kLineBytes; tried.src_run = tried.src_run * 3 / 4) {
-    if (shares_out(count_slabs(problem, plan::Tiling(problem, tried)))) return tried;
+    if (shares_out(count_slabs(problem, plan::Tiling(problem, tried)), threads)) return tried;
   }
-  while (!shares_out(plan::Tiling(problem, goals).panels)) {
+  while (!shares_out(plan::Tiling(problem, goals).panels, threads)) {
     // The source's runs go first, as workers can share its lines at no cost.
     if (goals.src_run > 2 * kLineBytes) {
       goals.src_run /= 2;

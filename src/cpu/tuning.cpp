@@ -74,6 +74,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
 void adapt_to_zen2(Tuning& tuning) noexcept {
   tuning.largest_moved_tile = INT64_MAX;
   tuning.streamed.tile = tuning.l1_bytes;
+  tuning.least_cached_cell = 4;
   // A second thread is often in another cluster.
   tuning.untiled_row_traffic = 384 * kKiB;
   StripGoals& strips = tuning.strips;

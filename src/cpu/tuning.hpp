@@ -110,6 +110,10 @@ inline constexpr std::int64_t kLongNarrowedRow = 256;
 /// With this many tiles each, it matters little that some workers have one more.
 inline constexpr std::int64_t kTilesToEvenOut = 4;
 
+[[nodiscard]] constexpr bool shares_out(std::int64_t units, int workers) noexcept {
+  return units % workers == 0 || units >= kTilesToEvenOut * workers;
+}
+
 /// The longer a streamed tile's rows in the destination, the more runs it reads. Up to the first number they cost
 /// nothing; past the second, a panel has no room to make them long.
 inline constexpr std::int64_t kFewPanelRuns = 40;
@@ -381,6 +385,8 @@ struct Tuning {
   std::int64_t plain_strip_bytes = 0;
   /// Other squares, and relays that narrow or take stepped bytes, need rows of this many bytes. Their ends are slow.
   std::int64_t least_cached_row = 0;
+  /// Tiles beat such relays if the cells of the result have fewer bytes than this.
+  std::int64_t least_cached_cell = 0;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.
