@@ -82,6 +82,7 @@ void adapt_to_zen2(Tuning& tuning) noexcept {
   strips.least_ragged_column = 640;
   strips.widest_widened = 64;
   strips.short_src_run = 256;
+  strips.prefetched.rows = 256;
   strips.widest_banded = {.narrowed = 1, .far_apart = 0};
   strips.banded.ragged_dst_run = strips.banded.rows = 512;
 }
