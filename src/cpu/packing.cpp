@@ -134,7 +134,7 @@ Axes replace_with_packed(Axes tile, plan::Operand operand, std::int64_t width,
   const std::size_t* const first_padded = pivot ? order.begin() + 1 : between_runs;
   for (const std::size_t& axis : order) {
     // Or the rows would crowd L1 here too.
-    if (&axis == first_padded && width % kCrowdingPitch == 0) width += plan::kLineBytes;
+    if (&axis == first_padded && width % kAliasingPitch == 0) width += plan::kLineBytes;
     tile[axis].stride[operand] = width;
     width *= tile[axis].extent;
   }

@@ -35,7 +35,7 @@ namespace restride::cpu {
 /// Enough for the tile, and for any shorter one.
 [[nodiscard]] inline std::int64_t room_for_packed(const plan::Axes& tile, std::int64_t width) noexcept {
   const std::int64_t bytes = count_elements(tile) * width;
-  return bytes + bytes / kCrowdingPitch * plan::kLineBytes;
+  return bytes + bytes / kAliasingPitch * plan::kLineBytes;
 }
 
 }  // namespace restride::cpu
