@@ -34,7 +34,7 @@ namespace restride::cpu {
   }
   // A staged row is stored in one or two pieces. A gather is as quick with three numbers of several bytes.
   if (!shares_rows && row > 1 && (row != 3 || width == 1)) return true;
-  return gather.count <= 2 * kShortLoop && run >= 4 * gather.count;
+  return gather.count <= (width == 1 ? 2 : 1) * kShortLoop && run >= 4 * gather.count;
 }
 
 }  // namespace restride::cpu

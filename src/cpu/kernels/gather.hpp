@@ -17,13 +17,34 @@ using Element = std::conditional_t<Width <= 8, Word<Width>, bytes::Bytes<Width>>
 template <int Width>
 [[gnu::always_inline]] inline void gather_row(Loop row, const std::byte* from, std::byte* to) noexcept {
   using bytes::settled;
-  const Loop last{1, settled(3 * row.from), settled(3 * row.to)};
-  for (; row.count >= 4; row.count -= 4, from = settled(from + 4 * row.from), to = settled(to + 4 * row.to)) {
-    Element<Width> elements[4];  // NOLINT(modernize-avoid-c-arrays)
-    for (int i = 0; i < 4; ++i) __builtin_memcpy(&elements[i], from + (i == 3 ? last.from : i * row.from), Width);
-    for (int i = 0; i < 4; ++i) bytes::store(to + (i == 3 ? last.to : i * row.to), elements[i]);
+  const Loop two{1, settled(2 * row.from), settled(2 * row.to)};
+  // Each pair has a base of its own, from which an instruction can address both.
+  const auto load_pair = [&](Element<Width>* pair) __attribute__((always_inline)) {
+    for (int i = 0; i < 2; ++i) __builtin_memcpy(pair + i, from + i * row.from, Width);
+    from = settled(from + two.from);
+  };
+  const auto store_pair = [&](const Element<Width>* pair) __attribute__((always_inline)) {
+    for (int i = 0; i < 2; ++i) bytes::store(to + i * row.to, pair[i]);
+    to = settled(to + two.to);
+  };
+  Element<Width> elements[4];  // NOLINT(modernize-avoid-c-arrays)
+  for (std::int64_t left = row.count >> 2; left != 0; --left) {
+    for (int i = 0; i < 4; i += 2) load_pair(elements + i);
+    for (int i = 0; i < 4; i += 2) store_pair(elements + i);
   }
-  for (; row.count > 0; --row.count, from += row.from, to += row.to) __builtin_memcpy(to, from, Width);
+  if ((row.count & 2) != 0) {
+    load_pair(elements);
+    store_pair(elements);
+  }
+  if ((row.count & 1) != 0) __builtin_memcpy(to, from, Width);
+}
+
+/// On its own, it has registers for both loops.
+template <int Width>
+[[gnu::noinline]] void gather_matrix(const Loop& shared_row, const Loop& shared_rows, const std::byte* from, std::byte* to) noexcept {
+  const Loop row = shared_row;  // Local copies are out of the stores' reach.
+  const Loop rows = shared_rows;
+  for (std::int64_t i = 0; i < rows.count; ++i) gather_row<Width>(row, from + i * rows.from, to + i * rows.to);
 }
 
 /// Does the two innermost loops at once, if the second is over the three channels of a cell in the destination. Its
@@ -60,6 +81,13 @@ void gather_exact(const Gather& program, const std::byte* from, std::byte* to, P
     return gather_triples<Width>(program.nest, from, to, pump);
   }
   Progress progress(pump);
+  if (program.nest.depth > 1 && step.count <= progress.batch(Width)) {
+    const Loop rows = program.nest.loops[1];
+    return for_each_stretch({program.nest.loops + 1, program.nest.depth - 1}, step.count * Width, from, to, progress,
+                            [&](const std::byte* in, std::byte* out, std::int64_t count) {
+                              gather_matrix<Width>(step, {count, rows.from, rows.to}, in, out);
+                            });
+  }
   for_each_stretch(program.nest, Width, from, to, progress,
                    [=](const std::byte* in, std::byte* out, std::int64_t count) {
                      gather_row<Width>({count, step.from, step.to}, in, out);
