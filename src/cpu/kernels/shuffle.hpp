@@ -63,7 +63,7 @@ inline void shuffle(const Shuffle& program, const std::byte* from, std::byte* to
 #ifdef RESTRIDE_HAS_LINE_VECTORS
   if (program.window_bytes == kWideLaneBytes) return shuffle_vectors<kWideLaneBytes>(program, from, to, pump);
 #endif
-  if (program.lanes < kLanes) return shuffle_terms<kLaneBytes, 0>(program, from, to, pump);
+  if (program.lanes < kLanes) return shuffle_vectors<kLaneBytes, kMostHeldTerms / 2>(program, from, to, pump);
   if (program.lane_bytes < kLaneBytes) return shuffle_terms<kVectorBytes, 1, false>(program, from, to, pump);
   shuffle_vectors<kVectorBytes>(program, from, to, pump);
 }
