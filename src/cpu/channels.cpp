@@ -76,11 +76,12 @@ std::optional<FewChannels> find_rows_of_three(Box& box, bool may_read_gaps) noex
   return few;
 }
 
-bool crowd_l1(std::int64_t planes, std::int64_t pitch) noexcept {
+/// One plane too many for a set costs less than a buffer does, unless prefetches compete for it too.
+bool crowd_l1(std::int64_t planes, std::int64_t pitch, bool streams) noexcept {
   if (planes <= kCrowdingRows) return false;
   const std::array down{plan::Axis{planes, {pitch}}};
   const auto is_rival = [](std::int64_t distance) { return Rivalry{kPageBytes, plan::kLineBytes / 2}.holds_at(distance); };
-  return count_rows_if(down, kSrc, planes, is_rival) > kCrowdingRows;
+  return count_rows_if(down, kSrc, planes, is_rival) >= kCrowdingRows + (streams ? 0 : 1);
 }
 
 /// As many as fit, in a power of two.
@@ -131,7 +132,7 @@ std::optional<FewChannels> find_few(Box& box, bool may_read_gaps, bool streams, 
   // A lone vector of each of two planes is quicker to shuffle.
   if (!fills_vector((found->cells.count - (channels == 2 ? 1 : 0)) * box.width)) return std::nullopt;
   const std::int64_t plane_pitch = found->splits ? found->channels.to : found->channels.from;
-  const bool is_crowded = crowd_l1(channels, plane_pitch);
+  const bool is_crowded = crowd_l1(channels, plane_pitch, streams);
   // A transposition takes a few planes at a time, with no buffer.
   if (is_crowded && !streams && fills_vector(channels * box.width)) return std::nullopt;
   box.origin = found->origin;
