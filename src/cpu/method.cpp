@@ -36,7 +36,8 @@ bool converts_without_tiles(const Problem& problem, const Tuning& tuning) noexce
                                     row_length(problem.axes, kDst, problem.dst_width()));
   if (row < kShortConversion) return problem.elements <= row * tuning.most_short_conversions;
   // Longer rows gain less by being joined.
-  return problem.elements <= 3 * row * tuning.most_short_conversions || !has_rows_to_join(problem.axes, problem, tuning.isa);
+  return problem.elements <= 3 * row * tuning.most_short_conversions ||
+         !has_rows_to_join(problem.axes, problem, tuning.isa);
 }
 
 bool queues_in_l2(const Problem& problem, const Tuning& tuning) noexcept {

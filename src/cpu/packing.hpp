@@ -25,7 +25,8 @@ namespace restride::cpu {
 [[nodiscard]] bool has_rows_to_join(const plan::Axes& tile, const plan::Problem& problem, Isa isa) noexcept;
 
 /// Whether a tile that must be rearranged is better converted first, into the buffer, as that leaves fewer bytes.
-[[nodiscard]] bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem, const Tuning& tuning) noexcept;
+[[nodiscard]] bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem,
+                                            const Tuning& tuning) noexcept;
 
 /// Returns the tile's axes, with a buffer in place of one operand. Its axes are in the source's order until they
 /// have made a run, and then in the destination's, so that they merge. Any `pivot` is its fastest axis.

@@ -153,7 +153,8 @@ bool streams_raggedly(const Problem& problem, const Tuning& tuning) noexcept {
   return (kLaneBytes % width == 0 || width >= 2 * kLaneBytes) && !strips_in_phase(problem, tuning);
 }
 
-std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning, std::int64_t traffic, int workers) noexcept {
+std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning, std::int64_t traffic,
+                                    int workers) noexcept {
   // Cutting strips in vain would cost the smallest of these copies several percent.
   if (traffic <= tuning.cached_strip_bytes) return std::nullopt;
   const bool is_slow = is_slow_by_tiles(problem);
@@ -163,13 +164,14 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
   std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
   if (!strips || strips->is_banded) return std::nullopt;
   strips->is_cached = true;
-  const bool shares_columns = !give_whole_columns(*strips, tuning, workers);
+  const bool suits_workers = give_whole_columns(*strips, tuning, workers) || tuning.relays_shared_columns;
   const bool is_plain = problem.conversion.is_identity() && !is_slow;
   const bool is_broad = is_plain || strips->breadth * strips->matrices.src_step >= tuning.least_cached_row;
   if (strips->relay != nullptr) {
     // A tile of whole rows is narrowed, or its bytes packed, in one sweep.
     const bool is_swept = !is_broad && (strips->dst_width < strips->src_width || strips->src_width == 1);
-    return is_slow && !is_swept && !shares_columns && strips->dst_width >= tuning.least_cached_cell ? strips : std::nullopt;
+    return is_slow && !is_swept && suits_workers && strips->dst_width >= tuning.least_cached_cell ? strips
+                                                                                                  : std::nullopt;
   }
   return strips->skips_staging() && is_broad && (is_slow || strips->is_in_phase) ? strips : std::nullopt;
 }

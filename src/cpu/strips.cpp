@@ -230,9 +230,10 @@ void cut_across(Strips& strips, std::int64_t parts) noexcept {
 
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
-  const std::int64_t wanted = std::min(
-      {ceil_div(goals.src_run, matrices.src_step), ceil_div(count_panels(strips) * wanted_panel_cells(strips, goals), strips.height),
-       ceil_div(kMostStripBytes, strips.most_height * strips.width), kMostStripColumns});
+  const std::int64_t wanted =
+      std::min({ceil_div(goals.src_run, matrices.src_step),
+                ceil_div(count_panels(strips) * wanted_panel_cells(strips, goals), strips.height),
+                ceil_div(kMostStripBytes, strips.most_height * strips.width), kMostStripColumns});
   cut_across(strips, std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1));
 }
 
@@ -300,7 +301,8 @@ std::int64_t Strips::padded(std::int64_t rows) const noexcept { return round_up(
 bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexcept {
   const Matrices& matrices = strips.matrices;
   const std::int64_t least_breadth = std::max(ceil_div(tuning.least_cached_row, matrices.src_step), kLineBytes);
-  for (std::int64_t parts = strips.across; parts == strips.across || parts <= matrices.breadth / least_breadth; ++parts) {
+  for (std::int64_t parts = strips.across; parts == strips.across || parts <= matrices.breadth / least_breadth;
+       ++parts) {
     if (!shares_out(count_elements(matrices.batch) * parts, workers)) continue;
     if (parts != strips.across) {
       cut_across(strips, parts);

@@ -69,7 +69,8 @@ struct Strips {
 };
 
 /// Makes strips that are not banded narrower, if need be, so that each worker has columns of its own. Returns whether
-/// that could be done. With plain stores, the hardware prefetchers of workers that share a column take each other's lines.
+/// that could be done. With plain stores, the hardware prefetchers of workers that share a column take each other's
+/// lines.
 [[nodiscard]] bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexcept;
 
 /// Nothing unless the problem is a transposition of cells that the kernel can move, with long runs on both sides and no

@@ -74,6 +74,9 @@ inline constexpr std::int64_t kFewPlanes = 4;
 /// The bytes of each of those planes that are converted in turn.
 inline constexpr std::int64_t kSideBySideStep = 1024;
 
+/// This many planes repay streaming from registers at half the usual length.
+inline constexpr int kManyPlanes = 8;
+
 /// Longer staged rows are streamed in pieces, which overlap better with the kernels.
 inline constexpr std::int64_t kLongestWholeRow = 512;
 
@@ -385,8 +388,9 @@ struct Tuning {
   std::int64_t plain_strip_bytes = 0;
   /// Other squares, and relays that narrow or take stepped bytes, need rows of this many bytes. Their ends are slow.
   std::int64_t least_cached_row = 0;
-  /// Tiles beat such relays if the cells of the result have fewer bytes than this.
+  /// Tiles beat such relays if the cells of the result have fewer bytes than this; and if workers would share columns.
   std::int64_t least_cached_cell = 0;
+  bool relays_shared_columns = false;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.

@@ -72,9 +72,10 @@ std::optional<UnstagedTiles> find_few_channel_tiles(const Problem& problem, cons
   Box box = make_box(problem.axes, problem.src_width());
   const std::optional<FewChannels> few = find_streamed_few_channels(box, true, move_kernels(tuning.isa));
   if (!few) return std::nullopt;
-  // A mirror's rows never join, and it is slow to stage, so they need only be as long as a plane. Many planes repay their ends sooner.
-  const std::int64_t planes = few->change == FewChannels::Change::mirror ? few->channels : few->channels >= 8 ? 2 : 1;
-  if (planes * few->cells * few->width < tuning.stream_plane_bytes) return std::nullopt;
+  // A mirror's rows never join, and it is slow to stage, so they need only be as long as a plane.
+  const std::int64_t planes = few->change == FewChannels::Change::mirror ? few->channels : 1;
+  if ((few->channels >= kManyPlanes ? 2 : planes) * few->cells * few->width < tuning.stream_plane_bytes)
+    return std::nullopt;
   const bool reads_memory = problem.elements * problem.src_width() > tuning.stream_bytes / 2;
   if (tuning.streams_only_from_planes && reads_memory && few->change != FewChannels::Change::merge) return std::nullopt;
   TileGoals goals = goals_for_plain_stores(problem, tuning);

@@ -2,8 +2,8 @@
 //
 // A merge first zips neighbouring channels into wider ones, until their number is odd or each fills a lane. An odd
 // number is prime to the elements in a lane, so each plane can be put in an order that leaves all its elements at their
-// final places, but in the wrong vectors. Blends then pass each place on by as many vectors as it needs, one power of two
-// at a time. A split undoes all that.
+// final places, but in the wrong vectors. Blends then pass each place on by as many vectors as it needs, one power of
+// two at a time. A split undoes all that.
 #pragma once
 
 #include <utility>
@@ -13,6 +13,9 @@
 namespace restride::cpu::RESTRIDE_TARGET {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
+
+/// How far a streaming kernel prefetches, in bytes along a plane.
+inline constexpr std::int64_t kCellsAhead = 12 * kLine;
 
 /// Calls `visit.operator()<I>()` for each `I` below `Count`.
 template <int Count, class Visit>
@@ -126,6 +129,20 @@ class ChannelBlock<Channels, Width, std::integer_sequence<int, Place...>> {
     }(std::make_integer_sequence<int, kVectorBytes / Size>{});
   }
 };
+
+/// The vector that starts at a lane of the cells, in the order of memory.
+template <int Channels, class Vector>
+[[gnu::always_inline]] inline Vector lanes_from(const Vector (&vectors)[Channels], int lane) noexcept {
+  if constexpr (sizeof(Vector) != 2 * kLaneBytes) {
+    return vectors[lane];
+  } else {
+    using Words = typename bytes::VectorOf<std::uint64_t, sizeof(Vector)>::type;
+    const auto low = Words(vectors[lane % Channels]), high = Words(vectors[(lane + 1) % Channels]);
+    if (lane + 1 < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 4, 5));
+    if (lane < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 6, 7));
+    return Vector(__builtin_shufflevector(low, high, 2, 3, 6, 7));
+  }
+}
 
 // NOLINTEND(modernize-avoid-c-arrays)
 

@@ -1,8 +1,9 @@
-// The loops that take a `ChannelBlock` along rows of cells. There are over a hundred of each, so they do nothing else.
+// The loops that take a `ChannelBlock` along rows of cells. They are compiled for every number and width of
+// channels, so they do nothing else.
 #pragma once
 
 #include "cpu/kernels/channel_block.hpp"
-#include "cpu/kernels/few_channels.hpp"
+#include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -22,7 +23,8 @@ template <class Block>
   for (int i = 0; i < Block::kChannels; ++i) bytes::store(planes.take(), vectors[i]);
 }
 
-/// If cells are whole vectors long, and the first starts a second lane, then so do all. Their stores shift by that lane.
+/// If cells are whole vectors long, and the first starts a second lane, then so do all. Their stores shift by that
+/// lane.
 [[gnu::always_inline]] constexpr bool shifts_by_lane(std::int64_t cell_bytes) noexcept {
   return kLanes == 2 && cell_bytes % kVectorBytes == 0;
 }
@@ -81,7 +83,7 @@ void store_channels(const std::byte* from, std::byte* to, std::int64_t pitch, st
 }
 
 template <class Block>
-void stream_cells_of_planes(const std::byte* from, std::byte* to, std::int64_t pitch, std::int64_t length) noexcept {
+void stream_merged(const std::byte* from, std::byte* to, std::int64_t pitch, std::int64_t length) noexcept {
 #pragma GCC unroll 1
   for (std::int64_t at = 0; at < length; at += kVectorBytes) {
     merge_block<Block, true>({from + at, pitch}, bytes::settled(to + Block::kChannels * at));
@@ -107,7 +109,7 @@ ChannelLoops find_channel_loops(int channels) noexcept {
     if (channels != Channels) return find_channel_loops<Width, Channels - 1>(channels);
   }
   using Block = ChannelBlock<Channels, Width>;
-  return {store_channels<Block, true>, store_channels<Block, false>, stream_cells_of_planes<Block>};
+  return {store_channels<Block, true>, store_channels<Block, false>, stream_merged<Block>};
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

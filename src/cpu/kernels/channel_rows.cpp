@@ -1,4 +1,5 @@
-// Splits and merges rows of cells that have up to `kMostBlockChannels` channels, without line vectors.
+#include "cpu/kernels/channel_rows.hpp"
+
 #include "cpu/kernels/bytes.hpp"
 
 #if defined(RESTRIDE_HAS_LOOK_UP) && !defined(RESTRIDE_HAS_LINE_VECTORS)
@@ -25,13 +26,18 @@ std::int64_t find_aligned(const std::byte* out, std::int64_t pace, std::int64_t 
   return -1;
 }
 
-/// Stretches of a long row, counted in bytes along a plane.
+/// Moves a long row a stretch at a time. Places and lengths are in bytes along a plane.
 class LongRow {
  public:
   LongRow(const FewChannels& program, const ChannelLoops& loops, Progress& progress) noexcept
-      : program_(program), loops_(loops), progress_(progress), splits_(program.change == FewChannels::Change::split),
+      : program_(program),
+        loops_(loops),
+        progress_(progress),
+        splits_(program.change == FewChannels::Change::split),
         length_(program.cells * program.width),
-        batch_(program.is_crowded ? kStagedRun : bytes::lesser(progress.batch(program.channels * kVectorBytes), length_) * kVectorBytes) {}
+        batch_(program.is_crowded
+                   ? kStagedRun
+                   : bytes::lesser(progress.batch(program.channels * kVectorBytes), length_) * kVectorBytes) {}
 
   /// The first and last blocks overlap their neighbours, so that the stores between them are aligned.
   void operator()(const std::byte* in, std::byte* out) noexcept {
@@ -78,7 +84,8 @@ class LongRow {
     progress_.add(channels * length);
   }
 
-  void copy_planes(SpacedRows<const std::byte> from, SpacedRows<std::byte> to, std::int64_t length, bool prefetches) const noexcept {
+  void copy_planes(SpacedRows<const std::byte> from, SpacedRows<std::byte> to, std::int64_t length,
+                   bool prefetches) const noexcept {
     const std::int64_t last = length - kVectorBytes;
     for (int i = 0; i < program_.channels; ++i) {
       const std::byte* const in = from.take();
@@ -98,7 +105,8 @@ class LongRow {
   bool splits_;
   std::int64_t length_;
   std::int64_t batch_;
-  alignas(kLine) std::byte staged_[kMostBlockChannels * kStagedPitch];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+  alignas(
+      kLine) std::byte staged_[kMostBlockChannels * kStagedPitch];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cpu/kernels/channel_block.hpp"
+#include "cpu/kernels/channel_rows.hpp"
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
 #include "cpu/kernels/three_channels.hpp"
@@ -14,25 +15,6 @@
 namespace restride::cpu::RESTRIDE_TARGET {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
-
-/// The vector that starts at a lane of the cells, in the order of memory.
-template <int Channels, class Vector>
-[[gnu::always_inline]] inline Vector lanes_from(const Vector (&vectors)[Channels], int lane) noexcept {
-  if constexpr (sizeof(Vector) != 2 * kLaneBytes) {
-    return vectors[lane];
-  } else {
-    using Words = typename bytes::VectorOf<std::uint64_t, sizeof(Vector)>::type;
-    const auto low = Words(vectors[lane % Channels]), high = Words(vectors[(lane + 1) % Channels]);
-    if (lane + 1 < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 4, 5));
-    if (lane < Channels) return Vector(__builtin_shufflevector(low, high, 0, 1, 6, 7));
-    return Vector(__builtin_shufflevector(low, high, 2, 3, 6, 7));
-  }
-}
-
-void move_channel_rows(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept;
-
-/// In bytes along a plane.
-inline constexpr std::int64_t kCellsAhead = 12 * kLine;
 
 /// The hardware prefetcher loses its way at the start of each mirrored row. So the next is fetched from its lowest byte
 /// up, unless it is far. This is the way to that byte; or 0.
@@ -90,7 +72,8 @@ template <class Block, FewChannels::Change kChange, bool kStreams, int kBlocks =
   using enum FewChannels::Change;
   constexpr int kChannels = Block::kChannels;
   constexpr int kSize = sizeof(typename Block::Vector);
-  constexpr bool kMixesLanes = kChange == merge || kChange == close_up || kChange == close_up_reversed;
+  constexpr bool kMixesLanes =
+      kSize != kLine && (kChange == merge || kChange == close_up || kChange == close_up_reversed);
   typename Block::Vector blocks[kBlocks][kChannels];
 #pragma GCC unroll 4
   for (int b = 0; b < kBlocks; ++b) load_few_block<Block, kChange, kStreams>(in, pitch, at + b * kSize, blocks[b]);
@@ -100,7 +83,7 @@ template <class Block, FewChannels::Change kChange, bool kStreams, int kBlocks =
     for (int b = 0; b < kBlocks; ++b) {
       const std::int64_t along = at + b * kSize;
       std::byte* const to = kChange == split ? out + along + i * pitch : out + kChannels * along + i * kSize;
-      const auto vector = bytes::Bytes<kSize>(kMixesLanes ? lanes_from(blocks[b], kSize == 2 * kLaneBytes ? 2 * i : i) : blocks[b][i]);
+      const auto vector = bytes::Bytes<kSize>(kMixesLanes ? lanes_from(blocks[b], kLanes * i) : blocks[b][i]);
       kStreams ? bytes::stream(to, vector) : bytes::store(to, vector);
     }
   }
@@ -168,7 +151,7 @@ MoveKernel<FewChannels> kernel_for_change(FewChannels::Change change) noexcept {
   return change == split ? move_few_rows<Block, split> : move_few_rows<Block, merge>;
 }
 
-/// Cells of up to a lane take so few instructions that they gain by loops of their own.
+/// Three channels, and powers of two in cells of up to a lane, take so few instructions that they repay a kernel each.
 template <int Width, int Channels = 2>
 MoveKernel<FewChannels> kernel_for_width(const FewChannels& program) noexcept {
   if constexpr (kWidestBytes != kLine && Channels <= 8 && Channels * Width <= kLaneBytes) {
@@ -178,7 +161,8 @@ MoveKernel<FewChannels> kernel_for_width(const FewChannels& program) noexcept {
 #ifndef RESTRIDE_HAS_LINE_VECTORS
     if (program.channels != 3) return move_channel_rows;
 #endif
-    if (program.cells * Width < kWidestBytes) return kernel_for_change<ThreeChannelBlock<Width, kVectorBytes>>(program.change);
+    if (program.cells * Width < kWidestBytes)
+      return kernel_for_change<ThreeChannelBlock<Width, kVectorBytes>>(program.change);
     return kernel_for_change<ThreeChannelBlock<Width, kWidestBytes>>(program.change);
   }
 }

@@ -41,7 +41,8 @@ template <int Width>
 
 /// On its own, it has registers for both loops.
 template <int Width>
-[[gnu::noinline]] void gather_matrix(const Loop& shared_row, const Loop& shared_rows, const std::byte* from, std::byte* to) noexcept {
+[[gnu::noinline]] void gather_matrix(const Loop& shared_row, const Loop& shared_rows, const std::byte* from,
+                                     std::byte* to) noexcept {
   const Loop row = shared_row;  // Local copies are out of the stores' reach.
   const Loop rows = shared_rows;
   for (std::int64_t i = 0; i < rows.count; ++i) gather_row<Width>(row, from + i * rows.from, to + i * rows.to);

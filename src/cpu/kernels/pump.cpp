@@ -28,7 +28,8 @@ using namespace bytes;
   for (std::int64_t row = first; row < due; ++row) {
     const std::byte* const from = drain.staged + row * drain.pitch;
     std::byte* const to = drain.dst + drain.offsets[row];
-    stream_lines(from, to, is_ragged(to, bytes) ? mend_ends(drain.slots, drain.first_slot + row, from, to, bytes) : 0, bytes);
+    stream_lines(from, to, is_ragged(to, bytes) ? mend_ends(drain.slots, drain.first_slot + row, from, to, bytes) : 0,
+                 bytes);
   }
 }
 
@@ -38,7 +39,9 @@ using namespace bytes;
     if (drain.done == row.end) {
       row.from = drain.staged + row.next * drain.pitch;
       row.to = drain.dst + drain.offsets[row.next];
-      row.at = is_ragged(row.to, drain.row_bytes) ? mend_ends(drain.slots, drain.first_slot + row.next, row.from, row.to, drain.row_bytes) : 0;
+      row.at = is_ragged(row.to, drain.row_bytes)
+                   ? mend_ends(drain.slots, drain.first_slot + row.next, row.from, row.to, drain.row_bytes)
+                   : 0;
       row.end += drain.pieces;
       ++row.next;
     }

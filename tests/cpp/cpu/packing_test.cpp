@@ -118,6 +118,34 @@ TEST_P(Engine, StagesShortRowsOfAPaddedResult) {
   }
 }
 
+TEST_P(Engine, JoinsShortRowsToConvertThem) {
+  struct Case {
+    DType from;
+    DType to;
+    std::int64_t row;
+    const char* steps;
+  };
+  for (const auto& [from, to, row, steps] : {
+           Case{DType::uint8, DType::float32, 48, "gather pieces of 48 bytes, then convert"},
+           Case{DType::int16, DType::float32, 127, "gather pieces of 254 bytes, then convert"},
+           Case{DType::float32, DType::uint8, 40, "convert rows, then gather pieces of 40 bytes"},
+           Case{DType::int16, DType::float32, 128, "kernel       convert rows\n"},
+       }) {
+    Dice dice(row);
+    const TensorView src_layout(nullptr, from, Layout::contiguous({24, 32, row}).swap_axes(0, 1));
+    const TensorView dst_layout(nullptr, to, Layout::contiguous(src_layout.shape()));
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const cpu::Tuning tuning = cpu::tune(GetParam(), kZen2);
+    const std::string plan = report(Job(src, dst, {.threads = 1}, tuning), src, dst, {});
+    const char* const expected = GetParam() == cpu::Isa::avx512 ? "kernel       convert rows\n" : steps;
+    EXPECT_NE(plan.find(expected), std::string::npos) << plan;
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src)) << plan;
+  }
+}
+
 // Planes become cells that have gaps between them.
 TEST_P(Engine, NarrowsFirstAndThenScattersShortRows) {
   cpu::Tuning tuning = cpu::default_tuning();

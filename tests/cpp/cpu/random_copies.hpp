@@ -155,7 +155,9 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.strips.relayed_bytes = dice.pick({0, 200'000});
   tuning.largest_moved_tile = dice.pick({3584, 1 << 20});
   tuning.cached_strip_bytes = dice.one_in(2) ? 0 : INT64_MAX;
-  tuning.plain_strip_bytes = tuning.least_cached_row = 0;
+  tuning.plain_strip_bytes = tuning.least_cached_row = tuning.least_cached_cell = 0;
+  tuning.relays_shared_columns = true;
+  tuning.strips.widest_widened = INT64_MAX;
   tuning.untiled_traffic = tuning.untiled_row_traffic = tuning.lone_untiled_traffic = dice.one_in(12) ? 1 << 18 : 0;
   tuning.widest_lengthened = dice.one_in(6) ? INT64_MAX : 0;
   tuning.moves.squares = {dice.one_in(2), dice.pick({1, 2, 4}), dice.pick({64, 256}), dice.pick({8, 99}),

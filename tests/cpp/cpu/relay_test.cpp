@@ -1,10 +1,12 @@
 // Strips that are transposed into one buffer while another is streamed.
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "cpu/conversion_checks.hpp"
 #include "cpu/copy_checks.hpp"
+#include "cpu/processors.hpp"
 
 namespace restride::testing {
 namespace {
@@ -111,6 +113,21 @@ TEST_P(Engine, TwoThreadsShareTheGapsOfARelayedSource) {
     ASSERT_TRUE(holds(memory, expected)) << "seed " << seed;
   }
   coverage.expect_each(8);
+}
+
+TEST_P(Engine, GivesEachWorkerWholeColumnsOfACachedRelay) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
+  const cpu::Tuning tuning = cpu::tune(GetParam(), kZen3);
+  // With six workers, strips would be too narrow.
+  for (const auto& [threads, across] : {std::pair{1, 1}, {2, 2}, {3, 3}, {6, 0}}) {
+    Dice dice(threads);
+    const TensorView src_layout(nullptr, DType::float32,
+                                Layout::contiguous({1024, 800}).slice(1, 0, 800, 2).transpose());
+    const TensorView dst_layout(nullptr, DType::float32, Layout::contiguous(src_layout.shape()));
+    const std::optional<cpu::Strips> strips = Job(src_layout, dst_layout, {.threads = threads}, tuning).schedule.strips;
+    EXPECT_EQ(strips ? strips->across : 0, across) << threads << " threads";
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src_layout, dst_layout, tuning, {}, threads));
+  }
 }
 
 TEST_P(Engine, RelaysCastCells) {

@@ -44,6 +44,19 @@ TEST(Tuning, TilesShortRowsAndRaggedColumnsThatAdjoinOnZen2) {
   EXPECT_TRUE(takes_strips(kZen2, 64, 999));
 }
 
+TEST(Tuning, BandsAConversionOnZen2OnlyIfItsRowsCrowdL1OrNarrowToBytes) {
+  const auto takes_bands = [](const cpu::Processor& processor, DType to, std::int64_t columns) {
+    const Layout src = Layout::contiguous({4000, columns}).transpose();
+    const Job job({nullptr, DType::int32, src}, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 2},
+                  cpu::tune(cpu::Isa::baseline, processor));
+    return job.schedule.strips.value().is_banded;
+  };
+  EXPECT_TRUE(takes_bands(kZen3, DType::int16, 5001));
+  EXPECT_FALSE(takes_bands(kZen2, DType::int16, 5001));
+  EXPECT_TRUE(takes_bands(kZen2, DType::int16, 5120));
+  EXPECT_TRUE(takes_bands(kZen2, DType::uint8, 5001));
+}
+
 TEST(Tuning, ReadsLongerRunsIntoAPaddedDestinationOnZen2) {
   const Layout src = Layout::contiguous({32, 500, 32, 32}).permute({3, 1, 2, 0});
   const Layout dst = Layout::contiguous({32, 500, 32, 37}).slice(3, 0, 32);
