@@ -105,8 +105,8 @@ class LongRow {
   bool splits_;
   std::int64_t length_;
   std::int64_t batch_;
-  alignas(
-      kLine) std::byte staged_[kMostBlockChannels * kStagedPitch];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): see target.hpp
+  alignas(kLine) std::byte staged_[kMostBlockChannels * kStagedPitch];
 };
 
 }  // namespace
