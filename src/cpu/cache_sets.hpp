@@ -38,10 +38,11 @@ struct Rivalry {
     return past_near_side >= 0 && past_near_side % way <= 2 * reach;
   }
 
-  /// Whether the first of some `rows` has as many rivals among the others as a set holds.
-  [[nodiscard]] bool crowds(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows) const noexcept {
+  /// Whether the first of some `rows` has as many rivals among the others as a set holds, and `spare` more.
+  [[nodiscard]] bool crowds(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows,
+                            int spare = 0) const noexcept {
     const auto is_rival = [this](std::int64_t distance) { return holds_at(distance); };
-    return way != 0 && count_rows_if(down, operand, rows, is_rival) >= kCrowdingRows;
+    return way != 0 && count_rows_if(down, operand, rows, is_rival) >= kCrowdingRows + spare;
   }
 };
 

@@ -78,12 +78,9 @@ std::optional<FewChannels> find_rows_of_three(Box& box, bool may_read_gaps) noex
 
 /// One plane too many for a set costs less than a buffer does, unless prefetches compete for it too.
 bool crowd_l1(std::int64_t planes, std::int64_t pitch, bool streams) noexcept {
-  if (planes <= kCrowdingRows) return false;
   const std::array down{plan::Axis{planes, {pitch}}};
-  const auto is_rival = [](std::int64_t distance) {
-    return Rivalry{kPageBytes, plan::kLineBytes / 2}.holds_at(distance);
-  };
-  return count_rows_if(down, kSrc, planes, is_rival) >= kCrowdingRows + (streams ? 0 : 1);
+  return planes > kCrowdingRows &&
+         Rivalry{kPageBytes, plan::kLineBytes / 2}.crowds(down, kSrc, planes, streams ? 0 : 1);
 }
 
 /// As many as fit, in a power of two.

@@ -301,13 +301,14 @@ std::int64_t Strips::padded(std::int64_t rows) const noexcept { return round_up(
 bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexcept {
   const Matrices& matrices = strips.matrices;
   const std::int64_t least_breadth = std::max(ceil_div(tuning.least_cached_row, matrices.src_step), kLineBytes);
-  for (std::int64_t parts = strips.across; parts == strips.across || parts <= matrices.breadth / least_breadth;
-       ++parts) {
-    if (!shares_out(count_elements(matrices.batch) * parts, workers)) continue;
-    if (parts != strips.across) {
-      cut_across(strips, parts);
-      strips.may_wrap = is_worth_wrapping(strips, tuning.strips);
-    }
+  const std::int64_t batch = count_elements(matrices.batch);
+  if (shares_out(batch * strips.across, workers)) return true;
+  Strips narrower = strips;
+  for (std::int64_t parts = strips.across + 1; parts <= matrices.breadth / least_breadth; ++parts) {
+    cut_across(narrower, parts);
+    if (!shares_out(batch * narrower.across, workers)) continue;
+    narrower.may_wrap = is_worth_wrapping(narrower, tuning.strips);
+    strips = narrower;
     return true;
   }
   return false;

@@ -388,8 +388,9 @@ struct Tuning {
   std::int64_t plain_strip_bytes = 0;
   /// Other squares, and relays that narrow or take stepped bytes, need rows of this many bytes. Their ends are slow.
   std::int64_t least_cached_row = 0;
-  /// Tiles beat such relays if the cells of the result have fewer bytes than this; and if workers would share columns.
+  /// Tiles beat such relays if the cells of the result have fewer bytes than this.
   std::int64_t least_cached_cell = 0;
+  /// They do too if workers would share columns. Only tests, whose matrices are narrow, take relays even then.
   bool relays_shared_columns = false;
   /// Shorter rows of the destination have too few whole lines to stream.
   std::int64_t stream_row_bytes = 0;

@@ -116,7 +116,7 @@ struct FewChannels {
   /// At least a vector's worth of elements.
   std::int64_t cells = 0;
   std::int64_t plane_pitch = 0;
-  /// Whether the planes would evict each other from L1, and so pass through a buffer.
+  /// Whether the planes would evict each other from L1, so that rows of two lines or more pass through a buffer.
   bool is_crowded = false;
   /// Whether long rows are written with streaming stores, which the caller must order. With line vectors, the planes of
   /// a split must then be whole lines apart.

@@ -1,7 +1,8 @@
 // Streams the planes of a split, wherever each starts in its line.
 //
 // Each plane passes through a ring of four turns. It is streamed two turns after it was stored, as a load across two
-// recent stores would wait for them. A turn is a few hundred bytes in all, so memory never runs out of work.
+// recent stores would wait for them. A turn is two or four lines of each plane; during longer ones, memory runs out of
+// work.
 #pragma once
 
 #include "cpu/kernels/channel_loops.hpp"

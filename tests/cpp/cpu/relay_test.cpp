@@ -130,6 +130,14 @@ TEST_P(Engine, GivesEachWorkerWholeColumnsOfACachedRelay) {
   }
 }
 
+TEST_P(Engine, CountsTheColumnsOfACachedRelayAfterRoundingThem) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
+  const TensorView src(nullptr, DType::float32, Layout::contiguous({256, 6686}).slice(1, 0, 6686, 2).transpose());
+  const TensorView dst(nullptr, DType::float32, Layout::contiguous(src.shape()));
+  const Job job(src, dst, {.threads = 8}, cpu::tune(GetParam(), kZen3));
+  EXPECT_EQ(job.schedule.strips ? job.schedule.strips->across % 8 : 0, 0);
+}
+
 TEST_P(Engine, RelaysCastCells) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
   const std::vector<std::pair<DType, DType>> casts{{DType::float32, DType::float16}, {DType::float32, DType::bfloat16},
