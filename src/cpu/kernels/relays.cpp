@@ -5,7 +5,6 @@
 
 #include "cpu/kernels/convert_blocks.hpp"
 #include "cpu/kernels/relay.hpp"
-#include "cpu/kernels/transpose_triples.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 namespace {
@@ -26,18 +25,23 @@ struct PlainCells {
   [[gnu::always_inline]] static Vector pack(Vector cells) noexcept { return cells; }
 };
 
-/// Padded to four bytes in registers. Each lane's store corrects the surplus of the one before.
-struct Triples : PlainCells<3> {
-  static constexpr int kWidth = 4;
+/// Three channels of `Width` bytes, padded to four in registers. Each lane's store corrects the surplus of the one
+/// before.
+template <int Width>
+struct Triples : PlainCells<3 * Width> {
+  static constexpr int kWidth = 4 * Width;
 
   /// The second lane starts four bytes early, so that it ends with the cells.
   [[gnu::always_inline]] static Vector load(const std::byte* from) noexcept {
-    const Vector early = bytes::load<kVectorBytes>(&bytes::kPlacesInLine) / kLaneBytes * 4;
-    const Vector pad = bytes::load_lanes<kLanes>([](int) { return kPadTriples; }) + early;
+    const Vector places = bytes::load<kVectorBytes>(&bytes::kPlacesInLine);
+    const Vector in_lane = places % kLaneBytes;
+    const Vector pad =
+        (in_lane - in_lane / std::uint8_t{kWidth} * std::uint8_t{Width} + places / kLaneBytes * 4) % kLaneBytes;
     return bytes::look_up(bytes::load_lanes<kLanes>([&](int lane) { return from + lane * 8; }), pad);
   }
   [[gnu::always_inline]] static Vector pack(Vector cells) noexcept {
-    return bytes::look_up(cells, bytes::load_lanes<kLanes>([](int) { return kPackTriples; }));
+    const Vector in_lane = bytes::load<kVectorBytes>(&bytes::kPlacesInLine) % kLaneBytes;
+    return bytes::look_up(cells, (in_lane + in_lane / std::uint8_t{3 * Width} * std::uint8_t{Width}) % kLaneBytes);
   }
 };
 
@@ -71,7 +75,9 @@ struct CastCells : PlainCells<sizeof(To)> {
   static constexpr int kSrcStep = kSrcWidth;
 
   [[gnu::always_inline]] static Vector load(const std::byte* from) noexcept {
-    if constexpr (std::is_integral_v<From>) {
+    if constexpr (std::is_same_v<From, std::int32_t>) {
+      return Vector(_mm256_cvtepi32_ps(blocks::load_vector(from)));
+    } else if constexpr (std::is_integral_v<From>) {
       return Vector(_mm256_cvtepi32_ps(blocks::load_widened<From>(from, 0)));
     } else if constexpr (std::is_same_v<From, Float16>) {
       return Vector(_mm256_cvtph_ps(blocks::load_half_vector(from)));
@@ -123,6 +129,7 @@ StripKernel find_of_width(std::int64_t step) noexcept {
 
 StripKernel find_to_float32(Scalar from) noexcept {
   if (from == Scalar::uint8) return relay<CastCells<std::uint8_t, float>>;
+  if (from == Scalar::int32) return relay<CastCells<std::int32_t, float>>;
   if (from == Scalar::int16) return relay<CastCells<std::int16_t, float>>;
   if (from == Scalar::float16) return relay<CastCells<Float16, float>>;
   if (from == Scalar::float64) return relay<CastCells<double, float>>;
@@ -137,7 +144,8 @@ StripKernel find_moving_relay(std::int64_t width, std::int64_t step) noexcept {
   if (width == 4) return find_of_width<4>(step);
   if (width == 8) return find_of_width<8>(step);
   if (step != width) return nullptr;
-  if (width == 3) return relay<Triples>;
+  if (width == 3) return relay<Triples<1>>;
+  if (width == 6) return relay<Triples<2>>;
   return width == 16 ? relay<PlainCells<16>> : nullptr;
 }
 

@@ -80,13 +80,13 @@ struct StripProgram {
   StripColumns columns;
 };
 
-/// A relay stages this many lanes of each column. A cell of three bytes takes four there.
+/// A relay stages this many lanes of each column. A cell of three or six bytes takes a third more there.
 inline constexpr int kRelayLanes = 16;
 
 /// The rows of a relayed strip. A matrix's first and last may have any multiple of a quarter of them, up to half as
-/// many again; or 144 of three bytes.
+/// many again; or 432 bytes of three or six.
 [[gnu::always_inline]] constexpr std::int64_t relayed_height(std::int64_t dst_width) noexcept {
-  return std::int64_t{kRelayLanes} * kLaneBytes / (dst_width == 3 ? 4 : dst_width);
+  return std::int64_t{kRelayLanes} * kLaneBytes / (dst_width % 3 == 0 ? dst_width / 3 * 4 : dst_width);
 }
 
 /// Room at `StripProgram::finished` for two blocks of any kind of cell. It should start a page.

@@ -32,7 +32,7 @@ std::int64_t random_height(Dice& dice, std::int64_t width) {
 
 TEST_P(Engine, RelaysCellsOfEachWidth) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
-  for (const std::int64_t width : {2, 3, 4, 8, 16}) {
+  for (const std::int64_t width : {2, 3, 4, 6, 8, 16}) {
     Coverage coverage = width == 3 ? Coverage{kStreamed, kCached} : Coverage{kStreamed};
     for (std::uint64_t seed = 0; seed < 120; ++seed) {
       Dice dice(seed);
@@ -143,7 +143,7 @@ TEST_P(Engine, RelaysCastCells) {
   const std::vector<std::pair<DType, DType>> casts{{DType::float32, DType::float16}, {DType::float32, DType::bfloat16},
                                                    {DType::uint8, DType::float32},   {DType::int16, DType::float32},
                                                    {DType::float16, DType::float32}, {DType::bfloat16, DType::float32},
-                                                   {DType::float64, DType::float32}};
+                                                   {DType::float64, DType::float32}, {DType::int32, DType::float32}};
   for (const auto& [from, to] : casts) {
     Coverage coverage = to.size() < from.size() ? Coverage{kStreamed, kCached} : Coverage{kStreamed};
     for (std::uint64_t seed = 0; seed < 50; ++seed) {
