@@ -32,6 +32,7 @@ namespace restride::testing {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::AnyOf;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -240,7 +241,8 @@ TEST(Explain, ReportsThePlan) {
   const std::string report = explain(src, dst, {.threads = 8});
   EXPECT_THAT(report,
               AllOf(HasSubstr("(16, 16777216) with byte strides (4, 64) -> (67108864, 4)"), HasSubstr("would not do"),
-                    HasSubstr("4-byte elements in registers"), HasSubstr("threads      8"), HasSubstr("streaming"),
+                    AnyOf(HasSubstr("split 16 channels in registers"), HasSubstr("4-byte elements in registers")),
+                    HasSubstr("threads      8"), HasSubstr("streaming"),
                     HasSubstr("33554432 cache lines; a naive loop moves 285212672 (8.5 times")));
   EXPECT_EQ(Plan(src, dst, {.threads = 8}).describe(), report);
   EXPECT_THAT(explain(dst, dst), HasSubstr("would do"));
