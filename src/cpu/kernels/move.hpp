@@ -90,7 +90,7 @@ struct Transposition {
   bool is_uncrowded = false;
 };
 
-/// A vector of each stays in registers.
+/// A vector of each about fills the registers.
 inline constexpr int kMostBlockChannels = 16;
 
 /// At each position, rearranges a row of cells of a few channels. It starts from the first cell's lowest byte.

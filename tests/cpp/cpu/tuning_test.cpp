@@ -57,6 +57,18 @@ TEST(Tuning, BandsAConversionOnZen2OnlyIfItsRowsCrowdL1OrNarrowToBytes) {
   EXPECT_TRUE(takes_bands(kZen2, DType::uint8, 5001));
 }
 
+TEST(Tuning, TilesCellsThatWidenToOverALineOnZen2) {
+  const auto takes_strips = [](const cpu::Processor& processor, std::int64_t cell) {
+    const Layout src = Layout::contiguous({1001, 1001, cell}).swap_axes(0, 1);
+    const Job job({nullptr, DType::uint8, src}, {nullptr, DType::float32, Layout::contiguous(src.shape())},
+                  {.threads = 2}, cpu::tune(cpu::Isa::baseline, processor));
+    return job.schedule.strips.has_value();
+  };
+  EXPECT_TRUE(takes_strips(kZen3, 48));
+  EXPECT_FALSE(takes_strips(kZen2, 48));
+  EXPECT_TRUE(takes_strips(kZen2, 16));
+}
+
 TEST(Tuning, ReadsLongerRunsIntoAPaddedDestinationOnZen2) {
   const Layout src = Layout::contiguous({32, 500, 32, 32}).permute({3, 1, 2, 0});
   const Layout dst = Layout::contiguous({32, 500, 32, 37}).slice(3, 0, 32);
