@@ -71,7 +71,7 @@ std::string describe_view(const Problem& problem) {
 
 std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& strips) {
   const bool converts = !problem.conversion.is_identity();
-  if (converts && (strips.skips_staging() || strips.relay != nullptr)) {
+  if (converts && (strips.skips_staging() || strips.relay != nullptr || strips.exchange != nullptr)) {
     return concat("transpose strips of ", strips.width, "-byte elements, converting them in registers");
   }
   return concat(converts && strips.is_banded ? "convert rows, then " : "", "transpose ",
@@ -123,6 +123,9 @@ std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) 
   if (schedule.streams_in_pieces) return "streaming, a few lines at a time; rows are prefetched a little ahead";
   if (schedule.strips && schedule.strips->relay != nullptr) {
     return "streaming, by a relay of two buffers; the next panel is prefetched";
+  }
+  if (schedule.strips && schedule.strips->exchange != nullptr) {
+    return "streaming, by an exchange in one buffer; rows are prefetched a little ahead";
   }
   if (schedule.strips && schedule.strips->is_banded) {
     return concat(schedule.streams ? "streaming" : "cached", ", from bands; rows are prefetched a little ahead");

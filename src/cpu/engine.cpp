@@ -5,6 +5,7 @@
 #include "cpu/band_worker.hpp"
 #include "cpu/buffer.hpp"
 #include "cpu/claims.hpp"
+#include "cpu/exchange_worker.hpp"
 #include "cpu/move.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/prepared_copy.hpp"
@@ -39,6 +40,9 @@ void with_worker(const Problem& problem, const Schedule& schedule, const Pointer
                  const auto& use) noexcept {
   if (schedule.strips && schedule.strips->is_banded) {
     BandWorker worker(problem, *schedule.strips, schedule.isa, pointers, scratch);
+    use(worker);
+  } else if (schedule.strips && schedule.strips->exchange != nullptr) {
+    ExchangeWorker worker(problem, *schedule.strips, schedule.isa, pointers, scratch);
     use(worker);
   } else if (schedule.strips) {
     StripWorker worker(problem, *schedule.strips, schedule.isa, pointers, scratch);
@@ -85,6 +89,7 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
 
 std::int64_t scratch_bytes(const Problem& problem, const Schedule& schedule) noexcept {
   if (const auto& strips = schedule.strips) {
+    if (strips->exchange != nullptr) return ExchangeWorker::scratch_bytes(*strips);
     return strips->is_banded ? BandWorker::scratch_bytes(*strips) : StripWorker::scratch_bytes(*strips);
   }
   if (schedule.method == Method::tiles) return schedule.scratch.total;

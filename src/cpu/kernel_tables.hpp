@@ -4,6 +4,7 @@
 #include "convert/conversion.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/kernels/convert.hpp"
+#include "cpu/kernels/exchange_programs.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/kernels/pump.hpp"
 #include "cpu/kernels/strip_programs.hpp"
@@ -73,6 +74,24 @@ inline constexpr bool kIsX86 = false;
     if (isa == Isa::avx2) return avx2::find_moving_relay(width, step);
   }
   return nullptr;
+}
+[[nodiscard]] inline const BandReader* casting_reader(Isa isa, const convert::Conversion& conversion) noexcept {
+  if constexpr (kIsX86) {
+    if (isa == Isa::avx2 && conversion.is_plain() && !conversion.is_affine()) {
+      return avx2::find_casting_reader(conversion.from.scalar(), conversion.to.scalar());
+    }
+  }
+  return nullptr;
+}
+[[nodiscard]] inline const BandReader* moving_reader(Isa isa, std::int64_t width, std::int64_t step) noexcept {
+  if constexpr (kIsX86) {
+    if (isa == Isa::avx2) return avx2::find_moving_reader(width, step);
+  }
+  return nullptr;
+}
+/// Only AVX2 has the readers that it needs.
+inline void exchange_leg(Exchange& exchange, const Leg& leg, const Prefetch& ahead) noexcept {
+  if constexpr (kIsX86) avx2::take_turn(exchange, leg, ahead);
 }
 [[nodiscard]] inline const MoveKernels& move_kernels(Isa isa) noexcept {
   if constexpr (kIsX86) {

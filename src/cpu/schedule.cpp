@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/exchanged_strips.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/l2_queues.hpp"
 #include "cpu/packing.hpp"
@@ -133,7 +134,7 @@ std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, st
 /// These have no seams to join, and are the quickest to stream.
 std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuning) noexcept {
   const std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
-  return strips && strips->is_in_phase && !strips->is_stepped() ? strips : std::nullopt;
+  return strips && strips->is_in_phase() && !strips->is_stepped() ? strips : std::nullopt;
 }
 
 /// Within L3, tiles are as quick as most strips unless cells must be padded or packed, or would narrow after their
@@ -161,7 +162,9 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
   const bool doubles = problem.dst_width() == 2 * problem.src_width();
   const bool may_gain_in_phase = problem.conversion.is_identity() ? traffic > tuning.plain_strip_bytes : doubles;
   if (!is_slow && !(may_gain_in_phase && tuning.strips.avoids_staging)) return std::nullopt;
-  std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
+  StripGoals goals = tuning.strips;
+  goals.exchanged = {};
+  std::optional<Strips> strips = cut_strips(problem, goals, tuning.isa);
   if (!strips || strips->is_banded) return std::nullopt;
   strips->is_cached = true;
   const bool suits_workers = give_whole_columns(*strips, tuning, workers) || tuning.relays_shared_columns;
@@ -173,7 +176,7 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
     return is_slow && !is_swept && suits_workers && strips->dst_width >= tuning.least_cached_cell ? strips
                                                                                                   : std::nullopt;
   }
-  return strips->skips_staging() && is_broad && (is_slow || strips->is_in_phase) ? strips : std::nullopt;
+  return strips->skips_staging() && is_broad && (is_slow || strips->is_in_phase()) ? strips : std::nullopt;
 }
 
 }  // namespace
@@ -206,6 +209,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
 
   if (strips) {
     method = Method::strips;
+    if (strips->exchange != nullptr) share_out(*strips, tuning.strips, workers);
     units = strips->count;
   } else {
     if (streams) pump_step = tuning.streamed_pump_step;

@@ -24,7 +24,7 @@ StripTarget::StripTarget(const Strips& strips, Isa isa, std::byte* dst, Arena& a
     : strips_(strips),
       pump_kernels_(pump_kernels(isa)),
       dst_(dst),
-      lead_(strips.is_in_phase ? lead_onto_line(dst + strips.matrices.origin[kDst], strips.matrices.dst_step) : 0),
+      lead_(strips.is_in_phase() ? lead_onto_line(dst + strips.matrices.origin[kDst], strips.matrices.dst_step) : 0),
       wrap_(find_wrap(strips, lead_)),
       slots_(take_slots(strips.breadth, wrap_.columns, arena)),
       offsets_(arena.take<std::int64_t>(strips.breadth)) {}
@@ -42,6 +42,8 @@ StripColumns StripTarget::columns_of(const Strip& strip) noexcept {
   std::byte* const base = dst_ + strip.dst_origin + strip.top * step;
   return {.base = base,
           .offsets = offsets_,
+          .pitch = strips_.matrices.across.size() == 1 ? strips_.matrices.across[0].stride[kDst] : 0,
+          .start_lanes = strips_.phase >= kLaneBytes && reinterpret_cast<std::uintptr_t>(base) % kLaneBytes == 0,
           .begin = strip.left - strip.first_read,
           .end = strips_.breadth,
           .bytes = strip.height * strips_.dst_width,
@@ -63,7 +65,7 @@ StripColumns::Fit StripTarget::fit_of(const Strip& strip, const std::byte* base)
   if (strips_.is_cached) return cached;
   if (strips_.is_stepped()) return stepped;
   if (strip.height * strips_.dst_width % kLineBytes != 0) return ragged;
-  if (strips_.is_in_phase && reinterpret_cast<std::uintptr_t>(base) % kLineBytes == 0) return whole_lines;
+  if (strips_.is_in_phase() && reinterpret_cast<std::uintptr_t>(base) % kLineBytes == 0) return whole_lines;
   // The last tail of a column may meet the first head of the next.
   return strip.follows_above && strip.top + strip.height < strips_.matrices.height ? continuations : ragged;
 }

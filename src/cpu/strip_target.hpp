@@ -20,13 +20,13 @@ class StripTarget {
   [[nodiscard]] static std::int64_t room_for(const Strips& strips) noexcept;
 
   /// Strips wrap, or a matrix's first is made short, if the others then start on lines.
-  [[nodiscard]] StripWalk walk(Claim claim) const noexcept {
-    return {strips_, wrap_, wrap_.rows != 0 ? 0 : lead_, claim};
-  }
+  [[nodiscard]] StripWalk walk(Claim claim) const noexcept { return {strips_, wrap_, lead(), claim}; }
+  [[nodiscard]] std::int64_t lead() const noexcept { return wrap_.rows != 0 ? 0 : lead_; }
 
   [[nodiscard]] const StripWrap& wrap() const noexcept { return wrap_; }
 
-  /// The result holds until the next call.
+  [[nodiscard]] bool has_listed(const Strip& strip) const noexcept { return first_listed_ == strip.first_read; }
+  /// The result holds until a call for a strip whose columns are not listed.
   [[nodiscard]] StripColumns columns_of(const Strip& strip) noexcept;
 
   /// Writes the partial lines, and orders the streaming stores before any later store.

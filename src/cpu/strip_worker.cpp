@@ -83,7 +83,7 @@ void StripWorker::run(Claim claim) noexcept {
         start_fetching(next.left - next.first_read, work);
       }
       if (wraps) {
-        stream_in_each_period(strip, panel, {0, wrap.period - wrap.columns});
+        stream_in_each_period(strip, panel, wrap.followed());
       } else {
         stream(panel);
       }
@@ -103,14 +103,11 @@ void StripWorker::aim(const Strip& strip) noexcept {
 void StripWorker::stream(Bounds columns) noexcept {
   program_.columns.begin = columns.begin;
   program_.columns.end = columns.end;
-  if (columns.begin < columns.end) kernel_(program_, pump_.src);
+  kernel_(program_, pump_.src);
 }
 
 void StripWorker::stream_in_each_period(const Strip& strip, Bounds columns, Bounds places) noexcept {
-  const std::int64_t period = target_.wrap().period;
-  for (std::int64_t start = -(strip.first_read % period); start < columns.end; start += period) {
-    stream({std::max(columns.begin, start + places.begin), std::min(columns.end, start + places.end)});
-  }
+  target_.wrap().for_each_period(strip.first_read, columns, places, [this](Bounds some) { stream(some); });
 }
 
 void StripWorker::stream_ends(Strip strip) noexcept {
@@ -128,9 +125,9 @@ void StripWorker::stream_ends(Strip strip) noexcept {
   std::array<std::int64_t, kLineBytes> top_rows;
   std::ranges::transform(std::span(rows_ + bottom_rows, wrap.rows), top_rows.begin(),
                          [&](std::int64_t row) { return row - wrap.columns * strips_.matrices.src_step; });
-  stream_rows(strip.top, bottom_rows, {wrap.period - wrap.columns, wrap.period});
+  stream_rows(strip.top, bottom_rows, wrap.followed_by_none());
   std::copy_n(top_rows.begin(), wrap.rows, rows_);
-  stream_rows(0, wrap.rows, {0, wrap.columns});
+  stream_rows(0, wrap.rows, wrap.following_none());
 }
 
 std::int64_t StripWorker::end_of_panel(std::int64_t column) const noexcept {

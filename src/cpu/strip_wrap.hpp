@@ -4,6 +4,7 @@
 // matrix, and on into the top rows of that later column.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "cpu/strips.hpp"
@@ -19,6 +20,19 @@ struct StripWrap {
   /// In each group of this many, the last `columns` are followed by none, and the first follow none. They have the only
   /// partial lines.
   std::int64_t period = 1;
+
+  /// Places in a period.
+  [[nodiscard]] Bounds followed() const noexcept { return {0, period - columns}; }
+  [[nodiscard]] Bounds followed_by_none() const noexcept { return {period - columns, period}; }
+  [[nodiscard]] Bounds following_none() const noexcept { return {0, columns}; }
+
+  /// Calls `use(bounds)` for the columns `among` some that have certain `places`. Both are counted from column `first`.
+  void for_each_period(std::int64_t first, Bounds among, Bounds places, const auto& use) const noexcept {
+    for (std::int64_t start = -(first % period); start < among.end; start += period) {
+      const Bounds bounds{std::max(among.begin, start + places.begin), std::min(among.end, start + places.end)};
+      if (bounds.begin < bounds.end) use(bounds);
+    }
+  }
 };
 
 /// Which columns follow each other. The strips do not move.
@@ -34,7 +48,7 @@ struct StripWrap {
 
 [[nodiscard]] inline bool is_worth_wrapping(const Strips& strips, const StripGoals& goals) noexcept {
   // Bands read all their columns, which would take the wrapped rows past their ends.
-  if (!strips.is_in_phase || strips.is_banded || strips.is_stepped()) return false;
+  if (!strips.is_in_phase() || strips.is_banded || strips.is_stepped()) return false;
   const StripWrap wrap = find_period(strips);
   // So would a strip that has less than a line before those that none follows, as a reader loads at least its first.
   const bool fits = (strips.breadth - wrap.columns) * strips.width >= plan::kLineBytes;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "cpu/cache_sets.hpp"
+#include "cpu/exchanged_strips.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/band_programs.hpp"
 #include "cpu/l2_queues.hpp"
@@ -29,18 +30,18 @@ bool has_arrays_of_coefficients(const Problem& problem) noexcept {
   });
 }
 
-bool is_in_phase(const Matrices& matrices) noexcept {
-  const auto keeps_phase = [](const plan::Axis& axis) { return axis.stride[plan::kDst] % kLineBytes == 0; };
-  return std::ranges::all_of(matrices.across, keeps_phase) && std::ranges::all_of(matrices.batch, keeps_phase);
+std::int64_t find_phase(const Matrices& matrices) noexcept {
+  std::int64_t bits = kLineBytes;
+  for (const plan::Axis& axis : matrices.across) bits |= axis.stride[plan::kDst];
+  for (const plan::Axis& axis : matrices.batch) bits |= axis.stride[plan::kDst];
+  return bits & -bits;
 }
-
-std::int64_t src_pitch(const Strips& strips) noexcept { return std::abs(strips.matrices.down[0].stride[plan::kSrc]); }
 
 bool has_gaps_in_source(const Strips& strips) noexcept { return strips.matrices.src_step != strips.src_width; }
 
 /// How many of a strip's rows start within `reach` bytes of its first, in a cache that repeats every `way` bytes.
 std::int64_t count_rivals(const Strips& strips, std::int64_t way, std::int64_t reach) noexcept {
-  if (src_pitch(strips) == 0) return 0;
+  if (strips.src_pitch() == 0) return 0;
   return count_rows_if(strips.matrices.down, plan::kSrc, strips.height, [=](std::int64_t offset) {
     const std::int64_t place = std::abs(offset) % way;
     return std::min(place, way - place) < reach;
@@ -67,7 +68,7 @@ bool is_worth_banding(const Strips& strips, const StripGoals& goals, const MoveK
   const WidestBanded& widest = has_crowded_rows(strips) ? goals.widest_crowded : goals.widest_banded;
   if (width < strips.src_width && width <= widest.narrowed && !strips.skips_staging()) return true;
   // A prefetched strip that widens or scatters spends its time on writing. Lanes do not take triples.
-  return src_pitch(strips) >= goals.least_banded_pitch && width <= strips.src_width && !strips.is_stepped() &&
+  return strips.src_pitch() >= goals.least_banded_pitch && width <= strips.src_width && !strips.is_stepped() &&
          (width <= widest.far_apart || (width == 3 && !strips.by_squares));
 }
 
@@ -99,28 +100,24 @@ bool suits_lanes(const Strips& strips) noexcept {
   return strips.width != 3 && strips.width <= kLineBytes && !has_gaps_in_source(strips);
 }
 
-bool has_lone_numbers(const Strips& strips) noexcept {
-  return strips.matrices.cell == 1 && !has_gaps_in_source(strips);
-}
-
 SquareKernel find_squares(const Strips& strips, const convert::Conversion& conversion, Isa isa) noexcept {
   if (!strips.by_squares || strips.is_stepped()) return {};
   if (conversion.is_identity()) return moving_squares(isa, strips.width, strips.matrices.src_step);
-  return has_lone_numbers(strips) ? casting_squares(isa, conversion) : SquareKernel{};
+  return strips.has_lone_numbers() ? casting_squares(isa, conversion) : SquareKernel{};
 }
 
 /// Bytes and short rows gain from a relay only where its turns fill the waits between columns.
 bool repays_moving_relay(const Strips& strips, const StripGoals& goals) noexcept {
   if (!suits_lanes(strips)) return true;
   const bool waits = strips.matrices.across[0].stride[plan::kDst] % kAliasingPitch == 0;
-  if (strips.width == 1) return waits && src_pitch(strips) < goals.least_banded_pitch;
+  if (strips.width == 1) return waits && strips.src_pitch() < goals.least_banded_pitch;
   return waits || strips.matrices.breadth * strips.width >= kShortestRelayedRow;
 }
 
 StripKernel find_relay(const Strips& strips, const convert::Conversion& conversion, const StripGoals& goals,
                        Isa isa) noexcept {
   if (strips.is_stepped()) return nullptr;
-  if (!conversion.is_identity()) return has_lone_numbers(strips) ? casting_relay(isa, conversion) : nullptr;
+  if (!conversion.is_identity()) return strips.has_lone_numbers() ? casting_relay(isa, conversion) : nullptr;
   return repays_moving_relay(strips, goals) ? moving_relay(isa, strips.width, strips.matrices.src_step) : nullptr;
 }
 
@@ -145,9 +142,9 @@ bool is_better_tiled(const Strips& strips, const StripGoals& goals) noexcept {
   if (strips.dst_width > std::max(strips.src_width, goals.widest_widened)) return true;
   const Matrices& matrices = strips.matrices;
   const std::int64_t row = matrices.breadth * matrices.src_step;
-  const bool rows_adjoin = src_pitch(strips) == row && matrices.down[0].extent * row >= kPageBytes;
+  const bool rows_adjoin = strips.src_pitch() == row && matrices.down[0].extent * row >= kPageBytes;
   if (rows_adjoin && row < kLongRun && matrices.breadth < goals.least_adjoining_cells) return true;
-  return have_adjoining_columns(strips) && !strips.is_in_phase && strips.dst_width >= strips.src_width &&
+  return have_adjoining_columns(strips) && !strips.is_in_phase() && strips.dst_width >= strips.src_width &&
          matrices.height * strips.dst_width < goals.least_ragged_column;
 }
 
@@ -186,7 +183,7 @@ std::int64_t wanted_rows(const Strips& strips, const StripGoals& goals) noexcept
   if (takes_whole_columns(strips, goals)) return strips.matrices.height;
   const StripSize& size = goal_size(strips, goals);
   const std::int64_t for_seams =
-      strips.is_in_phase ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
+      strips.is_in_phase() ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
   const std::int64_t for_reading =
       goals.least_read / std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
   return std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading}), size.rows);
@@ -197,10 +194,7 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t whole_lines = steps_per_whole_lines(strips.matrices.dst_step);
   const bool takes_pairs = strips.skips_staging() && !narrows_in_registers(strips) && rows > whole_lines;
   strips.height = strips.padded(round_up(rows, takes_pairs ? 2 * whole_lines : whole_lines));
-  // The last strip takes in a sliver, and what the first has lost to its lead.
-  const std::int64_t sliver = strips.height / kSliversPerStrip;
-  strips.down = ceil_div(std::max<std::int64_t>(strips.matrices.height - sliver, 1), strips.height);
-  strips.most_height = strips.padded(strips.height + sliver + whole_lines);
+  strips.cut_down(strips.height / kSliversPerStrip, whole_lines);
   strips.crowds_l1 = !strips.by_squares && strips.relay == nullptr && has_crowded_rows(strips);
 }
 
@@ -215,17 +209,17 @@ std::int64_t wanted_panel_cells(const Strips& strips, const StripGoals& goals) n
 
 /// If all rows start at one place in two pages, a panel and the one below it would compete for a few sets of L2.
 std::int64_t count_panels(const Strips& strips) noexcept {
-  return !strips.is_banded && src_pitch(strips) % (2 * kPageBytes) == 0 ? 2 : 1;
+  return !strips.is_banded && strips.src_pitch() % (2 * kPageBytes) == 0 ? 2 : 1;
 }
 
-void cut_across(Strips& strips, std::int64_t parts) noexcept {
-  const auto share = [&](std::int64_t columns, std::int64_t count) {
-    return std::min(round_up(ceil_div(columns, count), steps_per_whole_lines(strips.width)), columns);
-  };
-  strips.breadth = share(strips.matrices.breadth, parts);
-  strips.panel_breadth = share(strips.breadth, count_panels(strips));
-  strips.across = ceil_div(strips.matrices.breadth, strips.breadth);
-  strips.count = strips.down * strips.across * count_elements(strips.matrices.batch);
+/// One of some nearly equal parts, in whole lines.
+std::int64_t share_of(const Strips& strips, std::int64_t columns, std::int64_t parts) noexcept {
+  return std::min(round_up(ceil_div(columns, parts), steps_per_whole_lines(strips.width)), columns);
+}
+
+void cut_into_panels(Strips& strips, std::int64_t parts) noexcept {
+  strips.cut_across(parts);
+  strips.panel_breadth = share_of(strips, strips.breadth, count_panels(strips));
 }
 
 void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
@@ -234,7 +228,7 @@ void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
       std::min({ceil_div(goals.src_run, matrices.src_step),
                 ceil_div(count_panels(strips) * wanted_panel_cells(strips, goals), strips.height),
                 ceil_div(kMostStripBytes, strips.most_height * strips.width), kMostStripColumns});
-  cut_across(strips, std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1));
+  cut_into_panels(strips, std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1));
 }
 
 void choose_size(Strips& strips, const StripGoals& goals) noexcept {
@@ -269,8 +263,11 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   Strips strips{.matrices = *matrices};
   strips.src_width = matrices->cell * problem.src_width();
   strips.dst_width = matrices->cell * problem.dst_width();
-  strips.is_in_phase = is_in_phase(*matrices);
-  if (!has_long_runs(strips, goals, strips.is_in_phase) || is_better_tiled(strips, goals)) return std::nullopt;
+  strips.phase = find_phase(*matrices);
+  if (!has_long_runs(strips, goals, strips.is_in_phase()) || is_better_tiled(strips, goals)) return std::nullopt;
+  const std::optional<Strips> exchanged = cut_for_exchange(strips, problem.conversion, goals, isa);
+  if (exchanged && has_long_runs(*exchanged, goals, exchanged->may_wrap && have_adjoining_columns(strips)))
+    return exchanged;
   choose_reader(strips, move_kernels(isa));
   if (goals.avoids_staging) strips.squares = find_squares(strips, problem.conversion, isa);
   if (goals.relayed_bytes != 0) strips.relay = find_relay(strips, problem.conversion, goals, isa);
@@ -298,6 +295,22 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
 
 std::int64_t Strips::padded(std::int64_t rows) const noexcept { return round_up(rows, row_grain); }
 
+void Strips::copy_rows(std::span<const std::int64_t> rows, std::int64_t shift, std::int64_t* to) const noexcept {
+  std::int64_t* const end = std::ranges::transform(rows, to, [shift](std::int64_t row) { return row + shift; }).out;
+  if (end != to) std::fill(end, to + padded(std::ssize(rows)), end[-1]);
+}
+
+void Strips::cut_down(std::int64_t sliver, std::int64_t whole_lines) noexcept {
+  down = ceil_div(std::max<std::int64_t>(matrices.height - sliver, 1), height);
+  most_height = padded(height + sliver + whole_lines);
+}
+
+void Strips::cut_across(std::int64_t parts) noexcept {
+  breadth = share_of(*this, matrices.breadth, parts);
+  across = ceil_div(matrices.breadth, breadth);
+  count = down * across * count_elements(matrices.batch);
+}
+
 bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexcept {
   const Matrices& matrices = strips.matrices;
   const std::int64_t least_breadth = std::max(ceil_div(tuning.least_cached_row, matrices.src_step), kLineBytes);
@@ -305,7 +318,7 @@ bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexc
   if (shares_out(batch * strips.across, workers)) return true;
   Strips narrower = strips;
   for (std::int64_t parts = strips.across + 1; parts <= matrices.breadth / least_breadth; ++parts) {
-    cut_across(narrower, parts);
+    cut_into_panels(narrower, parts);
     if (!shares_out(batch * narrower.across, workers)) continue;
     narrower.may_wrap = is_worth_wrapping(narrower, tuning.strips);
     strips = narrower;
@@ -318,11 +331,11 @@ std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals
   if (has_arrays_of_coefficients(problem)) return std::nullopt;
   const auto cut = [&](std::int64_t long_row) { return cut_matrices(problem, long_row, goals, isa); };
   const std::optional<Strips> strips = cut(goals.src_run);
-  if (strips && strips->is_in_phase) return strips;
+  if (strips && strips->is_in_phase()) return strips;
   const std::optional<Strips> taller =
       cut(std::min(goals.short_src_run, goals.short_row_elements * problem.src_width()));
   const bool has_long_columns = strips && strips->matrices.height * strips->dst_width >= kLongRaggedColumn;
-  return taller && (taller->is_in_phase || !has_long_columns) ? taller : strips;
+  return taller && (taller->is_in_phase() || !has_long_columns) ? taller : strips;
 }
 
 }  // namespace restride::cpu

@@ -5,10 +5,14 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
+#include <span>
 
+#include "cpu/kernels/exchange_programs.hpp"
 #include "cpu/kernels/strip_programs.hpp"
 #include "cpu/tuning.hpp"
+#include "plan/footprint.hpp"
 #include "plan/matrices.hpp"
 #include "plan/problem.hpp"
 
@@ -23,8 +27,8 @@ struct Strips {
   std::int64_t src_width = 0;
   std::int64_t width = 0;
   std::int64_t dst_width = 0;
-  /// Whether all columns start at the same place in a line.
-  bool is_in_phase = false;
+  /// All columns start a multiple of this many bytes apart: the greatest such power of two, up to a line.
+  std::int64_t phase = 1;
   /// See `StripWrap`.
   bool may_wrap = false;
   /// Whether both operands stay in L3. The result is then stored the plain way, and the kernel prefetches for itself.
@@ -37,6 +41,8 @@ struct Strips {
   SquareKernel squares{};
   /// Takes the place of all those, or is null: see `kernels/relay.hpp`.
   StripKernel relay = nullptr;
+  /// Likewise, for strips that go through an `Exchange`.
+  const BandReader* exchange = nullptr;
 
   /// The kernels take a multiple of this many rows.
   std::int64_t row_grain = 1;
@@ -55,17 +61,32 @@ struct Strips {
   std::int64_t rows_ahead = 0;
   std::int64_t pieces_ahead = 0;
   std::int64_t turn = 0;
+  /// An exchange prefetches this many rows together, and is `rows_ahead` too.
+  std::int64_t stretch = 0;
 
   /// Numbers of strips: down a matrix, across it, and in all. They are counted in that order.
   std::int64_t down = 0;
   std::int64_t across = 0;
   std::int64_t count = 0;
 
+  /// Whether all columns start at the same place in a line.
+  [[nodiscard]] bool is_in_phase() const noexcept { return phase == plan::kLineBytes; }
+  [[nodiscard]] std::int64_t src_pitch() const noexcept { return std::abs(matrices.down[0].stride[plan::kSrc]); }
+  /// Whether cells are single numbers, with no gaps between them in the source.
+  [[nodiscard]] bool has_lone_numbers() const noexcept { return matrices.cell == 1 && matrices.src_step == src_width; }
   /// Whether the destination has gaps between its cells. They are then not streamed.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   [[nodiscard]] bool skips_staging() const noexcept { return squares.run != nullptr; }
   /// The rows that the kernel takes for a strip of `rows`.
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;
+  /// Shifts their offsets, and repeats the last as far as they are padded.
+  void copy_rows(std::span<const std::int64_t> rows, std::int64_t shift, std::int64_t* to) const noexcept;
+
+  /// Sets `down` and `most_height` to suit `height`. The last strip takes in a `sliver`, and what the first has lost to
+  /// a lead of under `whole_lines`.
+  void cut_down(std::int64_t sliver, std::int64_t whole_lines) noexcept;
+  /// Then sets `breadth`, `across` and `count`, for up to so many parts.
+  void cut_across(std::int64_t parts) noexcept;
 };
 
 /// Makes strips that are not banded narrower, if need be, so that each worker has columns of its own. Returns whether

@@ -45,7 +45,8 @@ void adapt_to_near_l3(Tuning& tuning, const Processor& processor) noexcept {
   tuning.strips.l2_crowding_rows = 64;
 }
 
-/// Without line vectors, such a processor does best by relays; and failing those, by taller strips and mostly by bands.
+/// Without line vectors, such a processor does best by exchanges and relays; and failing those, by taller strips and
+/// mostly by bands.
 void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept {
   tuning.cached_strip_bytes = 0;
   tuning.unstaged.shared_traffic = processor.near_l3 / 2;
@@ -64,6 +65,11 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
   tuning.queueing_pitch = tuning.moves.queueing_pitch = strips.queueing_pitch = processor.l2 / processor.l2_ways;
   strips.most_rows_abreast = 8;
   strips.relayed_bytes = 3 * panel / 2;
+  strips.exchanged = {.leg_run = 1 * kKiB,
+                      .least_columns = 256,
+                      .src_run = 32 * kKiB,
+                      .rows = 512,
+                      .least_ragged_column = kLongRaggedColumn};
   strips.short_src_run = strips.src_run;
   strips.least_read = 0;
   strips.least_row = 256;
@@ -82,6 +88,7 @@ void adapt_to_zen2(Tuning& tuning) noexcept {
   strips.least_ragged_column = 640;
   strips.widest_widened = 64;
   strips.short_src_run = 256;
+  strips.exchanged.least_wide_side = 1024;
   strips.prefetched.rows = 256;
   strips.widest_banded = {.narrowed = 1, .far_apart = 0};
   strips.banded.ragged_dst_run = strips.banded.rows = 512;

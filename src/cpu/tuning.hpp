@@ -230,6 +230,21 @@ struct WidestBanded {
   std::int64_t far_apart = 0;
 };
 
+/// For strips that go through an exchange.
+struct ExchangeGoals {
+  /// The bytes of the result that a row of a leg makes; or 0 if no strip is exchanged.
+  std::int64_t leg_run = 0;
+  /// Of a leg, and of a matrix.
+  std::int64_t least_columns = 0;
+  /// The most bytes in a strip's row, and the most rows.
+  std::int64_t src_run = 0;
+  std::int64_t rows = 0;
+  /// In bytes, for narrow cells that are not cast, if columns are not in phase.
+  std::int64_t least_ragged_column = 0;
+  /// Cells of 4 or 8 bytes need so many rows and columns, unless their rows queue in L2.
+  std::int64_t least_wide_side = INT64_MAX;
+};
+
 /// Sizes in bytes.
 struct StripGoals {
   /// Of a strip's row in the source.
@@ -264,6 +279,7 @@ struct StripGoals {
   bool avoids_staging = false;
   /// The most in a panel of a strip that is relayed; or 0 if none is.
   std::int64_t relayed_bytes = 0;
+  ExchangeGoals exchanged{};
 
   /// The second is for rows that crowd L1.
   WidestBanded widest_banded;

@@ -161,8 +161,13 @@ template <Float8 To, Mode kMode>
 struct Cast<float, To, kMode> {
   static constexpr int kCount = 32;
   static void run(const std::byte* src, std::byte* dst) {
-    const auto pair = [src](int first, auto make) {
-      return _mm256_packs_epi32(make(load_floats(src, first)), make(load_floats(src, first + 1)));
+    store_vector(dst, order_after_two_packs(encode([src](int vector) { return load_floats(src, vector); })));
+  }
+
+  /// Leaves the codes for the four vectors `load(i)` as two rounds of packs do.
+  [[gnu::always_inline]] static __m256i encode(const auto& load) {
+    const auto pair = [&](int first, auto make) {
+      return _mm256_packs_epi32(make(load(first)), make(load(first + 1)));
     };
     const auto bits = [](__m256 floats) { return _mm256_castps_si256(floats); };
     const auto is_nan = [](__m256 floats) { return _mm256_castps_si256(_mm256_cmp_ps(floats, floats, _CMP_UNORD_Q)); };
@@ -172,8 +177,7 @@ struct Cast<float, To, kMode> {
     if constexpr (!std::is_same_v<To, Float8E4M3> || kMode == Mode::saturate) {
       codes |= _mm256_packs_epi16(pair(0, is_nan), pair(2, is_nan));
     }
-    codes |= _mm256_packs_epi16(pair(0, bits), pair(2, bits)) & _mm256_set1_epi8(-0x80);
-    store_vector(dst, order_after_two_packs(codes));
+    return codes | (_mm256_packs_epi16(pair(0, bits), pair(2, bits)) & _mm256_set1_epi8(-0x80));
   }
 
   static constexpr int kDropped = Format<To>::kShift;

@@ -13,9 +13,7 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
-// A kind of `Cells` loads a vector of them, and says which column is at each place in it. They have `kSrcWidth` bytes
-// in the source, where they are `kSrcStep` apart; `kWidth` in the vector; and `kDstWidth` once it is packed.
-
+/// See `vector_cells.hpp`.
 template <class Cells>
 struct RelayBlock {
   /// A lane of each column comes from this many rows.

@@ -18,6 +18,10 @@ struct StripColumns {
 
   std::byte* base = nullptr;
   const std::int64_t* offsets = nullptr;
+  /// From each to the next, if they are evenly spaced; or 0.
+  std::int64_t pitch = 0;
+  /// Whether each starts a multiple of 16 bytes into its line.
+  bool start_lanes = false;
   /// The numbers of those to write.
   std::int64_t begin = 0;
   std::int64_t end = 0;

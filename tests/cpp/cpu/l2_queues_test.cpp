@@ -86,6 +86,7 @@ TEST_P(Engine, StreamsShortColumnsWholeFromBands) {
     tuning.untiled_bytes = 0;
     tuning.bytes_per_thread = 1;
     tuning.unstaged = {};
+    tuning.strips.exchanged = {};
     tuning.strips.queueing_pitch = 4096;
     const std::int64_t width = dice.pick({2, 4, 8});
     const Shape shape{dice.between(1, 2), dice.between(600, 4096) / width, 64 * dice.between(4, 12) / width};

@@ -196,6 +196,7 @@ TEST(Schedule, TakesBandsWhereRowsCrowdASetOfL2) {
   tuning.most_threads_storing_plainly = 0;
   tuning.strips.prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 32, .bytes = 1 << 18};
   tuning.strips.relayed_bytes = 0;
+  tuning.strips.exchanged = {};
   tuning.strips.widest_banded = tuning.strips.widest_crowded = {};
   tuning.strips.src_run = 4096;
   tuning.strips.l2_way_bytes = 1 << 17;

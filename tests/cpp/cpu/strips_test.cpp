@@ -96,7 +96,8 @@ TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
 TEST_P(Engine, WrapsStripsOntoLines) {
   int wrapped = 0;
   int relayed = 0;
-  for (std::uint64_t seed = 0; seed < 900; ++seed) {
+  int exchanged = 0;
+  for (std::uint64_t seed = 0; seed < 1400; ++seed) {
     Dice dice(seed);
     const std::int64_t width = dice.pick({1, 2, 3, 4, 8, 12, 16, 32});
     const std::int64_t per_line = plan::steps_per_whole_lines(width);
@@ -119,11 +120,16 @@ TEST_P(Engine, WrapsStripsOntoLines) {
     tuning.strips.l2_crowding_rows = INT64_MAX;
     tuning.strips.least_column = 0;
     tuning.strips.src_run = dice.between(100, 3000);
+    if (seed % 3 == 0) {
+      tuning.strips.exchanged = {
+          .leg_run = 1, .src_run = tuning.strips.src_run, .rows = dice.between(1, 200), .least_wide_side = 0};
+    }
     const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
     const Job job(src, dst, options, tuning);
     if (job.schedule.strips && cpu::find_wrap(*job.schedule.strips, lead).rows != 0) {
       ++wrapped;
       relayed += job.schedule.strips->relay != nullptr ? 1 : 0;
+      exchanged += job.schedule.strips->exchange != nullptr ? 1 : 0;
     }
 
     const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
@@ -132,6 +138,7 @@ TEST_P(Engine, WrapsStripsOntoLines) {
   }
   EXPECT_GE(wrapped, 100);
   EXPECT_GE(relayed, GetParam() == cpu::Isa::avx2 ? 30 : 0);
+  EXPECT_GE(exchanged, GetParam() == cpu::Isa::avx2 ? 30 : 0);
 }
 
 // Pixels are padded to four bytes in registers, but nothing past the last one may be read.

@@ -1,0 +1,138 @@
+// Strips whose legs take each other's place in one buffer.
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "cpu/conversion_checks.hpp"
+#include "cpu/copy_checks.hpp"
+#include "cpu/processors.hpp"
+
+namespace restride::testing {
+namespace {
+
+constexpr const char* kExchanged = "by an exchange";
+
+cpu::Tuning tuning_for_exchanges(Dice& dice) {
+  cpu::Tuning tuning = tuning_for_memory(dice, cpu::Isa::avx2);
+  tuning.unstaged = {};
+  tuning.strips.least_column = tuning.strips.least_adjoining_cells = tuning.strips.least_ragged_column = 0;
+  tuning.strips.exchanged = {.leg_run = dice.between(1, 300),
+                             .least_columns = dice.between(1, 32),
+                             .src_run = dice.pick({1, 1000, 30'000}),
+                             .rows = dice.between(1, 400),
+                             .least_wide_side = 0};
+  return tuning;
+}
+
+/// Columns of up to five legs, which are whole lines, whole lanes or neither.
+std::int64_t random_height(Dice& dice, std::int64_t width) {
+  const std::int64_t grain = std::max<std::int64_t>(dice.pick<std::int64_t>({1, 16, 64, 64}), width < 4 ? 1 : 16);
+  return std::max<std::int64_t>(grain * dice.between(1, 1200 / grain) / width, 2);
+}
+
+std::int64_t random_breadth(Dice& dice) { return dice.one_in(3) ? 64 * dice.between(1, 5) : dice.between(64, 400); }
+
+std::optional<cpu::Strips> strips_for(DType dtype, std::int64_t height, std::int64_t breadth,
+                                      const cpu::Processor& processor, int threads = 2) {
+  const TensorView src(nullptr, dtype, Layout::contiguous({height, breadth}).transpose());
+  const TensorView dst(nullptr, dtype, Layout::contiguous(src.shape()));
+  return Job(src, dst, {.threads = threads}, cpu::tune(cpu::Isa::avx2, processor)).schedule.strips;
+}
+
+// A source's last cell ends against a fence, so the gap after it may not be read.
+TEST_P(Engine, ExchangesCellsOfEachWidthAndStep) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
+  for (const auto& [width, gap] : {std::pair{1, 0}, {2, 0}, {4, 0}, {8, 0}, {1, 1}, {2, 2}}) {
+    Coverage coverage{kExchanged};
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+      Dice dice(seed);
+      // Axis 3 goes on along the source's rows, so that columns are found by table; or it makes a batch.
+      const Shape shape{1, random_breadth(dice), random_height(dice, width), dice.pick({1, 1, 2})};
+      const std::vector<std::size_t> order =
+          dice.one_in(2) ? std::vector<std::size_t>{0, 3, 1, 2} : std::vector<std::size_t>{0, 1, 2, 3};
+      const TensorView src = view_in_order(dice, DType::opaque(width), shape, order, gap);
+      const TensorView dst = view_in_order(dice, DType::opaque(width), shape, {0, 2, 1, 3}, 0);
+      const auto threads = static_cast<int>(dice.between(1, 3));
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning_for_exchanges(dice), {&coverage}, threads))
+          << "width " << width << ", seed " << seed;
+    }
+    coverage.expect_each(25);
+  }
+}
+
+TEST_P(Engine, ExchangesCastCells) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
+  for (const auto& [from, to] : {std::pair<DType, DType>{DType::float32, DType::float16},
+                                 {DType::float32, DType::bfloat16},
+                                 {DType::float32, DType::float8_e4m3fn},
+                                 {DType::float32, DType::float8_e5m2},
+                                 {DType::bfloat16, DType::float8_e4m3fn},
+                                 {DType::bfloat16, DType::float8_e5m2}}) {
+    Coverage coverage{kExchanged};
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+      Dice dice(seed);
+      const Shape shape{1, dice.between(64, 200), random_height(dice, 2 * to.size())};
+      ASSERT_NO_FATAL_FAILURE(check_transposed_cast(dice, from, to, shape, tuning_for_exchanges(dice), coverage))
+          << "seed " << seed;
+    }
+    coverage.expect_each(6);
+  }
+}
+
+TEST_P(Engine, ExchangesWithinItsScratchAndSparesGapsThatAreNotItsOwn) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
+  Coverage coverage{kExchanged};
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Dice dice(seed);
+    // The destination's rows lie between the source's, whose gaps may then be another thread's.
+    const std::int64_t width = dice.pick({1, 2});
+    const std::int64_t side = random_breadth(dice);
+    const std::int64_t pitch = 3 * side * width;
+    const FencedMemory memory(side * pitch, dice);
+    const auto view = [&](std::int64_t first, const Strides& strides) {
+      return TensorView::from_byte_strides(memory.begin() + first * width, DType::opaque(width), {side, side}, strides);
+    };
+    const TensorView src = view(0, {2 * width, pitch});
+    const TensorView dst = view(2 * side, {pitch, width});
+    CanaryResource canary;
+    const CopyOptions options{.threads = 1, .memory = &canary};
+    const cpu::Tuning tuning = tuning_for_exchanges(dice);
+    coverage.add(report(Job(src, dst, options, tuning), src, dst, options));
+    const std::vector<std::byte> expected = expect_copy(memory, src, dst);
+    copy(src, dst, options, tuning);
+    ASSERT_TRUE(holds(memory, expected)) << "seed " << seed;
+  }
+  coverage.expect_each(20);
+}
+
+TEST_P(Engine, ExchangesNarrowCellsAndLargeOrQueueingMatricesOfWideOnes) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
+  const auto is_exchanged = [](DType dtype, std::int64_t height, std::int64_t breadth,
+                               const cpu::Processor& processor) {
+    const std::optional<cpu::Strips> strips = strips_for(dtype, height, breadth, processor);
+    return strips && strips->exchange != nullptr;
+  };
+  EXPECT_TRUE(is_exchanged(DType::uint8, 7001, 9001, kZen2));
+  EXPECT_TRUE(is_exchanged(DType::float16, 4096, 9001, kZen3));
+  EXPECT_FALSE(is_exchanged(DType::float16, 4096, 9001, kIceLake));
+  EXPECT_FALSE(is_exchanged(DType::uint8, 901, 70'001, kZen2)) << "short columns have many seams";
+  EXPECT_FALSE(is_exchanged(DType::uint8, 400'000, 200, kZen2)) << "rows are short";
+  EXPECT_TRUE(is_exchanged(DType::float32, 5004, 3001, kZen2));
+  EXPECT_FALSE(is_exchanged(DType::float32, 5004, 3001, kZen3));
+  EXPECT_FALSE(is_exchanged(DType::float32, 5003, 3001, kZen2)) << "columns would be staged";
+  EXPECT_FALSE(is_exchanged(DType::float64, 96, 70'001, kZen2));
+  EXPECT_TRUE(is_exchanged(DType::float64, 96, 65'536, kZen2)) << "rows queue in L2";
+}
+
+TEST_P(Engine, CutsAnExchangeIntoEnoughStripsForItsWorkers) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
+  for (const int threads : {2, 7, 32}) {
+    const std::optional<cpu::Strips> strips = strips_for(DType::float16, 8192, 8192, kZen2, threads);
+    ASSERT_TRUE(strips && strips->exchange != nullptr);
+    EXPECT_GE(strips->count, 8 * threads);
+    EXPECT_LE(strips->count, 16 * threads);
+  }
+}
+
+}  // namespace
+}  // namespace restride::testing
