@@ -55,6 +55,8 @@ def make_job(case: Case, threads: int, skew: int, huge_pages: bool, destination:
         return tuple(int(word) for word in text.split(","))
 
     def part(text: str) -> slice:
+        if ":" not in text:
+            raise ValueError(f"the index {case['index']!r} must have only slices, and {text!r} is none")
         return slice(*(int(word) if word else None for word in text.split(":")))
 
     base = allocate(numbers(case["shape"]), np.dtype(case["dtype"]), skew, huge_pages)

@@ -47,24 +47,25 @@ struct BandSquares {
     from = bytes::settled(from);
     const auto load = [&](int i) __attribute__((always_inline)) {
       const std::byte* const cells = from + rows[i];
-      for (int at = 0; Cells::kLead != 0 && at < kSide * Cells::kSrcStep; at += kLine)
-        prefetch_to_l2(cells + Cells::kLead + at);
+      if constexpr (Cells::kLead != 0) {
+        for (int at = 0; at < kSide * Cells::kSrcStep; at += kLine) prefetch_to_l2(cells + Cells::kLead + at);
+      }
       return Cells::load(cells);
     };
     return transpose(load, line, pitch);
   }
 
-  /// Two squares of bytes. Their rows may evict each other from L1, so the rest of each line is set aside at once.
+  /// Two squares of bytes. Their rows may evict each other from L1, so the upper rows' lines are read whole.
   [[gnu::always_inline]] static void fill_two(const std::byte* from, const std::int64_t* rows, std::byte* line,
                                               std::int64_t pitch) noexcept {
-    alignas(kLine) std::byte room[kRows * kVectorBytes];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+    alignas(kLine) std::byte room[kRows / 2 * kVectorBytes];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
     std::byte* const aside = bytes::settled(&room[0]);
     const auto first = [&](int i) __attribute__((always_inline)) {
       if (i < kRows / 2) bytes::store(aside + i * kVectorBytes, Cells::load(from + rows[i] + kSide));
       return Cells::load(from + rows[i]);
     };
     line = transpose(first, line, pitch);
-    asm volatile("" ::: "memory");
+    asm volatile("" ::: "memory");  // Or the compiler mixes the two, and runs out of registers.
     transpose(
         [&](int i) __attribute__((always_inline)) {
           return Cells::load(i < kRows / 2 ? aside + i * kVectorBytes : from + rows[i] + kSide);

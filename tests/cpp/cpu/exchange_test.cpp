@@ -79,28 +79,25 @@ TEST_P(Engine, ExchangesCastCells) {
   }
 }
 
-TEST_P(Engine, ExchangesWithinItsScratchAndSparesGapsThatAreNotItsOwn) {
+TEST_P(Engine, ExchangesWithinItsScratch) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
   Coverage coverage{kExchanged};
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     Dice dice(seed);
-    // The destination's rows lie between the source's, whose gaps may then be another thread's.
-    const std::int64_t width = dice.pick({1, 2});
-    const std::int64_t side = random_breadth(dice);
-    const std::int64_t pitch = 3 * side * width;
-    const FencedMemory memory(side * pitch, dice);
-    const auto view = [&](std::int64_t first, const Strides& strides) {
-      return TensorView::from_byte_strides(memory.begin() + first * width, DType::opaque(width), {side, side}, strides);
-    };
-    const TensorView src = view(0, {2 * width, pitch});
-    const TensorView dst = view(2 * side, {pitch, width});
+    const std::int64_t height = random_height(dice, 1);
+    const std::int64_t breadth = random_breadth(dice);
+    const FencedMemory src_memory(height * breadth, dice);
+    const FencedMemory dst_memory(height * breadth, dice);
+    const TensorView src(src_memory.begin(), DType::uint8, Layout::contiguous({height, breadth}).transpose());
+    const TensorView dst(dst_memory.begin(), DType::uint8, Layout::contiguous(src.shape()));
     CanaryResource canary;
     const CopyOptions options{.threads = 1, .memory = &canary};
     const cpu::Tuning tuning = tuning_for_exchanges(dice);
     coverage.add(report(Job(src, dst, options, tuning), src, dst, options));
-    const std::vector<std::byte> expected = expect_copy(memory, src, dst);
+    const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
     copy(src, dst, options, tuning);
-    ASSERT_TRUE(holds(memory, expected)) << "seed " << seed;
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed;
+    EXPECT_EQ(canary.allocations, 1);
   }
   coverage.expect_each(20);
 }

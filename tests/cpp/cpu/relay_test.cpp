@@ -85,10 +85,10 @@ TEST_P(Engine, RelaysEverySecondCell) {
 }
 
 // The destination's rows lie between the source's. The thread sanitizer would see a read of the gaps.
-TEST_P(Engine, TwoThreadsShareTheGapsOfARelayedSource) {
+TEST_P(Engine, TwoThreadsShareTheGapsOfARelayedOrExchangedSource) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has relays";
-  Coverage coverage{kStreamed, kCached};
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+  Coverage coverage{kStreamed, kCached, "by an exchange"};
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Dice dice(seed);
     const std::int64_t width = std::int64_t{1} << seed % 4;
     const std::int64_t side = dice.between(64, 600) / width;
@@ -100,7 +100,8 @@ TEST_P(Engine, TwoThreadsShareTheGapsOfARelayedSource) {
     const TensorView src = view(0, {2 * width, pitch});
     const TensorView dst = view(2 * side, {pitch, width});
     ASSERT_FALSE(may_overlap(src, dst));
-    const cpu::Tuning tuning = tuning_for_relays(dice);
+    cpu::Tuning tuning = tuning_for_relays(dice);
+    if (seed >= 40) tuning.strips.exchanged = {.leg_run = 200, .src_run = 1000, .rows = 200};
     coverage.add(report(Job(src, dst, {}, tuning), src, dst, {}));
     const auto clear_gaps = [gaps = view(1, src.byte_strides())] {
       for_each_element(gaps.shape(), [](std::byte* gap) { *gap = {}; }, gaps);
