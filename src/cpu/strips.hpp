@@ -61,7 +61,7 @@ struct Strips {
   std::int64_t rows_ahead = 0;
   std::int64_t pieces_ahead = 0;
   std::int64_t turn = 0;
-  /// An exchange prefetches this many rows together, and is `rows_ahead` too.
+  /// An exchange prefetches this many rows together. It too stays `rows_ahead` of its reads.
   std::int64_t stretch = 0;
 
   /// Numbers of strips: down a matrix, across it, and in all. They are counted in that order.

@@ -236,7 +236,7 @@ struct ExchangeGoals {
   std::int64_t leg_run = 0;
   /// Of a leg, and of a matrix.
   std::int64_t least_columns = 0;
-  /// The most bytes in a strip's row, and the most rows.
+  /// The most bytes in a strip's row, and its usual rows.
   std::int64_t src_run = 0;
   std::int64_t rows = 0;
   /// In bytes, for narrow cells that are not cast, if columns are not in phase.

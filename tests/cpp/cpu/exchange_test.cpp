@@ -25,7 +25,7 @@ cpu::Tuning tuning_for_exchanges(Dice& dice) {
 }
 
 /// Columns of up to five legs, which are whole lines, whole lanes or neither.
-std::int64_t random_height(Dice& dice, std::int64_t width) {
+std::int64_t random_leg_height(Dice& dice, std::int64_t width) {
   const std::int64_t grain = std::max<std::int64_t>(dice.pick<std::int64_t>({1, 16, 64, 64}), width < 4 ? 1 : 16);
   return std::max<std::int64_t>(grain * dice.between(1, 1200 / grain) / width, 2);
 }
@@ -47,7 +47,7 @@ TEST_P(Engine, ExchangesCellsOfEachWidthAndStep) {
     for (std::uint64_t seed = 0; seed < 100; ++seed) {
       Dice dice(seed);
       // Axis 3 goes on along the source's rows, so that columns are found by table; or it makes a batch.
-      const Shape shape{1, random_breadth(dice), random_height(dice, width), dice.pick({1, 1, 2})};
+      const Shape shape{1, random_breadth(dice), random_leg_height(dice, width), dice.pick({1, 1, 2})};
       const std::vector<std::size_t> order =
           dice.one_in(2) ? std::vector<std::size_t>{0, 3, 1, 2} : std::vector<std::size_t>{0, 1, 2, 3};
       const TensorView src = view_in_order(dice, DType::opaque(width), shape, order, gap);
@@ -58,6 +58,23 @@ TEST_P(Engine, ExchangesCellsOfEachWidthAndStep) {
     }
     coverage.expect_each(25);
   }
+}
+
+// A column is followed by one nearly a strip further on. The top row, which a wrap would read, ends against a fence.
+TEST_P(Engine, ExchangesWrapNoFurtherThanTheirRowsReach) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
+  Coverage coverage{kExchanged};
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Dice dice(seed);
+    const std::int64_t columns = dice.between(100, 127);
+    const Shape shape{columns, 4, 128};
+    const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, shape, {1, columns, -4 * columns});
+    const TensorView dst(nullptr, DType::uint8, Layout::contiguous(shape));
+    cpu::Tuning tuning = tuning_for_exchanges(dice);
+    tuning.strips.exchanged.src_run = 1;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage}, 1)) << "seed " << seed;
+  }
+  coverage.expect_each(20);
 }
 
 TEST_P(Engine, ExchangesCastCells) {
@@ -71,7 +88,7 @@ TEST_P(Engine, ExchangesCastCells) {
     Coverage coverage{kExchanged};
     for (std::uint64_t seed = 0; seed < 12; ++seed) {
       Dice dice(seed);
-      const Shape shape{1, dice.between(64, 200), random_height(dice, 2 * to.size())};
+      const Shape shape{1, dice.between(64, 200), random_leg_height(dice, 2 * to.size())};
       ASSERT_NO_FATAL_FAILURE(check_transposed_cast(dice, from, to, shape, tuning_for_exchanges(dice), coverage))
           << "seed " << seed;
     }
@@ -84,7 +101,7 @@ TEST_P(Engine, ExchangesWithinItsScratch) {
   Coverage coverage{kExchanged};
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     Dice dice(seed);
-    const std::int64_t height = random_height(dice, 1);
+    const std::int64_t height = random_leg_height(dice, 1);
     const std::int64_t breadth = random_breadth(dice);
     const FencedMemory src_memory(height * breadth, dice);
     const FencedMemory dst_memory(height * breadth, dice);
