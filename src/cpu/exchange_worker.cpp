@@ -16,7 +16,7 @@ using plan::round_up;
 
 namespace {
 
-constexpr std::int64_t kMostLegRows = std::int64_t{kLegBands} * kLaneBytes;
+constexpr std::int64_t kMostLegRows = kTallLegs.column_bytes;
 /// From two legs, in whole groups.
 constexpr std::int64_t kMostPrefetchedRows = 2 * kMostLegRows;
 
@@ -24,22 +24,25 @@ constexpr std::int64_t kMostPrefetchedRows = 2 * kMostLegRows;
 constexpr std::int64_t kSpareSteps = 2;
 
 /// The last panel takes in what is left, if that is less than a block.
-std::int64_t most_columns(const Strips& strips) noexcept { return strips.panel_breadth + kBlockColumns; }
+std::int64_t most_columns(const Strips& strips) noexcept { return strips.panel_breadth + strips.legs.block_columns; }
 
-std::int64_t buffer_bytes(std::int64_t columns) noexcept {
-  return ceil_div(columns, kBlockColumns) * kExchangedBlockBytes;
+std::int64_t buffer_bytes(const LegShape& legs, std::int64_t columns) noexcept {
+  return ceil_div(columns, legs.block_columns) * legs.block_bytes;
 }
 
-std::int64_t room_for_exchange(std::int64_t columns) noexcept {
-  return Arena::room_for<std::byte>(buffer_bytes(columns)) +
-         Arena::room_for_staging(kGroupColumns * kStagedColumnPitch);
+std::int64_t staged_bytes(const LegShape& legs) noexcept { return std::int64_t{kGroupColumns} * legs.staged_pitch; }
+
+std::int64_t room_for_exchange(const LegShape& legs, std::int64_t columns) noexcept {
+  return Arena::room_for<std::byte>(buffer_bytes(legs, columns)) + Arena::room_for_staging(staged_bytes(legs));
 }
 
-Exchange take_exchange(BandReader reader, Gaps gaps, std::int64_t columns, Arena& arena) noexcept {
+Exchange take_exchange(const Strips& strips, Gaps gaps, std::int64_t columns, Arena& arena) noexcept {
+  BandReader reader = *strips.exchange;
   if (gaps != Gaps::readable) reader.fill = reader.fill_sparing_gaps;
   return {.reader = reader,
-          .buffer = arena.take<std::byte>(buffer_bytes(columns)),
-          .staged = arena.take_staging(kGroupColumns * kStagedColumnPitch),
+          .legs = strips.legs,
+          .buffer = arena.take<std::byte>(buffer_bytes(strips.legs, columns)),
+          .staged = arena.take_staging(staged_bytes(strips.legs)),
           .waiting = {}};
 }
 
@@ -73,13 +76,14 @@ ExchangeWorker::ExchangeWorker(const plan::Problem& problem, const Strips& strip
       rows_(arena_.take<std::int64_t>(strips.most_height)),
       queued_rows_(arena_.take<std::int64_t>(kMostLegRows)),
       prefetched_rows_(arena_.take<std::int64_t>(kMostPrefetchedRows)),
-      exchange_(take_exchange(*strips.exchange, gaps_of(problem, pointers), most_columns(strips), arena_)),
-      exchange_of_ends_(take_exchange(*strips.exchange, gaps_of(problem, pointers), kBlockColumns, arena_)) {}
+      exchange_(take_exchange(strips, gaps_of(problem, pointers), most_columns(strips), arena_)),
+      exchange_of_ends_(take_exchange(strips, gaps_of(problem, pointers), strips.legs.block_columns, arena_)) {}
 
 std::int64_t ExchangeWorker::scratch_bytes(const Strips& strips) noexcept {
   return StripTarget::room_for(strips) + Arena::room_for<std::int64_t>(strips.most_height) +
          Arena::room_for<std::int64_t>(kMostLegRows) + Arena::room_for<std::int64_t>(kMostPrefetchedRows) +
-         room_for_exchange(most_columns(strips)) + room_for_exchange(kBlockColumns);
+         room_for_exchange(strips.legs, most_columns(strips)) +
+         room_for_exchange(strips.legs, strips.legs.block_columns);
 }
 
 void ExchangeWorker::run(Claim claim) noexcept {
@@ -99,13 +103,13 @@ void ExchangeWorker::cut_panels(const Strip& strip) noexcept {
   std::int64_t next = begin - (is_in_phase ? static_cast<std::int64_t>(place) / step : 0);
   for (Bounds panel{begin, begin}; panel.end < strips_.breadth;) {
     next += strips_.panel_breadth;
-    panel = {panel.end, next + kBlockColumns > strips_.breadth ? strips_.breadth : next};
+    panel = {panel.end, next + strips_.legs.block_columns > strips_.breadth ? strips_.breadth : next};
     cut_legs(strip, panel);
   }
 }
 
 void ExchangeWorker::cut_legs(const Strip& strip, Bounds panel) noexcept {
-  const std::int64_t most_rows = kLegBands * strips_.row_grain;
+  const std::int64_t most_rows = strips_.leg_rows();
   const std::int64_t bottom = strip.top + strip.height;
   Place leg{strip, rows_, panel};
   // A matrix's first strip is short by its lead, and so is that strip's first leg.
@@ -174,8 +178,8 @@ void ExchangeWorker::run_ends(const Place& leg) noexcept {
       end.strip.top = top;
       end.strip.height = std::ssize(rows);
       end.strip.follows_above = false;
-      for (std::int64_t left = columns.begin; left < columns.end; left += kBlockColumns) {
-        end.columns = {left, std::min(left + kBlockColumns, columns.end)};
+      for (std::int64_t left = columns.begin; left < columns.end; left += strips_.legs.block_columns) {
+        end.columns = {left, std::min(left + strips_.legs.block_columns, columns.end)};
         run_leg(exchange_of_ends_, end, {});
       }
     });

@@ -31,18 +31,29 @@ const BandReader* find_reader(const Strips& strips, const convert::Conversion& c
   return strips.has_lone_numbers() ? casting_reader(isa, conversion) : nullptr;
 }
 
+bool is_plain(const Strips& strips) noexcept { return strips.matrices.src_step == strips.dst_width; }
+
+/// Cells that are cast or stepped take so long to read that only the worst pitches hold up their stores.
+bool suits_tall_legs(const Strips& strips, const ExchangeGoals& goals) noexcept {
+  return goals.has_tall_legs && strips.has_aliased_columns() &&
+         (is_plain(strips) || strips.matrices.across[0].stride[plan::kDst] % kPageBytes == 0);
+}
+
 bool repays_exchange(const Strips& strips, const StripGoals& goals) noexcept {
   const Matrices& matrices = strips.matrices;
   // Short rows lose too much by a partial block, or if they are rounded from float32.
   const bool narrows_floats = strips.src_width == 4 && strips.dst_width < 4;
-  const bool has_whole_blocks = matrices.breadth % kBlockColumns == 0;
+  const bool has_whole_blocks = matrices.breadth % strips.legs.block_columns == 0;
   const std::int64_t least_breadth = goals.exchanged.least_columns *
                                      (narrows_floats     ? 4
                                       : has_whole_blocks ? 2
                                                          : 3) /
                                      2;
-  if (matrices.breadth < std::max<std::int64_t>(least_breadth, kBlockColumns)) return false;
-  if (rows_queue(matrices.down, plan::kSrc, kLegBands * strips.row_grain, goals.queueing_pitch)) return true;
+  if (matrices.breadth < std::max<std::int64_t>(least_breadth, strips.legs.block_columns)) return false;
+  if (rows_queue(matrices.down, plan::kSrc, kShortLegs.bands * strips.row_grain, goals.queueing_pitch)) return true;
+  // A relay hides the wait between such columns too, and is quicker with short rows.
+  const bool waits = goals.exchanged.has_tall_legs && strips.has_aliased_columns();
+  if (waits && strips.dst_width == 2 && matrices.breadth * matrices.src_step < kPageBytes) return false;
   if (strips.dst_width <= 2) {
     const bool has_few_seams =
         strips.is_in_phase() || matrices.height * strips.dst_width >= goals.exchanged.least_ragged_column;
@@ -55,9 +66,12 @@ bool repays_exchange(const Strips& strips, const StripGoals& goals) noexcept {
 }
 
 void choose_legs(Strips& strips, const ExchangeGoals& goals) noexcept {
-  const std::int64_t wanted = std::max(ceil_div(goals.leg_run, strips.dst_width), goals.least_columns);
-  const bool is_whole = strips.breadth <= std::min(kMostJoinedPanels * wanted, kMostLegColumns);
-  strips.panel_breadth = round_up(is_whole ? strips.breadth : wanted, kBlockColumns);
+  const std::int64_t usual = ceil_div(goals.leg_run, strips.dst_width);
+  const bool is_whole =
+      strips.breadth <= std::min(kMostJoinedPanels * std::max(usual, goals.least_columns), kMostLegColumns);
+  const std::int64_t wanted =
+      std::max(is_plain(strips) ? ceil_div(usual * kShortLegs.bands, strips.legs.bands) : usual, goals.least_columns);
+  strips.panel_breadth = round_up(is_whole ? strips.breadth : wanted, strips.legs.block_columns);
   const bool rows_share_pages = is_whole && strips.src_pitch() < kPageBytes;
   const std::int64_t row_bytes = strips.breadth * strips.matrices.src_step;
   strips.stretch = kPrefetchStreams * (rows_share_pages ? ceil_div(kStreamRun, row_bytes) : 1);
@@ -68,10 +82,11 @@ void choose_legs(Strips& strips, const ExchangeGoals& goals) noexcept {
 /// Both sides are met roughly.
 void choose_size(Strips& strips, const StripGoals& goals, std::int64_t rows, std::int64_t columns) noexcept {
   const Matrices& matrices = strips.matrices;
-  const std::int64_t leg_rows = kLegBands * strips.row_grain;
+  const std::int64_t leg_rows = strips.leg_rows();
   strips.height = round_up(rows, leg_rows);
   strips.cut_down(leg_rows / 2, plan::steps_per_whole_lines(strips.dst_width));
-  strips.cut_across(ceil_div(matrices.breadth, std::clamp<std::int64_t>(columns, 2 * kBlockColumns, kMostColumns)));
+  strips.cut_across(
+      ceil_div(matrices.breadth, std::clamp<std::int64_t>(columns, 2 * strips.legs.block_columns, kMostColumns)));
   choose_legs(strips, goals.exchanged);
   // A reader loads at least its first square.
   const bool fits = strips.breadth - find_period(strips).columns >= std::int64_t{1} << strips.exchange->side_bits;
@@ -87,6 +102,7 @@ std::optional<Strips> cut_for_exchange(Strips strips, const convert::Conversion&
   if (strips.exchange == nullptr) return std::nullopt;
   strips.width = strips.src_width;
   strips.row_grain = strips.exchange->rows;
+  if (suits_tall_legs(strips, goals.exchanged)) strips.legs = kTallLegs;
   if (!repays_exchange(strips, goals)) return std::nullopt;
   choose_size(strips, goals, goals.exchanged.rows, goals.exchanged.src_run / strips.matrices.src_step);
   return strips;
@@ -94,9 +110,9 @@ std::optional<Strips> cut_for_exchange(Strips strips, const convert::Conversion&
 
 void share_out(Strips& strips, const StripGoals& goals, int workers) noexcept {
   while (workers > 1 && strips.count < kStripsPerWorker * workers) {
-    if (strips.breadth * strips.matrices.src_step > goals.src_run && strips.breadth >= 4 * kBlockColumns) {
+    if (strips.breadth * strips.matrices.src_step > goals.src_run && strips.breadth >= 4 * strips.legs.block_columns) {
       choose_size(strips, goals, strips.height, strips.breadth / 2);
-    } else if (strips.height > kLegBands * strips.row_grain) {
+    } else if (strips.height > strips.leg_rows()) {
       choose_size(strips, goals, strips.height / 2, strips.breadth);
     } else {
       break;

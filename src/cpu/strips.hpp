@@ -43,6 +43,7 @@ struct Strips {
   StripKernel relay = nullptr;
   /// Likewise, for strips that go through an `Exchange`.
   const BandReader* exchange = nullptr;
+  LegShape legs = kShortLegs;
 
   /// The kernels take a multiple of this many rows.
   std::int64_t row_grain = 1;
@@ -77,6 +78,11 @@ struct Strips {
   /// Whether the destination has gaps between its cells. They are then not streamed.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   [[nodiscard]] bool skips_staging() const noexcept { return squares.run != nullptr; }
+  /// Whether each column starts in the same slice of L3 as the last: see `kShortLegs`.
+  [[nodiscard]] bool has_aliased_columns() const noexcept {
+    return matrices.across[0].stride[plan::kDst] % kAliasingPitch == 0;
+  }
+  [[nodiscard]] std::int64_t leg_rows() const noexcept { return legs.bands * row_grain; }
   /// The rows that the kernel takes for a strip of `rows`.
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;
   /// Shifts their offsets, and repeats the last as far as they are padded.

@@ -243,6 +243,8 @@ struct ExchangeGoals {
   std::int64_t least_ragged_column = 0;
   /// Cells of 4 or 8 bytes need so many rows and columns, unless their rows queue in L2.
   std::int64_t least_wide_side = INT64_MAX;
+  /// Whether L3 has eight slices, so that aliased columns need `kTallLegs`.
+  bool has_tall_legs = false;
 };
 
 /// Sizes in bytes.

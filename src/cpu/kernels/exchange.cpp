@@ -26,31 +26,34 @@ struct Squares {
   std::int64_t last;
 };
 
+template <LegShape kLegs>
 class Turn {
  public:
   Turn(const Exchange& exchange, const Leg& leg, const Prefetch& ahead) noexcept
       : exchange_(exchange),
         leg_(leg),
         ahead_(ahead),
-        drain_((exchange.groups_are_runs ? choose_drain<kLine> : choose_drain<kExchangedPitch>)(exchange.waiting)),
+        drain_((exchange.groups_are_runs ? choose_drain<kLegs, kLine>
+                                         : choose_drain<kLegs, kLegs.pitch>)(exchange.waiting)),
         drained_(exchange.waiting, std::int64_t{1} << exchange.reader.side_bits),
         filled_(leg.columns, std::int64_t{1} << exchange.reader.side_bits),
-        pitch_(exchange.groups_are_runs ? kLine : kExchangedPitch),
+        pitch_(exchange.groups_are_runs ? kLine : kLegs.pitch),
         from_(leg.from + leg.columns.begin * exchange.reader.step) {}
 
   [[gnu::noinline]] void run() noexcept {
     const std::int64_t lanes = filled_.all < drained_.all ? drained_.all : filled_.all;
-    for (std::int64_t band = 0; band < kLegBands; ++band) {
+    for (std::int64_t band = 0; band < kLegs.bands; ++band) {
       const std::int64_t top = band * reader().rows;
       rows_ = top < leg_.height ? leg_.from_rows + top : nullptr;
       group_lane_ = band * kGroupColumns;
       group_column_ = column_in_lane(group_lane_, reader().gap);
       usual_end_ =
-          rows_ != nullptr ? bytes::lesser(filled_.whole - kBlockColumns + 1, drained_.whole - group_lane_) : 0;
-      std::byte* lines = exchange_.buffer + band * (kLine + kExchangedPitch - pitch_);
+          rows_ != nullptr ? bytes::lesser(filled_.whole - kLegs.block_columns + 1, drained_.whole - group_lane_) : 0;
+      std::byte* lines = exchange_.buffer + band * (kLine + kLegs.pitch - pitch_);
       std::int64_t block = 0;
-      for (; block < usual_end_; block += kBlockColumns, lines += kExchangedBlockBytes) take_usual_step(block, lines);
-      for (; block < lanes; block += kBlockColumns, lines += kExchangedBlockBytes) take_any_step(block, lines);
+      for (; block < usual_end_; block += kLegs.block_columns, lines += kLegs.block_bytes)
+        take_usual_step(block, lines);
+      for (; block < lanes; block += kLegs.block_columns, lines += kLegs.block_bytes) take_any_step(block, lines);
     }
   }
 
@@ -61,8 +64,8 @@ class Turn {
   [[gnu::always_inline]] void take_usual_step(std::int64_t block, std::byte* lines) noexcept {
     const std::int64_t column = exchange_.waiting.begin + block + group_column_;
     drain_.before_fill(exchange_, lines, column, kGroupColumns);
-    prefetch<kExchangedLines>(ahead_, kBlockColumns * ahead_.rate);
-    reader().fill(from_ + block * reader().step, rows_, kBlockColumns >> reader().side_bits, lines, pitch_);
+    prefetch<kExchangedLines>(ahead_, kLegs.block_columns * ahead_.rate);
+    reader().fill(from_ + block * reader().step, rows_, kLegs.block_columns >> reader().side_bits, lines, pitch_);
     if (drain_.after_fill != nullptr) drain_.after_fill(exchange_, lines, column, kGroupColumns);
   }
 
@@ -89,8 +92,8 @@ class Turn {
   }
 
   [[gnu::always_inline]] void fill_any_block(std::int64_t block, std::byte* lines) noexcept {
-    const std::int64_t all = bytes::lesser(filled_.all - block, kBlockColumns);
-    const std::int64_t whole = bytes::lesser(filled_.whole - block, kBlockColumns);
+    const std::int64_t all = bytes::lesser(filled_.all - block, kLegs.block_columns);
+    const std::int64_t whole = bytes::lesser(filled_.whole - block, kLegs.block_columns);
     prefetch<kExchangedLines>(ahead_, all * ahead_.rate);
     if (whole != 0) reader().fill(from_ + block * reader().step, rows_, whole >> reader().side_bits, lines, pitch_);
     if (whole != all) {
@@ -120,7 +123,11 @@ class Turn {
 }  // namespace
 
 void take_turn(Exchange& exchange, const Leg& leg, const Prefetch& ahead) noexcept {
-  Turn(exchange, leg, ahead).run();
+  if (exchange.legs.bands == kTallLegs.bands) {
+    Turn<kTallLegs>(exchange, leg, ahead).run();
+  } else {
+    Turn<kShortLegs>(exchange, leg, ahead).run();
+  }
   exchange.groups_are_runs = !exchange.groups_are_runs;
   exchange.waiting = leg.columns;
 }

@@ -19,10 +19,10 @@ struct GroupDrain {
 };
 
 /// Joins the lanes of a column, as far as the line that holds its end, and calls `put(offset, vector)` with them.
-template <int kPitch>
+template <LegShape kLegs, int kPitch>
 [[gnu::always_inline]] inline void join_column(const std::byte* lanes, std::int64_t length, const auto& put) noexcept {
-#pragma GCC unroll 8
-  for (int band = 0; band < kLegBands; band += kLanes) {
+#pragma GCC unroll 16
+  for (int band = 0; band < kLegs.bands; band += kLanes) {
     const int at = band * kLaneBytes;
     if (at != 0 && at % kLine == 0 && at >= length) break;
     put(at, bytes::load_lanes<kLanes>([&](int i) { return lanes + (band + i) * kPitch; }));
@@ -51,55 +51,55 @@ template <bool kAreEven>
   }
 }
 
-template <int kPitch, bool kAreEven>
+template <LegShape kLegs, int kPitch, bool kAreEven>
 void stream_group(const Exchange& exchange, const std::byte* lanes, std::int64_t first, std::int64_t count) noexcept {
   const std::int64_t length = exchange.waiting.bytes;
   for_each_column<kAreEven>(exchange, first, count, [&](std::int64_t, std::byte* to) __attribute__((always_inline)) {
-    join_column<kPitch>(lanes, length, [to](int at, auto vector) { bytes::stream(to + at, vector); });
+    join_column<kLegs, kPitch>(lanes, length, [to](int at, auto vector) { bytes::stream(to + at, vector); });
     lanes = bytes::settled(lanes + kLaneBytes);
   });
 }
 
-template <int kPitch>
+template <LegShape kLegs, int kPitch>
 void stage_group(const Exchange& exchange, const std::byte* lanes, std::int64_t /*first*/,
                  std::int64_t count) noexcept {
   const std::int64_t length = exchange.waiting.bytes;
   std::byte* to = exchange.staged;
 #pragma GCC unroll 1
-  for (; count > 0; --count, lanes += kLaneBytes, to += kStagedColumnPitch) {
-    join_column<kPitch>(lanes, length, [to](int at, auto vector) { bytes::store(to + at, vector); });
+  for (; count > 0; --count, lanes += kLaneBytes, to += kLegs.staged_pitch) {
+    join_column<kLegs, kPitch>(lanes, length, [to](int at, auto vector) { bytes::store(to + at, vector); });
   }
 }
 
-template <StripColumns::Fit kFit>
-void write_group(const Exchange& exchange, const std::byte* /*lanes*/, std::int64_t first,
-                 std::int64_t count) noexcept {
+inline void write_group(const Exchange& exchange, const std::byte* /*lanes*/, std::int64_t first,
+                        std::int64_t count) noexcept {
   const std::byte* staged = exchange.staged;
   for_each_column<false>(exchange, first, count, [&](std::int64_t column, std::byte*) __attribute__((always_inline)) {
-    write_column<kFit>(exchange.waiting, column, staged);
-    staged += kStagedColumnPitch;
+    write_column<StripColumns::Fit::ragged>(exchange.waiting, column, staged);
+    staged += exchange.legs.staged_pitch;
   });
 }
 
 /// For continuations of the usual length, which unrolls the loops.
-template <bool kAreEven>
+template <LegShape kLegs, bool kAreEven>
 void continue_group(const Exchange& exchange, const std::byte* /*lanes*/, std::int64_t first,
                     std::int64_t count) noexcept {
   const std::byte* staged = exchange.staged;
   const PartialLines tails = exchange.waiting.slots.tails;
   for_each_column<kAreEven>(exchange, first, count,
                             [&](std::int64_t column, std::byte* to) __attribute__((always_inline)) {
-                              stream_continuation(tails, column, staged, to, kLegBands * kLaneBytes);
-                              staged += kStagedColumnPitch;
+                              stream_continuation(tails, column, staged, to, kLegs.column_bytes);
+                              staged += kLegs.staged_pitch;
                             });
 }
 
 /// The same with no staging, if each column starts a lane of its line. Its lanes are rotated as they are loaded, so the
 /// first line has both its head and its tail.
-template <int kPitch, bool kAreEven>
+template <LegShape kLegs, int kPitch, bool kAreEven>
 void rotate_group(const Exchange& exchange, const std::byte* lanes, std::int64_t first, std::int64_t count) noexcept {
-  static constexpr std::int64_t kAround[] = {13 * kPitch, 14 * kPitch, 15 * kPitch, 0,
-                                             kPitch,      2 * kPitch,  3 * kPitch,  4 * kPitch};
+  constexpr int kEnd = kLegs.bands * kPitch;
+  static constexpr std::int64_t kAround[] = {kEnd - 3 * kPitch, kEnd - 2 * kPitch, kEnd - kPitch, 0, kPitch,
+                                             2 * kPitch,        3 * kPitch,        4 * kPitch};
   const PartialLines tails = exchange.waiting.slots.tails;
   for_each_column<kAreEven>(
       exchange, first, count, [&](std::int64_t column, std::byte* to) __attribute__((always_inline)) {
@@ -116,26 +116,27 @@ void rotate_group(const Exchange& exchange, const std::byte* lanes, std::int64_t
           bytes::store(tail + at, ends);
         }
         const std::byte* const rest = bytes::settled(lanes + bands[4]);
-#pragma GCC unroll 6
-        for (int band = 0; band < kLegBands - 4; band += kLanes) {
+#pragma GCC unroll 14
+        for (int band = 0; band < kLegs.bands - 4; band += kLanes) {
           bytes::stream(line + kLine + band * kLaneBytes,
                         bytes::load_lanes<kLanes>([&](int i) { return rest + (band + i) * kPitch; }));
         }
-        leave_tail(tails, column, to + kLegBands * kLaneBytes);
+        leave_tail(tails, column, to + kLegs.column_bytes);
         lanes = bytes::settled(lanes + kLaneBytes);
       });
 }
 
 /// `kPitch` leads from band to band.
-template <int kPitch>
+template <LegShape kLegs, int kPitch>
 GroupDrain choose_drain(const StripColumns& columns) noexcept {
   using enum StripColumns::Fit;
   const bool are_even = columns.pitch != 0;
-  if (columns.fit == whole_lines) return {are_even ? stream_group<kPitch, true> : stream_group<kPitch, false>};
-  const GroupKernel stage = stage_group<kPitch>;
-  if (columns.fit != continuations || columns.bytes != kLegBands * kLaneBytes) return {stage, write_group<ragged>};
-  if (columns.start_lanes) return {are_even ? rotate_group<kPitch, true> : rotate_group<kPitch, false>};
-  return {stage, are_even ? continue_group<true> : continue_group<false>};
+  if (columns.fit == whole_lines)
+    return {are_even ? stream_group<kLegs, kPitch, true> : stream_group<kLegs, kPitch, false>};
+  const GroupKernel stage = stage_group<kLegs, kPitch>;
+  if (columns.fit != continuations || columns.bytes != kLegs.column_bytes) return {stage, write_group};
+  if (columns.start_lanes) return {are_even ? rotate_group<kLegs, kPitch, true> : rotate_group<kLegs, kPitch, false>};
+  return {stage, are_even ? continue_group<kLegs, true> : continue_group<kLegs, false>};
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET

@@ -1,7 +1,7 @@
 // What the kernels of an exchange run. Offsets and steps are in bytes.
 //
 // An exchange's buffer holds a leg of a strip as bands: a few rows each, transposed so that a column has a lane. A line
-// thus has a group of four columns, of one band. A step drains 16 lines, which are a whole group of the last leg, and
+// thus has a group of four columns, of one band. A step drains a whole group of the last leg, a line of each band, and
 // fills the same lines with a block of one band of the next. So one buffer does the work of two, and is written where
 // it is still in L1. Bands and groups trade places in it with each leg.
 #pragma once
@@ -13,20 +13,25 @@
 
 namespace restride::cpu {
 
-/// The most in a leg. Zen 2 and 3 wait between streaming stores to lines that are a multiple of 512 bytes apart, unless
-/// four neighbours come together.
-inline constexpr int kLegBands = 16;
-
 /// In columns.
 inline constexpr int kGroupColumns = kWideLaneBytes / kLaneBytes;
-inline constexpr int kBlockColumns = kLegBands * kGroupColumns;
 
-/// A block of every band is a square of lines in the buffer. An odd pitch spreads either side over a cache's sets.
-inline constexpr int kExchangedPitch = (kLegBands + 1) * kWideLaneBytes;
-inline constexpr int kExchangedBlockBytes = kLegBands * kExchangedPitch;
+struct LegShape {
+  /// The most in a leg.
+  int bands = 0;
+  int column_bytes = bands * kLaneBytes;
+  int block_columns = bands * kGroupColumns;
+  /// A block of every band is a square of lines in the buffer. An odd pitch spreads either side over a cache's sets.
+  int pitch = (bands + 1) * kWideLaneBytes;
+  int block_bytes = bands * pitch;
+  /// From one staged column to the next, with a line to spare between them.
+  int staged_pitch = column_bytes + kWideLaneBytes;
+};
 
-/// From one staged column to the next, with a line to spare between them.
-inline constexpr int kStagedColumnPitch = kLegBands * kLaneBytes + kWideLaneBytes;
+/// Lines take the slices of L3 in turn, and each slice is slow to take streaming stores. Zen 2 has four and Zen 3
+/// eight; a column of one of these has a line for each.
+inline constexpr LegShape kShortLegs{16};
+inline constexpr LegShape kTallLegs{32};
 
 /// The lines of each stream in a step of the prefetches.
 inline constexpr int kExchangedLines = 2;
@@ -69,7 +74,8 @@ struct Leg {
 
 struct Exchange {
   BandReader reader;
-  /// `kExchangedBlockBytes` for each block of a leg.
+  LegShape legs;
+  /// Room for each block of a leg.
   std::byte* buffer = nullptr;
   /// Whether the lines of a group follow each other there. Otherwise those of a band do.
   bool groups_are_runs = false;

@@ -20,7 +20,8 @@ cpu::Tuning tuning_for_exchanges(Dice& dice) {
                              .least_columns = dice.between(1, 32),
                              .src_run = dice.pick({1, 1000, 30'000}),
                              .rows = dice.between(1, 400),
-                             .least_wide_side = 0};
+                             .least_wide_side = 0,
+                             .has_tall_legs = dice.one_in(2)};
   return tuning;
 }
 
@@ -57,6 +58,33 @@ TEST_P(Engine, ExchangesCellsOfEachWidthAndStep) {
           << "width " << width << ", seed " << seed;
     }
     coverage.expect_each(25);
+  }
+}
+
+// The second axis across starts columns at other places in their lines, so that each kind of drain is met.
+TEST_P(Engine, ExchangesTallLegs) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
+  for (const std::int64_t width : {1, 2, 4, 8}) {
+    int tall = 0;
+    for (std::uint64_t seed = 0; seed < 16; ++seed) {
+      Dice dice(seed);
+      const std::int64_t pitch = 512 * dice.between(1, 4);
+      const std::int64_t breadth = width == 2 ? dice.between(1024, 1100) : dice.between(128, 300);
+      const Shape shape{2, breadth, (pitch - (dice.one_in(2) ? 0 : dice.between(1, 300))) / width};
+      const std::int64_t half = breadth * pitch + dice.pick({0, 0, 16, width == 4 ? 32 : 8});
+      const DType dtype = DType::opaque(width);
+      const TensorView src(nullptr, dtype, Layout(shape, {breadth, 1, 2 * breadth}));
+      const TensorView dst = TensorView::from_byte_strides(nullptr, dtype, shape, {half, pitch, width});
+      cpu::Tuning tuning = tuning_for_exchanges(dice);
+      tuning.strips.exchanged.has_tall_legs = true;
+      tuning.strips.exchanged.rows = dice.between(1, 2000);
+      tuning.strips.src_run = tuning.strips.short_src_run = 2 * breadth * width;
+      const std::optional<cpu::Strips> strips = Job(src, dst, {}, tuning).schedule.strips;
+      if (strips && strips->exchange != nullptr && strips->legs.bands == cpu::kTallLegs.bands) ++tall;
+      ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {}, static_cast<int>(dice.between(1, 2))))
+          << "width " << width << ", seed " << seed;
+    }
+    EXPECT_GE(tall, 6) << "width " << width;
   }
 }
 
@@ -136,6 +164,18 @@ TEST_P(Engine, ExchangesNarrowCellsAndLargeOrQueueingMatricesOfWideOnes) {
   EXPECT_FALSE(is_exchanged(DType::float32, 5003, 3001, kZen2)) << "columns would be staged";
   EXPECT_FALSE(is_exchanged(DType::float64, 96, 70'001, kZen2));
   EXPECT_TRUE(is_exchanged(DType::float64, 96, 65'536, kZen2)) << "rows queue in L2";
+}
+
+TEST_P(Engine, GivesTallLegsToAliasedColumnsOnZen3) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
+  const auto bands = [](std::int64_t height, std::int64_t breadth, const cpu::Processor& processor) {
+    const std::optional<cpu::Strips> strips = strips_for(DType::float16, height, breadth, processor);
+    return strips && strips->exchange != nullptr ? strips->legs.bands : 0;
+  };
+  EXPECT_EQ(bands(8192, 4000, kZen3), 32);
+  EXPECT_EQ(bands(8192, 4000, kZen2), 16);
+  EXPECT_EQ(bands(8320, 4000, kZen3), 16);
+  EXPECT_EQ(bands(32'768, 1000, kZen3), 0) << "short rows are relayed";
 }
 
 TEST_P(Engine, CutsAnExchangeIntoEnoughStripsForItsWorkers) {
