@@ -33,9 +33,15 @@ const BandReader* find_reader(const Strips& strips, const convert::Conversion& c
 
 bool is_plain(const Strips& strips) noexcept { return strips.matrices.src_step == strips.dst_width; }
 
+/// Whether short legs would leave half the slices of L3 idle, for several columns on end.
+bool has_aliased_columns(const Strips& strips, const ExchangeGoals& goals) noexcept {
+  const std::int64_t pitch = std::abs(strips.matrices.across[0].stride[plan::kDst]);
+  return goals.has_tall_legs && (pitch + kLaneBytes) % kTallLegs.column_bytes <= 2 * kLaneBytes;
+}
+
 /// Cells that are cast or stepped take so long to read that only the worst pitches hold up their stores.
 bool suits_tall_legs(const Strips& strips, const ExchangeGoals& goals) noexcept {
-  return goals.has_tall_legs && strips.has_aliased_columns() &&
+  return has_aliased_columns(strips, goals) &&
          (is_plain(strips) || strips.matrices.across[0].stride[plan::kDst] % kPageBytes == 0);
 }
 
@@ -51,9 +57,9 @@ bool repays_exchange(const Strips& strips, const StripGoals& goals) noexcept {
                                      2;
   if (matrices.breadth < std::max<std::int64_t>(least_breadth, strips.legs.block_columns)) return false;
   if (rows_queue(matrices.down, plan::kSrc, kShortLegs.bands * strips.row_grain, goals.queueing_pitch)) return true;
-  // A relay hides the wait between such columns too, and is quicker with short rows.
-  const bool waits = goals.exchanged.has_tall_legs && strips.has_aliased_columns();
-  if (waits && strips.dst_width == 2 && matrices.breadth * matrices.src_step < kPageBytes) return false;
+  // A relay hides the wait between aliased columns too, and is quicker with short rows.
+  const bool has_short_rows = matrices.breadth * matrices.src_step < kPageBytes;
+  if (strips.dst_width == 2 && has_short_rows && has_aliased_columns(strips, goals.exchanged)) return false;
   if (strips.dst_width <= 2) {
     const bool has_few_seams =
         strips.is_in_phase() || matrices.height * strips.dst_width >= goals.exchanged.least_ragged_column;

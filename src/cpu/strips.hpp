@@ -78,10 +78,6 @@ struct Strips {
   /// Whether the destination has gaps between its cells. They are then not streamed.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   [[nodiscard]] bool skips_staging() const noexcept { return squares.run != nullptr; }
-  /// Whether each column starts in the same slice of L3 as the last: see `kShortLegs`.
-  [[nodiscard]] bool has_aliased_columns() const noexcept {
-    return matrices.across[0].stride[plan::kDst] % kAliasingPitch == 0;
-  }
   [[nodiscard]] std::int64_t leg_rows() const noexcept { return legs.bands * row_grain; }
   /// The rows that the kernel takes for a strip of `rows`.
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;

@@ -173,6 +173,7 @@ TEST_P(Engine, GivesTallLegsToAliasedColumnsOnZen3) {
     return strips && strips->exchange != nullptr ? strips->legs.bands : 0;
   };
   EXPECT_EQ(bands(8192, 4000, kZen3), 32);
+  EXPECT_EQ(bands(8191, 4000, kZen3), 32);
   EXPECT_EQ(bands(8192, 4000, kZen2), 16);
   EXPECT_EQ(bands(8320, 4000, kZen3), 16);
   EXPECT_EQ(bands(32'768, 1000, kZen3), 0) << "short rows are relayed";
