@@ -33,15 +33,9 @@ const BandReader* find_reader(const Strips& strips, const convert::Conversion& c
 
 bool is_plain(const Strips& strips) noexcept { return strips.matrices.src_step == strips.dst_width; }
 
-/// Whether short legs would leave half the slices of L3 idle, for several columns on end.
-bool has_aliased_columns(const Strips& strips, const ExchangeGoals& goals) noexcept {
-  const std::int64_t pitch = std::abs(strips.matrices.across[0].stride[plan::kDst]);
-  return goals.has_tall_legs && (pitch + kLaneBytes) % kTallLegs.column_bytes <= 2 * kLaneBytes;
-}
-
 /// Cells that are cast or stepped take so long to read that only the worst pitches hold up their stores.
-bool suits_tall_legs(const Strips& strips, const ExchangeGoals& goals) noexcept {
-  return has_aliased_columns(strips, goals) &&
+bool suits_tall_legs(const Strips& strips, const StripGoals& goals) noexcept {
+  return strips.has_aliased_columns(goals) &&
          (is_plain(strips) || strips.matrices.across[0].stride[plan::kDst] % kPageBytes == 0);
 }
 
@@ -59,7 +53,7 @@ bool repays_exchange(const Strips& strips, const StripGoals& goals) noexcept {
   if (rows_queue(matrices.down, plan::kSrc, kShortLegs.bands * strips.row_grain, goals.queueing_pitch)) return true;
   // A relay hides the wait between aliased columns too, and is quicker with short rows.
   const bool has_short_rows = matrices.breadth * matrices.src_step < kPageBytes;
-  if (strips.dst_width == 2 && has_short_rows && has_aliased_columns(strips, goals.exchanged)) return false;
+  if (strips.dst_width == 2 && has_short_rows && strips.has_aliased_columns(goals)) return false;
   if (strips.dst_width <= 2) {
     const bool has_few_seams =
         strips.is_in_phase() || matrices.height * strips.dst_width >= goals.exchanged.least_ragged_column;
@@ -108,7 +102,7 @@ std::optional<Strips> cut_for_exchange(Strips strips, const convert::Conversion&
   if (strips.exchange == nullptr) return std::nullopt;
   strips.width = strips.src_width;
   strips.row_grain = strips.exchange->rows;
-  if (suits_tall_legs(strips, goals.exchanged)) strips.legs = kTallLegs;
+  if (suits_tall_legs(strips, goals)) strips.legs = kTallLegs;
   if (!repays_exchange(strips, goals)) return std::nullopt;
   choose_size(strips, goals, goals.exchanged.rows, goals.exchanged.src_run / strips.matrices.src_step);
   return strips;

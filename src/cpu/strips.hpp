@@ -11,6 +11,7 @@
 
 #include "cpu/kernels/exchange_programs.hpp"
 #include "cpu/kernels/strip_programs.hpp"
+#include "cpu/l3_slices.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
 #include "plan/matrices.hpp"
@@ -78,6 +79,9 @@ struct Strips {
   /// Whether the destination has gaps between its cells. They are then not streamed.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   [[nodiscard]] bool skips_staging() const noexcept { return squares.run != nullptr; }
+  [[nodiscard]] bool has_aliased_columns(const StripGoals& goals) const noexcept {
+    return repeats_slice(matrices.across[0].stride[plan::kDst], goals.slice_period);
+  }
   [[nodiscard]] std::int64_t leg_rows() const noexcept { return legs.bands * row_grain; }
   /// The rows that the kernel takes for a strip of `rows`.
   [[nodiscard]] std::int64_t padded(std::int64_t rows) const noexcept;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/l3_slices.hpp"
 #include "cpu/packing.hpp"
 #include "plan/footprint.hpp"
 
@@ -45,6 +46,17 @@ TileGoals with_whole_rows(const Problem& problem, const TileGoals& goals) noexce
   TileGoals longer = goals;
   longer.dst_run *= 2;
   return !are_whole(goals) && are_whole(longer) ? longer : goals;
+}
+
+/// Lengthens a tile's rows in the destination if they would all fall in some of L3's slices.
+TileGoals with_all_slices(const Problem& problem, TileGoals goals, std::int64_t slice_period) noexcept {
+  if (slice_period == 0) return goals;
+  const Axes tile = tile_of(problem, goals);
+  const std::size_t rank = count_contiguous(tile, kDst, problem.dst_width());
+  if (rank < tile.size() && repeats_slice(tile[rank].stride[kDst], slice_period)) {
+    goals.dst_run = std::max(goals.dst_run, slice_period);
+  }
+  return goals;
 }
 
 Footprint source_of_panel(const Problem& problem, const TileGoals& goals) noexcept {
@@ -166,7 +178,7 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
     narrower.dst_run = kLineBytes;
     if (!has_ragged_rows(problem, tile_of(problem, narrower))) return narrower;
   }
-  return with_joined_runs(problem, goals, tuning);
+  return with_joined_runs(problem, with_all_slices(problem, goals, tuning.strips.slice_period), tuning);
 }
 
 TileGoals more_modest(const TileGoals& goals) noexcept {

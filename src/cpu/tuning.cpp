@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "cpu/kernels/exchange_programs.hpp"
+
 namespace restride::cpu {
 namespace {
 
@@ -69,8 +71,8 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
                       .least_columns = 256,
                       .src_run = 32 * kKiB,
                       .rows = 512,
-                      .least_ragged_column = kLongRaggedColumn,
-                      .has_tall_legs = true};
+                      .least_ragged_column = kLongRaggedColumn};
+  strips.slice_period = kTallLegs.column_bytes;
   strips.short_src_run = strips.src_run;
   strips.least_read = 0;
   strips.least_row = 256;
@@ -90,7 +92,7 @@ void adapt_to_zen2(Tuning& tuning) noexcept {
   strips.widest_widened = 64;
   strips.short_src_run = 256;
   strips.exchanged.least_wide_side = 1024;
-  strips.exchanged.has_tall_legs = false;
+  strips.slice_period = 0;
   strips.prefetched.rows = 256;
   strips.widest_banded = {.narrowed = 1, .far_apart = 0};
   strips.banded.ragged_dst_run = strips.banded.rows = 512;

@@ -243,8 +243,6 @@ struct ExchangeGoals {
   std::int64_t least_ragged_column = 0;
   /// Cells of 4 or 8 bytes need so many rows and columns, unless their rows queue in L2.
   std::int64_t least_wide_side = INT64_MAX;
-  /// Whether L3 has eight slices, so that aliased columns need `kTallLegs`.
-  bool has_tall_legs = false;
 };
 
 /// Sizes in bytes.
@@ -302,6 +300,8 @@ struct StripGoals {
   std::int64_t lead = 0;
   /// If a band has more rows than this and they pass through a buffer, each is read to its end before the next.
   std::int64_t most_rows_abreast = INT64_MAX;
+  /// A line for each slice of L3, if the usual streamed runs are shorter than that; or 0. It applies to tiles too.
+  std::int64_t slice_period = 0;
 };
 
 /// For transpositions with line vectors, but not those of strips.
