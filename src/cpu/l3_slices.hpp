@@ -9,9 +9,13 @@
 
 namespace restride::cpu {
 
-/// Whether several runs on end, `pitch` apart, start in the same slice. See `StripGoals::slice_period`.
-[[nodiscard]] inline bool repeats_slice(std::int64_t pitch, std::int64_t slice_period) noexcept {
-  return slice_period != 0 && (std::abs(pitch) + kLaneBytes) % slice_period <= 2 * kLaneBytes;
+/// Whether several runs on end, `pitch` apart, start at nearly one place in each `period`, and so in one slice.
+[[nodiscard]] inline bool repeats_slice(std::int64_t pitch, std::int64_t period = kSlicePeriod) noexcept {
+  constexpr std::int64_t kMostDrift = kLaneBytes;
+  return (std::abs(pitch) + kMostDrift) % period <= 2 * kMostDrift;
 }
+
+/// The few planes of a split hold each other up only at multiples of this.
+inline constexpr std::int64_t kRivalPlanePitch = 2048;
 
 }  // namespace restride::cpu

@@ -1,13 +1,15 @@
 #include "cpu/streamed_move.hpp"
 
 #include "cpu/kernel_tables.hpp"
+#include "cpu/l3_slices.hpp"
 #include "cpu/move_programs.hpp"
 #include "restride/error.hpp"
 
 namespace restride::cpu {
 
 std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps,
-                                               bool has_outlet, Isa isa, Arena& arena) noexcept {
+                                               bool has_outlet, Isa isa, const MoveGoals& goals,
+                                               Arena& arena) noexcept {
   const MoveKernels& kernels = move_kernels(isa);
   Box box = make_box(axes, width);
   if (has_outlet) {
@@ -17,6 +19,7 @@ std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes,
   } else if (const auto cells = make_wide_cells(box, arena)) {
     return StreamedMove(kernels, box.origin, *cells);
   } else if (auto few = find_streamed_few_channels(box, gaps == Gaps::readable, kernels)) {
+    few->staggers_planes = goals.minds_slices && repeats_slice(few->plane_pitch, kRivalPlanePitch);
     few->nest = keep_loops(box.axes, arena);
     return StreamedMove(kernels, box.origin, *few);
   }

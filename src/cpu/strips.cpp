@@ -186,7 +186,7 @@ std::int64_t wanted_rows(const Strips& strips, const StripGoals& goals) noexcept
       strips.is_in_phase() ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
   const std::int64_t for_reading =
       goals.least_read / std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
-  const std::int64_t for_slices = strips.has_aliased_columns(goals) ? ceil_div(goals.slice_period, step) : 0;
+  const std::int64_t for_slices = strips.has_aliased_columns(goals) ? ceil_div(kSlicePeriod, step) : 0;
   return std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading, for_slices}), size.rows);
 }
 

@@ -80,7 +80,7 @@ struct Strips {
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   [[nodiscard]] bool skips_staging() const noexcept { return squares.run != nullptr; }
   [[nodiscard]] bool has_aliased_columns(const StripGoals& goals) const noexcept {
-    return repeats_slice(matrices.across[0].stride[plan::kDst], goals.slice_period);
+    return goals.minds_slices && repeats_slice(matrices.across[0].stride[plan::kDst]);
   }
   [[nodiscard]] std::int64_t leg_rows() const noexcept { return legs.bands * row_grain; }
   /// The rows that the kernel takes for a strip of `rows`.

@@ -49,12 +49,11 @@ TileGoals with_whole_rows(const Problem& problem, const TileGoals& goals) noexce
 }
 
 /// Lengthens a tile's rows in the destination if they would all fall in some of L3's slices.
-TileGoals with_all_slices(const Problem& problem, TileGoals goals, std::int64_t slice_period) noexcept {
-  if (slice_period == 0) return goals;
+TileGoals with_all_slices(const Problem& problem, TileGoals goals) noexcept {
   const Axes tile = tile_of(problem, goals);
   const std::size_t rank = count_contiguous(tile, kDst, problem.dst_width());
-  if (rank < tile.size() && repeats_slice(tile[rank].stride[kDst], slice_period)) {
-    goals.dst_run = std::max(goals.dst_run, slice_period);
+  if (rank < tile.size() && repeats_slice(tile[rank].stride[kDst])) {
+    goals.dst_run = std::max(goals.dst_run, kSlicePeriod);
   }
   return goals;
 }
@@ -178,7 +177,8 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
     narrower.dst_run = kLineBytes;
     if (!has_ragged_rows(problem, tile_of(problem, narrower))) return narrower;
   }
-  return with_joined_runs(problem, with_all_slices(problem, goals, tuning.strips.slice_period), tuning);
+  if (tuning.moves.minds_slices) goals = with_all_slices(problem, goals);
+  return with_joined_runs(problem, goals, tuning);
 }
 
 TileGoals more_modest(const TileGoals& goals) noexcept {

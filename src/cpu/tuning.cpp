@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "cpu/kernels/exchange_programs.hpp"
-
 namespace restride::cpu {
 namespace {
 
@@ -72,7 +70,7 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
                       .src_run = 32 * kKiB,
                       .rows = 512,
                       .least_ragged_column = kLongRaggedColumn};
-  strips.slice_period = kTallLegs.column_bytes;
+  tuning.moves.minds_slices = strips.minds_slices = true;
   strips.short_src_run = strips.src_run;
   strips.least_read = 0;
   strips.least_row = 256;
@@ -92,7 +90,7 @@ void adapt_to_zen2(Tuning& tuning) noexcept {
   strips.widest_widened = 64;
   strips.short_src_run = 256;
   strips.exchanged.least_wide_side = 1024;
-  strips.slice_period = 0;
+  tuning.moves.minds_slices = strips.minds_slices = false;
   strips.prefetched.rows = 256;
   strips.widest_banded = {.narrowed = 1, .far_apart = 0};
   strips.banded.ragged_dst_run = strips.banded.rows = 512;

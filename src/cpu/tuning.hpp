@@ -300,8 +300,8 @@ struct StripGoals {
   std::int64_t lead = 0;
   /// If a band has more rows than this and they pass through a buffer, each is read to its end before the next.
   std::int64_t most_rows_abreast = INT64_MAX;
-  /// A line for each slice of L3, if the usual streamed runs are shorter than that; or 0. It applies to tiles too.
-  std::int64_t slice_period = 0;
+  /// Whether streaming stores are spread over the slices of L3: see `l3_slices.hpp`.
+  bool minds_slices = false;
 };
 
 /// For transpositions with line vectors, but not those of strips.
@@ -325,6 +325,8 @@ struct MoveGoals {
   std::int64_t queueing_pitch = 0;
   /// See `Gather::calls_libc`.
   std::int64_t least_libc_row = INT64_MAX;
+  /// As for strips.
+  bool minds_slices = false;
 };
 
 /// For tiles whose kernels stream from registers.

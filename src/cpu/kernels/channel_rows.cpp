@@ -46,7 +46,7 @@ class LongRow {
     if (program_.streams && splits_) {
       move(in, out, 0, kLine);
       const auto stream = channels <= 3 ? stream_planes<4 * kLine, 3> : stream_planes<2 * kLine, kMostBlockChannels>;
-      at = stream(loops_.split, channels, in, out, program_.plane_pitch, length_);
+      at = stream(loops_.split, program_, in, out, length_);
     } else if (const std::int64_t aligned = find_aligned(out, splits_ ? 1 : channels, program_.width); aligned >= 0) {
       if (aligned != 0) move(in, out, 0, kVectorBytes);
       at = aligned;

@@ -28,8 +28,7 @@ struct LegShape {
   int staged_pitch = column_bytes + kWideLaneBytes;
 };
 
-/// Lines take the slices of L3 in turn, and each slice is slow to take streaming stores. Zen 2 has four and Zen 3
-/// eight; a column of one of these has a line for each.
+/// A column has a line for each slice of L3, on Zen 2 and on Zen 3: see `cpu/l3_slices.hpp`.
 inline constexpr LegShape kShortLegs{16};
 inline constexpr LegShape kTallLegs{32};
 

@@ -169,7 +169,8 @@ MoveKernel<FewChannels> kernel_for_width(const FewChannels& program) noexcept {
 
 inline void move_few(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
 #ifndef RESTRIDE_HAS_LINE_VECTORS
-  if (program.streams && program.change == FewChannels::Change::split && program.plane_pitch % kLine != 0) {
+  const bool needs_rings = program.plane_pitch % kLine != 0 || program.staggers_planes;
+  if (program.streams && program.change == FewChannels::Change::split && needs_rings) {
     return move_channel_rows(program, from, to, pump);
   }
 #endif

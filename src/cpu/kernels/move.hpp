@@ -16,6 +16,9 @@ inline constexpr int kMaxLanes = 2;
 /// But where `MoveKernels::has_line_vectors`, some kernels treat a whole cache line as one lane.
 inline constexpr int kWideLaneBytes = 64;
 
+/// A line for each slice of Zen 3's L3: see `cpu/l3_slices.hpp`.
+inline constexpr std::int64_t kSlicePeriod = 512;
+
 /// There, narrow elements that are up to a lane apart move a line at a time, along runs of at least this many.
 inline constexpr int kLeastRespaced = 16;
 
@@ -121,6 +124,8 @@ struct FewChannels {
   /// Whether long rows are written with streaming stores, which the caller must order. With line vectors, the planes of
   /// a split must then be whole lines apart.
   bool streams = false;
+  /// Whether the planes of such a split would hold up each other's stores. Only without line vectors.
+  bool staggers_planes = false;
 };
 
 inline constexpr int kLeastThinSide = 4;

@@ -21,7 +21,7 @@ cpu::Tuning tuning_for_exchanges(Dice& dice) {
                              .src_run = dice.pick({1, 1000, 30'000}),
                              .rows = dice.between(1, 400),
                              .least_wide_side = 0};
-  tuning.strips.slice_period = dice.pick({0, 512});
+  tuning.strips.minds_slices = dice.one_in(2);
   return tuning;
 }
 
@@ -76,7 +76,7 @@ TEST_P(Engine, ExchangesTallLegs) {
       const TensorView src(nullptr, dtype, Layout(shape, {breadth, 1, 2 * breadth}));
       const TensorView dst = TensorView::from_byte_strides(nullptr, dtype, shape, {half, pitch, width});
       cpu::Tuning tuning = tuning_for_exchanges(dice);
-      tuning.strips.slice_period = 512;
+      tuning.strips.minds_slices = true;
       tuning.strips.exchanged.rows = dice.between(1, 2000);
       tuning.strips.src_run = tuning.strips.short_src_run = 2 * breadth * width;
       const std::optional<cpu::Strips> strips = Job(src, dst, {}, tuning).schedule.strips;

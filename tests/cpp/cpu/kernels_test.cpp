@@ -116,6 +116,27 @@ TEST_P(Engine, StreamsFewChannelsFromRegisters) {
   if (GetParam() == cpu::Isa::avx2) zipped.expect_each(20);
 }
 
+// Lengths cover each place at which a plane can end in its ring.
+TEST_P(Engine, StaggersPlanesThatStartAtOnePlaceInAPage) {
+  if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AMD's processors with AVX2 alone do";
+  Coverage coverage{"streaming, from registers"};
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    const DType dtype = DType::opaque(dice.pick({1, 2, 4, 8}));
+    const Shape shape{dice.between(2, 16), dice.between(64, 4000) / dtype.size()};
+    const std::int64_t pitch = 4096 + dice.pick({0, 0, -16, 8});
+    const TensorView src =
+        TensorView::from_byte_strides(nullptr, dtype, shape, {dtype.size(), shape[0] * dtype.size()});
+    const TensorView dst = TensorView::from_byte_strides(nullptr, dtype, shape, {pitch, dtype.size()});
+    cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
+    tuning.cached = cpu::tune(GetParam(), kZen3).cached;
+    tuning.stream_plane_bytes = 0;
+    tuning.moves.minds_slices = true;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  coverage.expect_each(100);
+}
+
 // The last cell of a source has no room after it, and lies against the fence.
 TEST_P(Engine, MirrorsAndClosesUpThreeChannels) {
   if (name(GetParam()) == "baseline") GTEST_SKIP() << "gathers do these";

@@ -197,7 +197,8 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .piece = dice.between(1, 300),
                    .turn = dice.between(1, 2000),
                    .lead = dice.between(0, 5000),
-                   .most_rows_abreast = dice.pick({0, 8, 16})};
+                   .most_rows_abreast = dice.pick({0, 8, 16}),
+                   .minds_slices = tuning.moves.minds_slices};
   return tuning;
 }
 
