@@ -28,6 +28,17 @@ TEST(Schedule, KeepsShortRaggedRowsOfTheDestinationWhole) {
   }
 }
 
+TEST(Schedule, StreamsALineToEachSliceOfZen3sL3) {
+  const auto tile_rows = [](std::int64_t rows) {
+    const TensorView src(nullptr, DType::float16, Layout::contiguous({64, rows, 32}).swap_axes(1, 2));
+    const TensorView dst(nullptr, DType::float16, Layout::contiguous(src.shape()));
+    const Job job(src, dst, {.threads = 2}, cpu::tune(cpu::Isa::baseline, kZen3));
+    return job.schedule.tiling.tile_axes(job.problem.axes)[0].extent;
+  };
+  EXPECT_EQ(tile_rows(16'384), 256);
+  EXPECT_EQ(tile_rows(16'512), 128);
+}
+
 TEST(Schedule, LeavesMoreToANearL3WhereRunsAreFew) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.most_threads_storing_plainly = 0;
