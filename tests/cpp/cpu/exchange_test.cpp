@@ -73,7 +73,8 @@ TEST_P(Engine, ExchangesTallLegs) {
       const Shape shape{2, breadth, (pitch - (dice.one_in(2) ? 0 : dice.between(1, 300))) / width};
       const std::int64_t half = breadth * pitch + dice.pick({0, 0, 16, width == 4 ? 32 : 8});
       const DType dtype = DType::opaque(width);
-      const TensorView src(nullptr, dtype, Layout(shape, {breadth, 1, 2 * breadth}));
+      const TensorView src =
+          TensorView::from_byte_strides(nullptr, dtype, shape, {breadth * width, width, 2 * breadth * width});
       const TensorView dst = TensorView::from_byte_strides(nullptr, dtype, shape, {half, pitch, width});
       cpu::Tuning tuning = tuning_for_exchanges(dice);
       tuning.strips.minds_slices = true;
