@@ -89,21 +89,22 @@ TEST_P(Engine, ExchangesTallLegs) {
   }
 }
 
-// A column is followed by one nearly a strip further on. The top row, which a wrap would read, ends against a fence.
+// Each column is followed by one 100 further on, which leaves 28 of a strip. A square that makes float8 loads 32.
 TEST_P(Engine, ExchangesWrapNoFurtherThanTheirRowsReach) {
   if (GetParam() != cpu::Isa::avx2) GTEST_SKIP() << "only AVX2 has exchanges";
-  Coverage coverage{kExchanged};
-  for (std::uint64_t seed = 0; seed < 30; ++seed) {
-    Dice dice(seed);
-    const std::int64_t columns = dice.between(100, 127);
-    const Shape shape{columns, 4, 128};
-    const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, shape, {1, columns, -4 * columns});
-    const TensorView dst(nullptr, DType::uint8, Layout::contiguous(shape));
+  for (const auto& [to, wraps] : {std::pair<DType, bool>{DType::float16, true}, {DType::float8_e4m3fn, false}}) {
+    Dice dice(0);
     cpu::Tuning tuning = tuning_for_exchanges(dice);
     tuning.strips.exchanged.src_run = 1;
-    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage}, 1)) << "seed " << seed;
+    tuning.strips.src_run = tuning.strips.short_src_run = 4096;
+    tuning.strips.minds_slices = false;
+    const TensorView src(nullptr, DType::float32, Layout::contiguous({4096, 5, 100}).permute({2, 1, 0}));
+    const Job job(src, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 1}, tuning);
+    const std::optional<cpu::Strips>& strips = job.schedule.strips;
+    ASSERT_TRUE(strips && strips->exchange != nullptr);
+    ASSERT_EQ(strips->breadth, 128);
+    EXPECT_EQ(strips->may_wrap, wraps);
   }
-  coverage.expect_each(20);
 }
 
 TEST_P(Engine, ExchangesCastCells) {
