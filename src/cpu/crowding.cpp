@@ -47,6 +47,18 @@ struct Rows {
   }
 };
 
+Rows source_of(const Transposition& program) noexcept {
+  return {program.from_rows, program.from_pitch, program.from_row_count};
+}
+
+Rows result_of(const Transposition& program) noexcept {
+  return {program.to_rows, program.to_pitch, program.to_row_count};
+}
+
+bool fits_bands(const Rows& source, const Rows& result, std::int64_t width) noexcept {
+  return width != 3 && width != kLaneBytes && std::min(source.count, result.count) * width >= kMaxLanes * kLaneBytes;
+}
+
 /// A line of narrow elements goes to over eight rows, in stores that mostly straddle two lines if the rows drift.
 bool crowds_stores(const Rows& result, std::int64_t width, const MoveGoals& goals) noexcept {
   if (width > 4) return result.crowd({kPageBytes}, width);
@@ -56,7 +68,7 @@ bool crowds_stores(const Rows& result, std::int64_t width, const MoveGoals& goal
 
 bool gains_by_bands(const Rows& source, const Rows& result, std::int64_t width, bool is_source_crowded,
                     const MoveGoals& goals) noexcept {
-  if (std::min(source.count, result.count) * width < kMaxLanes * kLaneBytes) return false;
+  if (!fits_bands(source, result, width)) return false;
   // Bytes start two columns at a time, and lose most without bands.
   const bool has_long_columns = width == 1 || source.count >= kShortestBandedColumn;
   return (is_source_crowded && has_long_columns) || crowds_stores(result, width, goals) ||
@@ -76,11 +88,22 @@ std::int64_t room_for_bands(const MoveGoals& goals) noexcept {
   return goals.takes_bands ? Arena::room_for<std::byte>(kRoomForBlock) : 0;
 }
 
+bool bands_beat_squares(const Transposition& program, const MoveGoals& goals) noexcept {
+  const std::int64_t width = program.width;
+  const Rows source = source_of(program);
+  const Rows result = result_of(program);
+  if (!goals.takes_bands || !fits_bands(source, result, width)) return false;
+  if (source.advance_by_one_element(width) && result.advance_by_one_element(width)) return true;
+  // A square of wide elements has few enough rows for a set, unless its stores straddle lines or its loads join them.
+  return crowds_stores(result, width, goals) &&
+         (width <= 4 || result.from_first_to(1) % kLineBytes != 0 || source.crowd({kPageBytes}, width));
+}
+
 void avoid_crowding(Transposition& program, const MoveGoals& goals, Arena& arena) noexcept {
   const std::int64_t width = program.width;
   if (width == 3 || width == kLaneBytes) return;
-  const Rows source{program.from_rows, program.from_pitch, program.from_row_count};
-  const Rows result{program.to_rows, program.to_pitch, program.to_row_count};
+  const Rows source = source_of(program);
+  const Rows result = result_of(program);
   program.is_uncrowded = !source.crowd({kPageBytes}, width);
   if (!goals.takes_bands || !gains_by_bands(source, result, width, !program.is_uncrowded, goals)) return;
   const std::int64_t height = share_of(source.count, kMostBands * rows_in_band(width), width);

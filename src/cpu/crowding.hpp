@@ -14,4 +14,7 @@ namespace restride::cpu {
 /// Sets `program.is_uncrowded`, and gives it blocks if it gains by bands.
 void avoid_crowding(Transposition& program, const MoveGoals& goals, Arena& arena) noexcept;
 
+/// Whether a processor with line vectors should leave the program to the kernels for AVX2, which will take bands.
+[[nodiscard]] bool bands_beat_squares(const Transposition& program, const MoveGoals& goals) noexcept;
+
 }  // namespace restride::cpu

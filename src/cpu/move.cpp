@@ -7,6 +7,7 @@
 #include "cpu/cache_sets.hpp"
 #include "cpu/crowding.hpp"
 #include "cpu/kernel_tables.hpp"
+#include "cpu/lane_kernels.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/square_order.hpp"
 #include "cpu/tuning.hpp"
@@ -96,9 +97,9 @@ bool is_zipped(std::span<const Axis> axes, std::int64_t width, const MoveKernels
 }
 
 Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses,
-           const MoveGoals& goals) noexcept
-    : kernels_(&move_kernels(isa)) {
+           const MoveGoals& goals) noexcept {
   Box box = make_box(axes, width);
+  kernels_ = &kernels_for_move(box, isa, goals);
   const ShuffleForms forms{.lanes = kernels_->shuffle != nullptr && gaps == Gaps::readable ? kernels_->lanes : 0,
                            .wide = kernels_->has_line_vectors && uses == Uses::many,
                            .most_terms = count_repaid_terms(box, uses)};
@@ -112,6 +113,7 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
     program_ = *padded;
   } else if (auto transposition = make_transposition(box, *kernels_, arena)) {
+    if (kernels_->has_line_vectors && bands_beat_squares(*transposition, goals)) kernels_ = &move_kernels(Isa::avx2);
     if (!kernels_->has_line_vectors) {
       avoid_crowding(*transposition, goals, arena);
     } else if (box.width != 3) {

@@ -54,7 +54,8 @@ enum class LoopOrder { any, fixed };
 /// Whether elements have at least a line, and make matrices with long columns.
 [[nodiscard]] bool suits_wide_cells(const Box& box) noexcept;
 /// Nothing unless they do. It may move `box.origin`, as above.
-[[nodiscard]] std::optional<WideCells> make_wide_cells(Box& box, Arena& arena) noexcept;
+/// See `MoveGoals::least_ungrouped_cell`.
+[[nodiscard]] std::optional<WideCells> make_wide_cells(Box& box, std::int64_t least_ungrouped, Arena& arena) noexcept;
 
 /// Whether matrices are short, and fill enough of their squares. Then also how long a run their columns make in the
 /// destination when taken in order; or else 0.

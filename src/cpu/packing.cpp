@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::int64_t kWidestNarrow = 2;
 constexpr std::int64_t kLongestStep = 4;
-/// In bytes. Wider ones take few look-ups as they lie.
+/// In bytes, and twice as many with line vectors. Wider ones take few look-ups as they lie.
 constexpr std::int64_t kWidestPackedCell = 4;
 /// More would slow the planning of small copies.
 constexpr std::int64_t kMostRowsCounted = 128;
@@ -56,7 +56,7 @@ bool has_costly_gaps(const Axes& tile, std::int64_t width, bool has_line_vectors
 
 /// The tile is a matrix of cells that no kernel takes a line at a time: they have an odd width, are flipped or stepped,
 /// or make very short rows. Either packing leaves small plain cells, or the rows would evict each other from L1.
-bool has_costly_cells(const Axes& tile, std::int64_t width) noexcept {
+bool has_costly_cells(const Axes& tile, std::int64_t width, bool has_line_vectors) noexcept {
   const auto steps_by_up_to = [](std::int64_t most) {
     return [most](const Axis& axis) { return step_of(axis) != 0 && step_of(axis) <= most; };
   };
@@ -68,10 +68,12 @@ bool has_costly_cells(const Axes& tile, std::int64_t width) noexcept {
   const std::span<const Axis> cell(tile.begin(), down);
   const std::int64_t cell_bytes = count_elements(cell) * width;
   const bool is_plain = cell.empty() || (cell.size() == 1 && cell[0].stride[kSrc] == width);
-  if (!is_plain && cell.size() == 1 && cell_bytes <= kWidestPackedCell) return true;
-  const bool is_transposed = is_plain && (cell_bytes == 3 || kLaneBytes % cell_bytes == 0) &&
-                             count_dense_bytes(tile, width) >= kMaxLanes * kLaneBytes;
-  if (is_transposed || cell_bytes >= plan::kLineBytes) return false;
+  if (!is_plain && cell.size() == 1 && cell_bytes <= (has_line_vectors ? 2 : 1) * kWidestPackedCell) return true;
+  const bool suits_zips =
+      (cell_bytes == 3 || kLaneBytes % cell_bytes == 0) && count_dense_bytes(tile, width) >= kMaxLanes * kLaneBytes;
+  const bool is_padded = has_line_vectors && cell_bytes <= kLaneBytes &&
+                         has_step_across(std::min<std::int64_t>(2 * cell_bytes, kLaneBytes));
+  if ((is_plain && (suits_zips || is_padded)) || cell_bytes >= plan::kLineBytes) return false;
   return overfills_set(down->extent, step_of(*down),
                        has_step_across(kLaneBytes / 2 - 1) ? kMostNarrowGatheredInSet : kMostGatheredInSet);
 }
@@ -100,8 +102,9 @@ bool rereads_evicted_lines(const Axes& tile, std::int64_t width, const MoveKerne
 
 bool is_worth_packing(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
   if (tile.empty()) return false;
-  if (has_costly_gaps(tile, width, kernels.has_line_vectors)) return true;
-  return !kernels.has_line_vectors && (has_costly_cells(tile, width) || rereads_evicted_lines(tile, width, kernels));
+  const bool has_line_vectors = kernels.has_line_vectors;
+  return has_costly_gaps(tile, width, has_line_vectors) || has_costly_cells(tile, width, has_line_vectors) ||
+         (!has_line_vectors && rereads_evicted_lines(tile, width, kernels));
 }
 
 bool has_rows_to_join(const Axes& tile, const plan::Problem& problem, Isa isa) noexcept {

@@ -6,6 +6,7 @@
 #include "cpu/exchanged_strips.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/l2_queues.hpp"
+#include "cpu/lane_kernels.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/pivot.hpp"
 #include "cpu/scattering.hpp"
@@ -209,7 +210,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
 
   if (strips) {
     method = Method::strips;
-    if (strips->exchange != nullptr) share_out(*strips, tuning.strips, workers);
+    if (strips->exchange != nullptr) share_out(*strips, tuning.lane_strips.value_or(tuning.strips), workers);
     units = strips->count;
   } else {
     if (streams) pump_step = tuning.streamed_pump_step;
@@ -285,7 +286,9 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
     return stream_from_registers(*tiles, goals);
   }
   if (!may_store_plainly || std::min(panel.src.run_bytes, panel.dst.run_bytes) < kLongRun) {
-    strips = cut_strips(problem, tuning.strips, isa);
+    const std::optional<Strips> by_lanes = cut_lane_strips(problem, tuning);
+    if (by_lanes) isa = Isa::avx2;
+    strips = by_lanes ? by_lanes : cut_strips(problem, tuning.strips, isa);
   }
   const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
   streams = strips ? !strips->is_stepped() : !may_store_plainly && row_bytes >= tuning.stream_row_bytes;

@@ -2,6 +2,7 @@
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/l3_slices.hpp"
+#include "cpu/lane_kernels.hpp"
 #include "cpu/move_programs.hpp"
 #include "restride/error.hpp"
 
@@ -10,13 +11,13 @@ namespace restride::cpu {
 std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps,
                                                bool has_outlet, Isa isa, const MoveGoals& goals,
                                                Arena& arena) noexcept {
-  const MoveKernels& kernels = move_kernels(isa);
   Box box = make_box(axes, width);
+  const MoveKernels& kernels = has_outlet ? move_kernels(isa) : kernels_for_streaming(box, isa, goals);
   if (has_outlet) {
     if (const auto columns = make_short_columns(box, arena)) return StreamedMove(kernels, box.origin, *columns);
     const auto shuffles = gaps == Gaps::readable ? make_streamed_shuffles(box, arena) : std::nullopt;
     if (shuffles) return StreamedMove(kernels, box.origin, *shuffles);
-  } else if (const auto cells = make_wide_cells(box, arena)) {
+  } else if (const auto cells = make_wide_cells(box, goals.least_ungrouped_cell, arena)) {
     return StreamedMove(kernels, box.origin, *cells);
   } else if (auto few = find_streamed_few_channels(box, gaps == Gaps::readable, kernels)) {
     few->staggers_planes = goals.minds_slices && repeats_slice(few->plane_pitch, kRivalPlanePitch);

@@ -132,7 +132,7 @@ bool suits_wide_cells(const Box& box) noexcept {
          matrix.dst.bytes * matrix.to_rows() >= kSmallestWideMatrix;
 }
 
-std::optional<WideCells> make_wide_cells(Box& box, Arena& arena) noexcept {
+std::optional<WideCells> make_wide_cells(Box& box, std::int64_t least_ungrouped, Arena& arena) noexcept {
   if (!suits_wide_cells(box)) return std::nullopt;
   const Matrix matrix(box, box.width);
   Transposition listed = matrix.start_program(box, arena);
@@ -144,7 +144,7 @@ std::optional<WideCells> make_wide_cells(Box& box, Arena& arena) noexcept {
                    .height = listed.from_row_count,
                    .columns = listed.to_rows,
                    .breadth = listed.to_row_count,
-                   .groups_rows = box.width < (rows_adjoin ? kLongStreamedPiece : kLongRun) && matrix.to_rows() > 1};
+                   .groups_rows = box.width < (rows_adjoin ? least_ungrouped : kLongRun) && matrix.to_rows() > 1};
 }
 
 std::int64_t run_of_short_columns(const Box& box) noexcept {

@@ -34,7 +34,7 @@ void adapt_to_near_l3(Tuning& tuning, const Processor& processor) noexcept {
   tuning.follows_strides = true;
   tuning.least_cached_row = 704;
   tuning.stream_plane_bytes = 2 * kPageBytes;
-  tuning.unstaged.takes_wide_cells = true;
+  tuning.unstaged.least_wide_cell = 0;
   tuning.unstaged.traffic = tuning.stream_bytes;
   tuning.unstaged.sequential_traffic = processor.near_l3 * 3 / 4;
   tuning.unstaged.widening_traffic = processor.near_l3 / 2;
@@ -147,8 +147,12 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.near_l3_bytes = processor.near_l3 / 2;
   tuning.unstaged.traffic = tuning.stream_bytes = std::min(tuning.near_l3_bytes * 3 / 4, kMostCachedBytes);
   tuning.unstaged.sequential_traffic = tuning.near_l3_bytes * 5 / 4;
-  tuning.unstaged.shared_traffic = tuning.unstaged.widening_traffic = 0;
+  tuning.unstaged.shared_traffic = 0;
+  tuning.unstaged.widening_traffic = processor.near_l3 - tuning.unstaged.sequential_traffic;
   tuning.unstaged.least_run = 512;
+  tuning.unstaged.least_wide_cell = 128;
+  // Its prefetchers lose a single run that is read in four places at once.
+  tuning.moves.least_ungrouped_cell = 0;
   tuning.plain_strip_bytes = INT64_MAX;
   tuning.ragged_stream_bytes = 0;
   tuning.untiled_row_traffic = 512 * kKiB;
@@ -156,7 +160,12 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.follows_crops = true;
   tuning.stream_row_bytes = 320;
   tuning.moves.least_libc_row = 16 * kKiB;
+  tuning.moves.takes_bands = tuning.moves.borrows_lane_kernels = true;
   tuning.streamed.panel = processor.l2 / 16;
+  tuning.lane_strips = tune(Isa::avx2, processor).strips;
+  tuning.lane_strips->queueing_pitch = 0;
+  // Four lines to a column keep enough slices of L3 busy.
+  tuning.lane_strips->minds_slices = false;
   tuning.streamed_pump_step = 1 * kKiB;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "cpu/isa.hpp"
 #include "cpu/processor.hpp"
@@ -319,12 +320,17 @@ struct SquareGoals {
 /// How a `Move` between the operands themselves suits the processor.
 struct MoveGoals {
   SquareGoals squares{};
-  /// Whether a transposition whose rows crowd L1 passes through bands, if there are no line vectors.
+  /// Whether a transposition whose rows crowd L1 passes through bands. Only AVX2's kernels and the baseline's have
+  /// them.
   bool takes_bands = false;
   /// See `Tuning::queueing_pitch`.
   std::int64_t queueing_pitch = 0;
   /// See `Gather::calls_libc`.
   std::int64_t least_libc_row = INT64_MAX;
+  /// Whether AVX2's channel blocks, and its gather of short rows, take the place of kernels with line vectors.
+  bool borrows_lane_kernels = false;
+  /// Wide cells of fewer bytes are read from several rows at once, even if those adjoin: see `WideCells::groups_rows`.
+  std::int64_t least_ungrouped_cell = kLongStreamedPiece;
   /// As for strips.
   bool minds_slices = false;
 };
@@ -337,8 +343,9 @@ struct UnstagedGoals {
   /// The latter grows by these on several threads, which use L3 twice as fast as memory; and if elements widen.
   std::int64_t shared_traffic = 0;
   std::int64_t widening_traffic = 0;
-  /// For cells of at least a line, which are read with no pump.
-  bool takes_wide_cells = false;
+  /// For cells of at least this many bytes, and a line, which are read with no pump. They need twice as many if they
+  /// are not whole lines.
+  std::int64_t least_wide_cell = INT64_MAX;
   plan::TileGoals wide{};
   /// For short columns, which must follow each other for this many bytes. Lone ones are quicker as strips.
   plan::TileGoals columns{};
@@ -452,6 +459,8 @@ struct Tuning {
   UnstagedGoals unstaged;
   MoveGoals moves{};
   StripGoals strips;
+  /// For AVX2's relays and exchanges, on a processor where they can beat the squares of AVX-512.
+  std::optional<StripGoals> lane_strips{};
 };
 
 [[nodiscard]] Tuning tune(Isa isa, const Processor& processor) noexcept;

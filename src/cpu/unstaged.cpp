@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cpu/kernel_tables.hpp"
+#include "cpu/lane_kernels.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/shared_order.hpp"
 #include "cpu/tile_goals.hpp"
@@ -22,7 +23,7 @@ namespace {
 /// Only a row or so of such a tile is in the cache at once, so it may be as large as the workers can share.
 std::optional<UnstagedTiles> find_wide_tiles(const Problem& problem, const Tuning& tuning, std::int64_t cell_bytes,
                                              int workers) noexcept {
-  if (!tuning.unstaged.takes_wide_cells) return std::nullopt;
+  if (cell_bytes / (cell_bytes % plan::kLineBytes == 0 ? 1 : 2) < tuning.unstaged.least_wide_cell) return std::nullopt;
   TileGoals goals = tuning.unstaged.wide;
   goals.src_run = std::min(goals.src_run, std::min(cell_bytes, goals.src_run) * kMostWideColumns);
   while (goals.src_run > goals.dst_run && plan::Tiling(problem, goals).panels < kTilesToEvenOut * workers) {
@@ -70,7 +71,8 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
 std::optional<UnstagedTiles> find_few_channel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   if (!problem.conversion.is_identity()) return std::nullopt;
   Box box = make_box(problem.axes, problem.src_width());
-  const std::optional<FewChannels> few = find_streamed_few_channels(box, true, move_kernels(tuning.isa));
+  const std::optional<FewChannels> few =
+      find_streamed_few_channels(box, true, kernels_for_streaming(box, tuning.isa, tuning.moves));
   if (!few) return std::nullopt;
   // A mirror's rows never join, and it is slow to stage, so they need only be as long as a plane.
   const std::int64_t planes = few->change == FewChannels::Change::mirror ? few->channels : 1;

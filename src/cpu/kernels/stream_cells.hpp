@@ -19,14 +19,15 @@ inline constexpr int kGroupedRows = 4;
 /// Streams the line around `seam` from the end of one cell and the start of another. If `is_inner`, a line on the far
 /// side of each is readable.
 [[gnu::always_inline]] inline void stream_seam(std::byte* seam, const std::byte* end, const std::byte* start,
-                                               [[maybe_unused]] bool is_inner) noexcept {
+                                               bool is_inner) noexcept {
   const std::int64_t place = place_in_line(seam);
+  // On Zen 5, masked loads from memory would take up to three times as long.
+  if (is_inner) return stream_joined(seam, end - place, start - place);
 #ifdef RESTRIDE_HAS_LINE_VECTORS
   const __mmask64 later = ~std::uint64_t{0} << place;
   const __m512i line = _mm512_mask_loadu_epi8(_mm512_maskz_loadu_epi8(~later, end - place), later, start - place);
   bytes::stream(seam - place, bytes::Line(line));
 #else
-  if (is_inner) return stream_joined(seam, end - place, start - place);
   std::byte both[2 * kLine];
   bytes::copy_line(end - kLine, both);
   bytes::copy_line(start, both + kLine);

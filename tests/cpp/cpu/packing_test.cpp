@@ -46,7 +46,7 @@ TEST_P(Engine, PacksCellsThatAreFlippedOrSteppedOrOddAndCrowded) {
     const TensorView dst(nullptr, src.dtype(), Layout::contiguous(shape));
     ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
   }
-  if (GetParam() != cpu::Isa::avx512) coverage.expect_each(30);
+  coverage.expect_each(30);
 }
 
 // Rows that are each a page apart, however many axes lead through them.

@@ -148,7 +148,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.most_threads_storing_plainly = 0;
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = dice.one_in(4) ? 0 : INT64_MAX;
   tuning.unstaged.shared_traffic = tuning.unstaged.widening_traffic = 0;
-  tuning.unstaged.takes_wide_cells = true;
+  tuning.unstaged.least_wide_cell = 0;
   tuning.unstaged.least_joined_run = tuning.unstaged.least_run = dice.pick({0, 256});
   tuning.unstaged.least_pieced_row = tuning.unstaged.least_run;
   tuning.strips.avoids_staging = dice.one_in(2);

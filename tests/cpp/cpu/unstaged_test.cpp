@@ -15,7 +15,7 @@ namespace {
 cpu::Tuning tuning_for_registers(Dice& dice, cpu::Isa isa) {
   cpu::Tuning tuning = tuning_for_memory(dice, isa);
   tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = 0;
-  tuning.unstaged.takes_wide_cells = true;
+  tuning.unstaged.least_wide_cell = 0;
   tuning.unstaged.least_joined_run = tuning.unstaged.least_run = 0;
   tuning.unstaged.most_converted = tuning.unstaged.most_rearranged = INT64_MAX;
   tuning.stream_plane_bytes = INT64_MAX;
