@@ -92,7 +92,7 @@ bool bands_beat_squares(const Transposition& program, const MoveGoals& goals) no
   const std::int64_t width = program.width;
   const Rows source = source_of(program);
   const Rows result = result_of(program);
-  if (!goals.takes_bands || !fits_bands(source, result, width)) return false;
+  if (!goals.takes_bands || !goals.borrows_lane_kernels || !fits_bands(source, result, width)) return false;
   if (source.advance_by_one_element(width) && result.advance_by_one_element(width)) return true;
   // A square of wide elements has few enough rows for a set, unless its stores straddle lines or its loads join them.
   return crowds_stores(result, width, goals) &&

@@ -19,6 +19,8 @@ bool beats_squares(const Strips& strips) noexcept {
   return strips.dst_width == strips.src_width && strips.src_width <= 4 && strips.src_pitch() % kPageBytes == 0;
 }
 
+bool may_borrow(Isa isa, const MoveGoals& goals) noexcept { return isa == Isa::avx512 && goals.borrows_lane_kernels; }
+
 /// As AVX2's kernels would take them.
 std::optional<FewChannels> find_planes(Box box) noexcept {
   const std::optional<FewChannels> few = find_few_channels(box, false, move_kernels(Isa::avx2));
@@ -43,15 +45,15 @@ bool streams_sooner_by_lanes(const Box& box) noexcept {
 }  // namespace
 
 const MoveKernels& kernels_for_move(const Box& box, Isa isa, const MoveGoals& goals) noexcept {
-  return move_kernels(goals.borrows_lane_kernels && moves_sooner_by_lanes(box) ? Isa::avx2 : isa);
+  return move_kernels(may_borrow(isa, goals) && moves_sooner_by_lanes(box) ? Isa::avx2 : isa);
 }
 
 const MoveKernels& kernels_for_streaming(const Box& box, Isa isa, const MoveGoals& goals) noexcept {
-  return move_kernels(goals.borrows_lane_kernels && streams_sooner_by_lanes(box) ? Isa::avx2 : isa);
+  return move_kernels(may_borrow(isa, goals) && streams_sooner_by_lanes(box) ? Isa::avx2 : isa);
 }
 
 std::optional<Strips> cut_lane_strips(const plan::Problem& problem, const Tuning& tuning) noexcept {
-  if (!tuning.lane_strips) return std::nullopt;
+  if (tuning.isa != Isa::avx512 || !tuning.lane_strips) return std::nullopt;
   StripGoals goals = *tuning.lane_strips;
   if (problem.src_width() > 1) goals.exchanged = {};
   const std::optional<Strips> strips = cut_strips(problem, goals, Isa::avx2);

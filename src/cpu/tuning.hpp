@@ -327,7 +327,7 @@ struct MoveGoals {
   std::int64_t queueing_pitch = 0;
   /// See `Gather::calls_libc`.
   std::int64_t least_libc_row = INT64_MAX;
-  /// Whether AVX2's channel blocks, and its gather of short rows, take the place of kernels with line vectors.
+  /// Whether AVX2's kernels take the place of those with line vectors where they are quicker: see `lane_kernels.hpp`.
   bool borrows_lane_kernels = false;
   /// Wide cells of fewer bytes are read from several rows at once, even if those adjoin: see `WideCells::groups_rows`.
   std::int64_t least_ungrouped_cell = kLongStreamedPiece;

@@ -13,6 +13,7 @@ namespace {
 TEST_P(Engine, TransposesIntoRowsThatCrowdL1) {
   cpu::Tuning tuning = cpu::default_tuning();
   tuning.isa = GetParam();
+  tuning.moves.borrows_lane_kernels = false;
   Coverage coverage = GetParam() == cpu::Isa::avx512 ? Coverage{"elements in registers", "elements in staged squares"}
                                                      : Coverage{"elements in registers", "elements in bands"};
   for (std::uint64_t seed = 0; seed < 300; ++seed) {

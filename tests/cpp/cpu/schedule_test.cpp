@@ -170,6 +170,7 @@ TEST(Schedule, StreamsSoonerPastAFarL3) {
 
 TEST(Schedule, StreamsASmallResultThatIsToBypassTheCache) {
   cpu::Tuning tuning = tuning_for_far_l3();
+  tuning.untiled_row_traffic = tuning.lone_untiled_traffic = 256 << 10;
   const TensorView block(nullptr, DType::uint8, Layout::contiguous({200'000}));
   EXPECT_FALSE(Job(block, block, {}, tuning).schedule.streams);
   tuning.bypasses_cache = true;
@@ -208,6 +209,7 @@ TEST(Schedule, TakesBandsWhereRowsCrowdASetOfL2) {
   tuning.strips.prefetched = {.dst_run = 128, .ragged_dst_run = 128, .rows = 32, .bytes = 1 << 18};
   tuning.strips.relayed_bytes = 0;
   tuning.strips.exchanged = {};
+  tuning.lane_strips.reset();
   tuning.strips.widest_banded = tuning.strips.widest_crowded = {};
   tuning.strips.src_run = 4096;
   tuning.strips.l2_way_bytes = 1 << 17;
