@@ -49,6 +49,11 @@ struct DeviceThread {
     if (wanted) store(base + offset, value);
   }
 
+  /// Starts to bring a sector into L2.
+  __device__ __forceinline__ void prefetch(const std::byte* address) const {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+  }
+
   /// The address at which the block's shared memory starts, on a line.
   __device__ __forceinline__ int shared_base() const { return base; }
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "cuda/gathering.hpp"
 #include "cuda/kernels/catalogue.hpp"
 #include "cuda/recipe.hpp"
 #include "cuda/runtime.hpp"
@@ -66,7 +67,15 @@ void split_complex(Work& work) {
   work.axes.push_back({2, {conversion.from.size(), conversion.to.size()}});
 }
 
+/// Wrapping to an integer of the same size changes no bit.
+void drop_signedness(convert::Conversion& conversion) {
+  const bool wraps = convert::is_integer(conversion.from.scalar()) && convert::is_integer(conversion.to.scalar()) &&
+                     conversion.is_plain() && !conversion.is_affine();
+  if (wraps && conversion.from.size() == conversion.to.size()) conversion.from = conversion.to;
+}
+
 void normalise(Work& work) {
+  drop_signedness(work.conversion);
   simplify(work.axes, work.origin);
   work.conversion.is_identity() ? widen(work) : split_complex(work);
   simplify(work.axes, work.origin);
@@ -114,15 +123,31 @@ void bind_operands(const Work& work, Launch& launch) {
   }
 }
 
+/// Whether the numbers on both sides are real, and can each be read or written in one access.
+bool has_plain_numbers(const Recipe& recipe) {
+  return !recipe.from.bytewise && !recipe.to.bytewise && !recipe.from.paired && !recipe.to.paired;
+}
+
+/// The bytes of the first axis on its narrower side, if it is whole aligned vectors on both and has one scale and one
+/// shift; otherwise 0.
+std::int64_t vector_row_bytes(const Work& work, const Launch& launch) {
+  if (work.axes.empty() || !has_plain_numbers(launch.arguments.recipe)) return 0;
+  const Axis& row = work.axes[0];
+  const plan::Offsets widths{work.conversion.from.size(), work.conversion.to.size(), 0, 0};
+  const int length = vector_length(launch.kernel.hub, launch.kernel.width);
+  const auto is_aligned = [&](Operand side) {
+    return offsets_of(work, side, 1) % std::min<std::int64_t>(length * widths[side], kVectorBytes) == 0;
+  };
+  const bool whole = row.stride == widths && row.extent % length == 0 && is_aligned(kSrc) && is_aligned(kDst);
+  return whole ? row.extent * std::min(widths[kSrc], widths[kDst]) : 0;
+}
+
 bool suits_tiles(const Work& work, const Launch& launch, const Tuning& tuning) {
-  const Recipe& recipe = launch.arguments.recipe;
   const std::int64_t width = work.conversion.to.size();
-  if (!work.reads_gaps || recipe.from.bytewise || recipe.to.bytewise || recipe.from.paired || recipe.to.paired) {
-    return false;
-  }
-  if (launch.kernel.hub == kNoHub && width == kVectorBytes && shared_row_bytes(work) >= tuning.gathered_row_bytes) {
-    return false;
-  }
+  if (!work.reads_gaps || !has_plain_numbers(launch.arguments.recipe)) return false;
+  // Tiles keep up with memory in conversions that move more bytes for each element.
+  const bool gains_by_vectors = launch.kernel.hub == kNoHub || (width == 1 && work.conversion.from.size() <= 2);
+  if (gains_by_vectors && vector_row_bytes(work, launch) >= tuning.gathered_row_bytes) return false;
   const std::int64_t dst_end = work.origin[kDst] + reach_of(work.axes, kDst, width).end;
   return count_elements(work.axes) >= tuning.least_tiled_elements &&
          row_length(work.axes, kDst, width) * width >= kSectorBytes &&
@@ -144,41 +169,43 @@ TileProblem make_tile_problem(const Work& work, const KernelName& kernel, const 
           tuning.most_row_bytes};
 }
 
-/// The destination's order; but after a warp's worth of that come the axes along the source's lines, so that those are
-/// used up while they are in the cache.
-plan::Axes in_gathering_order(plan::Axes axes) {
-  auto* next = axes.begin();
-  std::int64_t count = 1;
-  for (; next != axes.end() && count < kWarpThreads; ++next) count *= next->extent;
-  const auto is_along_lines = [](const Axis& axis) {
-    return axis.stride[kSrc] != 0 && std::abs(axis.stride[kSrc]) < kLineBytes;
-  };
-  for (auto* axis = next; axis != axes.end(); ++axis) {
-    if (is_along_lines(*axis)) std::rotate(next++, axis, axis + 1);
+/// Whether the destination has runs of up to `most_bytes`, with gaps that begin or end within a sector.
+bool splits_sectors(const Work& work, std::int64_t most_bytes) {
+  const std::int64_t width = work.conversion.to.size();
+  const std::size_t rank = count_contiguous(work.axes, kDst, width);
+  const std::int64_t run_bytes = row_length(work.axes, kDst, width) * width;
+  return rank < work.axes.size() && run_bytes <= most_bytes &&
+         (run_bytes | offsets_of(work, kDst, rank)) % kSectorBytes != 0;
+}
+
+void prepare_gather(const Work& work, const Tuning& tuning, Launch& launch) {
+  launch.arguments.splits_sectors = splits_sectors(work, tuning.most_prefetched_gather);
+  KernelName& kernel = launch.kernel;
+  plan::Axes axes = work.axes;
+  if (kernel.hub != kNoHub && (kernel.width > 1 || vector_row_bytes(work, launch) == 0)) kernel.width = kAnyWidth;
+  if (const int length = cell_length(kernel.hub, kernel.width); length > 1) {
+    axes[0] = {axes[0].extent / length, {axes[0].stride[kSrc] * length, axes[0].stride[kDst] * length}};
   }
-  return axes;
+  Geometry& geometry = launch.arguments.geometry;
+  deal_cells(axes, cells_per_thread(kernel.hub, kernel.width), geometry);
+  launch.blocks = static_cast<std::int32_t>(plan::ceil_div(geometry.grid.count, kBlockThreads));
 }
 
 /// Returns the tile, if there is one.
 const TileLayout* prepare(const Work& work, const Tuning& tuning, Launch& launch) {
   bind_operands(work, launch);
-  Geometry& geometry = launch.arguments.geometry;
   if (suits_tiles(work, launch, tuning)) {
     const TileProblem problem = make_tile_problem(work, launch.kernel, tuning);
     if (const std::optional<TileLayout>& layout = choose_tile(problem)) {
-      geometry = layout->geometry;
+      launch.arguments.geometry = layout->geometry;
+      launch.arguments.splits_sectors = splits_sectors(work, tuning.most_prefetched_tile);
       launch.kernel.tiled = true;
-      launch.blocks = geometry.grid.count;
+      launch.blocks = layout->geometry.grid.count;
       launch.shared_bytes = static_cast<std::int32_t>(layout->shared_bytes);
       return &*layout;
     }
   }
-  for (const Axis& axis : in_gathering_order(work.axes)) {
-    if (axis.extent > 1) geometry.digits[geometry.grid.end_digit++] = make_digit(axis);
-  }
-  geometry.grid.count = static_cast<std::int32_t>(count_elements(work.axes));
-  const int per_block = gathered_per_thread(launch.kernel.hub) * kBlockThreads;
-  launch.blocks = static_cast<std::int32_t>(plan::ceil_div(geometry.grid.count, per_block));
+  prepare_gather(work, tuning, launch);
   return nullptr;
 }
 
@@ -218,9 +245,12 @@ Report describe_launches(Work work, const Tuning& tuning) {
     blocks += launch.blocks;
     if (launches++ > 0) return;
     const KernelName& kernel = launch.kernel;
-    lines.emplace_back("kernel", concat(kernel.tiled ? "tiles in shared memory" : "gather",
-                                        kernel.hub == kNoHub ? concat(", moving ", kernel.width, "-byte elements")
-                                                             : concat(", converting through ", DType(kernel.hub))));
+    lines.emplace_back(
+        "kernel", concat(kernel.tiled ? "tiles in shared memory" : "gather",
+                         kernel.hub == kNoHub
+                             ? concat(", moving ", kernel.width, "-byte elements")
+                             : concat(", converting ", !kernel.tiled && kernel.width != kAnyWidth ? "vectors " : "",
+                                      "through ", DType(kernel.hub))));
     if (tile == nullptr) return;
     lines.emplace_back("tile", concat(Shape(tile->extents.rbegin(), tile->extents.rend()), "; runs of ",
                                       tile->geometry.tile.run_bytes, " bytes read and ", tile->dst_run_bytes,

@@ -20,6 +20,11 @@ struct Tuning {
   /// Long runs of the destination are cut into rows, as a thread looks up its columns once for all the rows it writes.
   std::int64_t most_row_bytes = 1536;
 
+  /// The destination's part-written sectors are prefetched if its runs have no more bytes than this. A gather asks for
+  /// all its sectors, and a tile for the ends of its rows.
+  std::int64_t most_prefetched_gather = 256;
+  std::int64_t most_prefetched_tile = 4096;
+
   /// Larger copies take several launches, so that kernels can count in 32 bits, with room for a block past the end.
   std::int64_t most_launch_elements = (std::int64_t{1} << 31) - 4096;
   /// The size of each piece of a copy between host and GPU; at most `kPinnedBytes`.

@@ -45,6 +45,9 @@ inline constexpr int kInlineValues = 32;
 /// The hub (see `Recipe`) of a kernel that only moves bits.
 inline constexpr Scalar kNoHub = Scalar::opaque;
 
+/// The width of a kernel that converts to any.
+inline constexpr int kAnyWidth = 0;
+
 using Divider = detail::Divider<std::int32_t>;
 
 /// One digit of an index. Its values stand for the coordinates 0, `step`, 2 `step`... along an axis, but never for
@@ -105,8 +108,10 @@ struct Tile {
 
 /// The part of the arguments that holds no address.
 struct Geometry {
-  /// Over the tiles, or over the elements where there are no tiles.
+  /// Over the tiles, or over the threads where there are no tiles.
   Walk grid;
+  /// From a gathering thread's first cell to its others.
+  Digit within_thread;
   Tile tile;
   Digit digits[kMostDigits];
 };
@@ -151,6 +156,9 @@ struct Arguments {
   std::int64_t src_end;
   /// Whether either of those is in the middle of an aligned vector.
   bool ragged;
+  /// Whether gaps in the destination leave many sectors part written. The cache must then read those, which is up to
+  /// twice as quick if it is asked ahead of the stores.
+  bool splits_sectors;
   Recipe recipe;
   Geometry geometry;
   CoefficientSource coefficients[2];

@@ -18,6 +18,13 @@ template <int kBytes>
 using Bits = std::tuple_element_t<(kBytes > 1) + (kBytes > 2) + (kBytes > 4) + (kBytes > 8),
                                   std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, Vector<16>>>;
 
+RESTRIDE_KERNEL Vector<4> as_vector(std::uint16_t bits) { return {bits}; }
+RESTRIDE_KERNEL Vector<4> as_vector(std::uint32_t bits) { return {bits}; }
+RESTRIDE_KERNEL Vector<8> as_vector(std::uint64_t bits) {
+  return {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)};
+}
+RESTRIDE_KERNEL Vector<16> as_vector(const Vector<16>& bits) { return bits; }
+
 /// Sets element `i` of a vector in which it is still zero.
 template <int kWidth, int kBytes>
 RESTRIDE_KERNEL void insert(Vector<kBytes>& vector, int i, Bits<kWidth> bits) {

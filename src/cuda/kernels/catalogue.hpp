@@ -16,7 +16,7 @@ namespace restride::cuda {
 struct KernelName {
   bool tiled = false;
   Scalar hub = kNoHub;
-  /// Of the destination's elements. Gathering conversions take any.
+  /// Of the destination's elements. A gathering conversion has `kAnyWidth`, unless it makes vectors of bytes.
   int width = 1;
 };
 
@@ -33,7 +33,10 @@ auto with_kernel_up_to(const KernelName& name, const Visit& visit) {
     if (name.width < kWidth) return with_kernel_up_to<kHub, kWidth / 2>(name, visit);
   }
   if (name.tiled) return visit(TileKernel<kHub, kWidth>{});
-  return visit(GatherKernel<kHub, (kHub == kNoHub ? kWidth : 0)>{});
+  if constexpr (kHub != kNoHub && kWidth == 1) {
+    if (name.width == 1) return visit(GatherKernel<kHub, 1>{});
+  }
+  return visit(GatherKernel<kHub, (kHub == kNoHub ? kWidth : kAnyWidth)>{});
 }
 
 /// Returns `visit(kernel)`.

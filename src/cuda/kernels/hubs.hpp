@@ -83,11 +83,11 @@ RESTRIDE_KERNEL void leave_as(const Number<kHub> (&values)[kCount], Raw<kHub> (&
   }
 }
 
-/// Has code only for the types of `kWidth` bytes, or for all if that is 0.
+/// Has code only for the types of `kWidth` bytes, or for all.
 template <Scalar kHub, int kWidth, int kTried = 0, int kCount>
 RESTRIDE_KERNEL void leave(Scalar type, Mode mode, const Number<kHub> (&values)[kCount], Raw<kHub> (&bits)[kCount]) {
   constexpr auto kType = static_cast<Scalar>(kTried);
-  if constexpr (kMeets<kHub, kType> && (kWidth == 0 || kWidth == kWidthOf<kType>)) {
+  if constexpr (kMeets<kHub, kType> && (kWidth == kAnyWidth || kWidth == kWidthOf<kType>)) {
     // Only one mode beside `plain` makes a difference between two types.
     constexpr Mode kOther = kIsFloat<kHub> && !kIsFloat<kType> ? Mode::quantise : Mode::saturate;
     if (type == kType) {

@@ -44,13 +44,16 @@ RESTRIDE_KERNEL void write_bits(Thread& thread, const Encoding& encoding, std::b
   }
 }
 
-template <Scalar kHub, class Thread>
-RESTRIDE_KERNEL Number<kHub> read_coefficient(Thread& thread, const CoefficientSource& source, std::int64_t offset) {
-  const std::uint64_t bits[] = {source.data == nullptr ? source.values[offset >> 3]
-                                                       : read_bits(thread, source.encoding, source.data + offset)};
-  Number<kHub> values[1] = {};
+template <Scalar kHub, class Thread, int kCount>
+RESTRIDE_KERNEL void read_coefficients(Thread& thread, const CoefficientSource& source,
+                                       const std::int64_t (&offsets)[kCount], Number<kHub> (&values)[kCount]) {
+  std::uint64_t bits[kCount];
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    bits[i] = source.data == nullptr ? source.values[offsets[i] >> 3]
+                                     : read_bits(thread, source.encoding, source.data + offsets[i]);
+  }
   enter<kHub, true>(source.encoding.type, false, bits, values);
-  return values[0];
 }
 
 }  // namespace restride::cuda

@@ -110,6 +110,11 @@ class TileKernel {
     deal(tile.rows.count, seat, [&](int row) {
       const Place place = locate(arguments.geometry, tile.rows, row, locate_tile(thread, arguments));
       thread.store_entry(tile.row_table, row, Start::of(place.at[plan::kDst], place.staged));
+      if (!arguments.splits_sectors) return;
+      const std::int64_t begin = place.at[plan::kDst];
+      const std::int64_t end = begin + tile.columns.count * kWidth;
+      if (place_in_sector(arguments.dst, begin) != 0) thread.prefetch(arguments.dst + begin);
+      if (place_in_sector(arguments.dst, end) != 0) thread.prefetch(arguments.dst + (end - 1));
     });
   }
 
@@ -135,8 +140,10 @@ class TileKernel {
         const Place place = locate(arguments.geometry, walk, index, locate_tile(thread, arguments));
         const std::int64_t scale = place.at[plan::kScale];
         const std::int64_t shift = place.at[plan::kShift];
-        thread.store_entry(tile.coefficient_table[which], entry,
-                           read_coefficient<kHub>(thread, arguments.coefficients[which], which == 0 ? scale : shift));
+        const std::int64_t offsets[] = {which == 0 ? scale : shift};
+        Number<kHub> values[1] = {};
+        read_coefficients<kHub>(thread, arguments.coefficients[which], offsets, values);
+        thread.store_entry(tile.coefficient_table[which], entry, values[0]);
       });
     }
   }

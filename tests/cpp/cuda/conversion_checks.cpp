@@ -47,16 +47,19 @@ void mix_in_numbers(Memory& memory, Dice& dice) {
 
 bool is_convertible(Scalar from, Scalar to) { return !is_complex(from) || is_complex(to) || to == Scalar::boolean; }
 
+/// By tiles, by single elements, and by vectors where there are any.
 void every_pair_of_types(Effort effort) {
   Dice dice(11);
   const Shape shape{effort == Effort::full ? 4000 : 40, 36};
   for (int i = 0; i < kNumberTypes; ++i) {
     const auto from = static_cast<Scalar>(i);
-    Memory src(permuted(from, {shape[1], shape[0]}, {1, 0}), kGpu, dice);
-    mix_in_numbers(src, dice);
+    Memory transposed(permuted(from, {shape[1], shape[0]}, {1, 0}), kGpu, dice);
+    Memory in_order(dense(from, shape), kGpu, dice);
+    for (Memory* const src : {&transposed, &in_order}) mix_in_numbers(*src, dice);
     for (int j = 0; j < kNumberTypes; ++j) {
       const auto to = static_cast<Scalar>(j);
-      for (int variant = 0; variant < 4 && is_convertible(from, to); ++variant) {
+      for (int variant = 0; variant < 6 && is_convertible(from, to); ++variant) {
+        const Memory& src = variant < 4 ? transposed : in_order;
         const CopyOptions options{.saturate = (variant & 1) != 0};
         const Memory dst(dense(to, shape), kGpu, dice);
         cuda::copy(src.view(), dst.view(), options, {.least_tiled_elements = variant < 2 ? 0 : 1 << 30});
@@ -123,6 +126,37 @@ void random_conversions(Effort effort) {
   }
 }
 
+/// Most of these rows are whole aligned vectors; the others miss that in one way.
+void conversions_of_shared_rows(Effort effort) {
+  Dice dice(15);
+  for (int round = scaled(effort, 300); round > 0; --round) {
+    const DType from =
+        static_cast<Scalar>(dice.between(static_cast<int>(Scalar::int8), static_cast<int>(Scalar::float8_e5m2)));
+    const DType to = dice.pick({DType::int8, DType::uint8, DType::float8_e4m3fn, DType::float8_e5m2, DType::float16});
+    const auto rarely_more = [&] { return dice.one_in(12) ? dice.pick({1, 2, 4}) : 0; };
+    const Shape shape{dice.between(1, 5), dice.between(1, 9), 8 * dice.between(1, 20) + rarely_more()};
+    const auto rows = [&](DType type) {
+      const std::int64_t pitch = shape[2] + 8 * dice.between(0, 2) + rarely_more();
+      const Layout layout = dice.one_in(2) ? Layout::contiguous({shape[0], shape[1], pitch})
+                                           : Layout::contiguous({shape[1], shape[0], pitch}).swap_axes(0, 1);
+      return TensorView(nullptr, type, (dice.one_in(4) ? layout.flip(1) : layout).slice(2, 0, shape[2], 1));
+    };
+    const TensorView src_layout = rows(from);
+    const TensorView dst_layout = rows(to);
+    Memory src(src_layout, kGpu, dice, rarely_more() * from.size());
+    const Memory dst(dst_layout, kGpu, dice, rarely_more() * to.size());
+    mix_in_numbers(src, dice);
+    const Shape varied{shape[0], shape[1], dice.one_in(6) ? shape[2] : 1};
+    const bool affine = dice.one_in(2);
+    const RandomCoefficient scale(dice, varied, affine);
+    const RandomCoefficient shift(dice, varied, affine);
+    const bool saturate = dice.one_in(2);
+    cuda::copy(src.view(), dst.view(), {.saturate = saturate, .scale = scale.real, .shift = shift.real});
+    copy(src.modelled(), dst.modelled(), {.saturate = saturate, .scale = scale.modelled, .shift = shift.modelled});
+    dst.verify(nullptr, concat("round ", round, " from ", src.view()), true);
+  }
+}
+
 /// A fused multiply-add would give other bits for many of these, and flushing to zero for all of the second kind.
 void arithmetic_is_the_cpus(Effort /*effort*/) {
   Dice dice(13);
@@ -154,6 +188,7 @@ void coefficients_inside_the_destination(Effort /*effort*/) {
 std::vector<Check> conversion_checks() {
   return {{"every_pair_of_types", every_pair_of_types},
           {"random_conversions", random_conversions},
+          {"conversions_of_shared_rows", conversions_of_shared_rows},
           {"arithmetic_is_the_cpus", arithmetic_is_the_cpus},
           {"coefficients_inside_the_destination", coefficients_inside_the_destination}};
 }

@@ -56,6 +56,8 @@ class Counter {
     }
   }
 
+  void note_prefetch() { ++traffic_.prefetches; }
+
   void end_warp() { requests_.clear(); }
 
  private:
@@ -130,6 +132,11 @@ class Thread {
     note(line, Space::written, 0, 0);
   }
 
+  void prefetch(const std::byte* address) {
+    check_global(address, 1);
+    if (counter_ != nullptr) counter_->note_prefetch();
+  }
+
   /// Not 0, as on a GPU that keeps the first kilobyte for itself.
   [[nodiscard]] static int shared_base() { return 1024; }
 
@@ -166,12 +173,16 @@ class Thread {
     if (counter_ != nullptr) counter_->note(line, index_ % kWarpThreads, space, address, bytes);
   }
 
-  [[gnu::noinline]] std::byte* global(Space space, const std::byte* address, int bytes, int line) {
+  [[gnu::noinline]] void check_global(const std::byte* address, int bytes) const {
     if (!has_awaited_[index_]) crash("an access to global memory that earlier work may still be using");
     if ((reinterpret_cast<std::uintptr_t>(address) & (bytes - 1)) != 0) crash("a misaligned access to global memory");
     for (const Fence& fence : fences_) {
       if (address < fence.end && fence.begin < address + bytes) crash("an access outside a tensor's span");
     }
+  }
+
+  [[gnu::noinline]] std::byte* global(Space space, const std::byte* address, int bytes, int line) {
+    check_global(address, bytes);
     note(line, space, reinterpret_cast<std::uintptr_t>(address), bytes);
     return const_cast<std::byte*>(address);
   }

@@ -149,6 +149,14 @@ TEST(Explain, DescribesLaunchesWithoutCallingTheRuntime) {
   const int calls = state().calls;
   EXPECT_TRUE(has(explain(on_gpu(rows.transpose()), on_gpu(rows)), "tiles in shared memory, moving 4-byte"));
   EXPECT_TRUE(has(explain(on_gpu(rows.flip(0)), on_gpu(rows)), "gather, moving 16-byte"));
+  const auto explain_cast = [&](DType from, DType to) {
+    const Layout flat = Layout::contiguous({1 << 20});
+    return explain(TensorView(nullptr, from, flat, {DeviceType::cuda}),
+                   TensorView(nullptr, to, flat, {DeviceType::cuda}));
+  };
+  EXPECT_TRUE(has(explain_cast(DType::bfloat16, DType::float8_e4m3fn), "gather, converting vectors through float32"));
+  EXPECT_TRUE(has(explain_cast(DType::bfloat16, DType::float32), "tiles in shared memory"));
+  EXPECT_TRUE(has(explain_cast(DType::int8, DType::uint8), "one cudaMemcpyAsync"));
   EXPECT_TRUE(has(Plan(on_gpu(rows), on_gpu(rows)).describe(), "cudaMemcpyAsync"));
   EXPECT_TRUE(has(Plan(on_gpu(rows), on_gpu(rows), {.scale = 2}).describe(), "converting through float32"));
   EXPECT_TRUE(has(explain(dense(DType::uint8, rows.shape()), on_gpu(rows)), "to cuda:0 through pinned buffers"));

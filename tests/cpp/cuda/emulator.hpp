@@ -17,6 +17,7 @@ struct Traffic {
   /// The passes that warps' accesses to shared memory took, and would have taken with no conflict in any bank.
   std::int64_t shared_passes = 0;
   std::int64_t least_shared_passes = 0;
+  std::int64_t prefetches = 0;
 };
 
 struct State {

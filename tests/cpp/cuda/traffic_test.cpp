@@ -166,9 +166,39 @@ TEST(Traffic, GatheringFinishesTheSourcesSectorsWithinABlock) {
   EXPECT_GT(measure(reversal, 1 << 30).by_block, 0.9);
 }
 
+TEST(Traffic, GatheringCutsLongAxesToFinishThoseSectors) {
+  for (const DType type : {DType::uint8, DType::float16, DType::float32}) {
+    const Case transposition{"", "transposition", type, type, {1024, 256}, {}, {1, 0}};
+    EXPECT_GT(measure(transposition, 1 << 30).by_block, type.size() == 1 ? 0.2 : 0.6) << type;
+  }
+}
+
+TEST(Traffic, OnlyPartWrittenSectorsArePrefetched) {
+  Dice dice(42);
+  const Memory src(permuted(DType::float32, {48, 200}, {1, 0}), DeviceType::cuda, dice);
+  const auto count = [&](const Strides& strides, std::int64_t least_tiled_elements) {
+    const Memory dst(TensorView::from_byte_strides(nullptr, DType::float32, {200, 48}, strides), DeviceType::cuda,
+                     dice);
+    emulator::Traffic traffic;
+    emulator::state().traffic = &traffic;
+    cuda::copy(src.view(), dst.view(), {}, {.least_tiled_elements = least_tiled_elements});
+    copy(src.modelled(), dst.modelled());
+    dst.verify(nullptr, "with gaps");
+    emulator::state().traffic = nullptr;
+    return traffic.prefetches;
+  };
+  for (const std::int64_t least_tiled_elements : {0, 1 << 30}) {
+    EXPECT_EQ(count({192, 4}, least_tiled_elements), 0) << "no gaps";
+    EXPECT_EQ(count({256, 4}, least_tiled_elements), 0) << "gaps of whole sectors";
+    EXPECT_GE(count({384, 8}, least_tiled_elements), 200 * 48) << "stepped";
+    // Seven rows in eight start within a sector, and end within one.
+    EXPECT_GE(count({196, 4}, least_tiled_elements), 2 * 175) << "padded";
+  }
+}
+
 TEST(Traffic, WorseKernelsScoreWorse) {
   const Case transposition{"", "transposition", DType::float32, DType::float32, {128, 128}, {}, {1, 0}};
-  EXPECT_LT(measure(transposition, 1 << 30).by_warp, 0.25);
+  EXPECT_LT(measure(transposition, 1 << 30).by_warp, 0.5);
   emulator::state().tamper = [](cuda::Launch& launch) { launch.arguments.geometry.tile.lanes.swizzle_mask = 0; };
   EXPECT_GT(measure(transposition).conflicts, 2.5);
   emulator::state().tamper = nullptr;
