@@ -51,7 +51,7 @@ struct DeviceThread {
 
   /// Starts to bring a sector into L2.
   __device__ __forceinline__ void prefetch(const std::byte* address) const {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
   }
 
   /// The address at which the block's shared memory starts, on a line.

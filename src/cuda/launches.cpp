@@ -145,8 +145,8 @@ std::int64_t vector_row_bytes(const Work& work, const Launch& launch) {
 bool suits_tiles(const Work& work, const Launch& launch, const Tuning& tuning) {
   const std::int64_t width = work.conversion.to.size();
   if (!work.reads_gaps || !has_plain_numbers(launch.arguments.recipe)) return false;
-  // Tiles keep up with memory in conversions that move more bytes for each element.
-  const bool gains_by_vectors = launch.kernel.hub == kNoHub || (width == 1 && work.conversion.from.size() <= 2);
+  // Tiles keep up with memory if they move more bytes for each element, or convert nothing.
+  const bool gains_by_vectors = launch.kernel.hub != kNoHub && width == 1 && work.conversion.from.size() <= 2;
   if (gains_by_vectors && vector_row_bytes(work, launch) >= tuning.gathered_row_bytes) return false;
   const std::int64_t dst_end = work.origin[kDst] + reach_of(work.axes, kDst, width).end;
   return count_elements(work.axes) >= tuning.least_tiled_elements &&

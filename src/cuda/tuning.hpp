@@ -9,7 +9,7 @@ namespace restride::cuda {
 struct Tuning {
   /// Fewer elements are gathered: that takes no planning, and half as long to start.
   std::int64_t least_tiled_elements = 200 << 10;
-  /// Rows of whole vectors that are this long on both sides are gathered too, as a tile would add nothing.
+  /// Shared rows of whole vectors that become this many bytes are gathered too, if their numbers had at most two.
   std::int64_t gathered_row_bytes = 1024;
 
   /// Larger tiles have longer runs and fewer tables per byte; smaller ones let more blocks share a multiprocessor.

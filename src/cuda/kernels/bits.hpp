@@ -8,7 +8,7 @@
 
 namespace restride::cuda {
 
-/// Moves in one access.
+/// Moves in one access, if it is no wider than `kVectorBytes`.
 template <int kBytes>
 struct alignas(kBytes) Vector {
   std::uint32_t words[kBytes / 4];

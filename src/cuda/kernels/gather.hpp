@@ -1,5 +1,5 @@
 // The kernel that can do any copy: each thread takes a few cells straight from source to destination. A cell is one
-// element, or a vector of them. It is also the fastest for long rows of whole vectors that both sides share.
+// element, or a vector of them. It is also the fastest for long rows that both sides share, if they narrow to bytes.
 #pragma once
 
 #include <cstdint>
@@ -110,11 +110,11 @@ class GatherKernel {
       // A complex number can only become a bool, and the union of its parts' bits is zero just when both are.
       if (from.paired) bits[i] |= static_cast<Raw<kHub>>(read_bits(thread, from, address + from.width));
     }
-    convert_through<kHub, kWidth>(arguments.recipe, bits, coefficients);
+    const auto results = convert_through<kHub, kWidth>(arguments.recipe, bits, coefficients);
     RESTRIDE_UNROLL
     for (int i = 0; i < kCells; ++i) {
       std::byte* const address = arguments.dst + offset_of(arguments, first, i, plan::kDst);
-      write_bits(thread, to, address, bits[i]);
+      write_bits(thread, to, address, extract<kWidthOf<kHub>>(results, i));
       if (to.paired) write_bits(thread, to, address + to.width, 0);
     }
   }
@@ -147,13 +147,10 @@ class GatherKernel {
     } else {
       load_vectors<8>(thread, arguments, first, bits);
     }
-    convert_through<kHub, kWidth>(arguments.recipe, bits, coefficients);
+    const auto results = convert_through<kHub, kWidth>(arguments.recipe, bits, coefficients);
     RESTRIDE_UNROLL
     for (int i = 0; i < kCells; ++i) {
-      Vector<kLength * kWidth> result = {};
-      RESTRIDE_UNROLL
-      for (int j = 0; j < kLength; ++j) insert<kWidth>(result, j, static_cast<Bits<kWidth>>(bits[i * kLength + j]));
-      thread.store(arguments.dst + offset_of(arguments, first, i, plan::kDst), result);
+      thread.store(arguments.dst + offset_of(arguments, first, i, plan::kDst), extract<kLength * kWidth>(results, i));
     }
   }
 };

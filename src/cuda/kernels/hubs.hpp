@@ -32,6 +32,12 @@ inline constexpr int kWidthOf = sizeof(Number<kType>);
 template <Scalar kHub>
 using Raw = Bits<kWidthOf<kHub>>;
 
+/// Numbers that have left a hub lie side by side, each in the low bytes of a slot.
+template <Scalar kHub, int kWidth>
+inline constexpr int kSlotOf = kWidth == kAnyWidth ? kWidthOf<kHub> : kWidth;
+template <Scalar kHub, int kWidth, int kCount>
+using Results = Vector<kCount * kSlotOf<kHub, kWidth>>;
+
 /// Whether numbers of a type ever enter or leave a hub; see `choose_hub`.
 template <Scalar kHub, Scalar kType>
 inline constexpr bool kMeets =
@@ -98,9 +104,30 @@ RESTRIDE_KERNEL void leave(Scalar type, Mode mode, const Number<kHub> (&values)[
   if constexpr (kTried + 1 < kRealTypes) leave<kHub, kWidth, kTried + 1>(type, mode, values, bits);
 }
 
-/// Replaces the source's bits with the destination's. `fetch(which, values)` supplies scale (0) or shift (1).
+/// As `leave`, in about half the instructions, if the GPU can round a word of `kType` at a time; false otherwise.
+template <Scalar kType, int kCount, int kBytes>
+RESTRIDE_KERNEL bool leave_by_words([[maybe_unused]] Scalar type, [[maybe_unused]] Mode mode,
+                                    [[maybe_unused]] const float (&values)[kCount],
+                                    [[maybe_unused]] Vector<kBytes>& results) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (native::kHasFormat<Number<kType>> && kBytes == kCount * kWidthOf<kType>) {
+    if (type != kType) return false;
+    if (mode == Mode::saturate) {
+      native::encode_all<Number<kType>, true>(values, results.words);
+    } else {
+      native::encode_all<Number<kType>, false>(values, results.words);
+    }
+    return true;
+  }
+#endif
+  return false;
+}
+
+/// From the source's bits, which it uses up, to the destination's. `fetch(which, values)` supplies scale (0) or shift
+/// (1).
 template <Scalar kHub, int kWidth, int kCount, class Fetch>
-RESTRIDE_KERNEL void convert_through(const Recipe& recipe, Raw<kHub> (&bits)[kCount], const Fetch& fetch) {
+RESTRIDE_KERNEL Results<kHub, kWidth, kCount> convert_through(const Recipe& recipe, Raw<kHub> (&bits)[kCount],
+                                                              const Fetch& fetch) {
   Number<kHub> values[kCount] = {};
   enter<kHub, false>(recipe.from.type, recipe.enters_with_care, bits, values);
   if constexpr (kIsFloat<kHub>) {
@@ -115,7 +142,22 @@ RESTRIDE_KERNEL void convert_through(const Recipe& recipe, Raw<kHub> (&bits)[kCo
       }
     }
   }
-  leave<kHub, kWidth>(recipe.to.type, recipe.leaving, values, bits);
+  const Scalar type = recipe.to.type;
+  const Mode mode = recipe.leaving;
+  Results<kHub, kWidth, kCount> results = {};
+  if constexpr (kHub == Scalar::float32) {
+    if (leave_by_words<Scalar::float16>(type, mode, values, results) ||
+        leave_by_words<Scalar::bfloat16>(type, mode, values, results) ||
+        leave_by_words<Scalar::float8_e4m3fn>(type, mode, values, results) ||
+        leave_by_words<Scalar::float8_e5m2>(type, mode, values, results)) {
+      return results;
+    }
+  }
+  leave<kHub, kWidth>(type, mode, values, bits);
+  constexpr int kSlot = kSlotOf<kHub, kWidth>;
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kCount; ++i) insert<kSlot>(results, i, static_cast<Bits<kSlot>>(bits[i]));
+  return results;
 }
 
 }  // namespace restride::cuda

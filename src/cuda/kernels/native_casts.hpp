@@ -22,36 +22,48 @@ template <class T>
 inline constexpr bool kHasFormat = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16> ||
                                    (kHasFloat8 && (std::is_same_v<T, Float8E4M3> || std::is_same_v<T, Float8E5M2>));
 
-/// The instructions round a pair; a zero beside the value leaves the upper bits clear.
+/// The first goes to the lower bits.
 template <class T>
-__device__ __forceinline__ std::uint32_t round_to(float value) {
+__device__ __forceinline__ std::uint32_t round_pair(float first, float second) {
   std::uint32_t halves = 0;
   std::uint16_t bytes = 0;
   if constexpr (std::is_same_v<T, Float16>) {
-    asm("cvt.rn.f16x2.f32 %0, 0f00000000, %1;" : "=r"(halves) : "f"(value));
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(halves) : "f"(first), "f"(second));
   } else if constexpr (std::is_same_v<T, BFloat16>) {
-    asm("cvt.rn.bf16x2.f32 %0, 0f00000000, %1;" : "=r"(halves) : "f"(value));
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(halves) : "f"(first), "f"(second));
   } else if constexpr (std::is_same_v<T, Float8E4M3>) {
-    asm("cvt.rn.satfinite.e4m3x2.f32 %0, 0f00000000, %1;" : "=h"(bytes) : "f"(value));
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(bytes) : "f"(first), "f"(second));
   } else {
-    asm("cvt.rn.satfinite.e5m2x2.f32 %0, 0f00000000, %1;" : "=h"(bytes) : "f"(value));
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %2, %1;" : "=h"(bytes) : "f"(first), "f"(second));
   }
-  __builtin_assume(halves <= 0xFFFF && bytes <= 0xFF);
   return halves | bytes;
 }
 
-/// The instructions saturate for 8 bits, and overflow for 16.
+/// As many values as fill a word. The instructions saturate for 8 bits, and overflow for 16.
 template <class T, bool kSaturate>
-__device__ __forceinline__ T encode(float value) {
+__device__ __forceinline__ std::uint32_t encode(const float* values) {
   using F = Format<T>;
-  if constexpr (sizeof(T) == 2 && kSaturate) value = clamp_magnitude(value, reinterpret<float>(F::kLargestAsFloat));
-  std::uint32_t bits = round_to<T>(value);
-  if constexpr (sizeof(T) == 1 && !kSaturate) {
+  if constexpr (sizeof(T) == 2) {
+    const auto limited = [](float value) {
+      return kSaturate ? clamp_magnitude(value, reinterpret<float>(F::kLargestAsFloat)) : value;
+    };
+    return round_pair<T>(limited(values[0]), limited(values[1]));
+  } else {
+    std::uint32_t word = round_pair<T>(values[0], values[1]) | round_pair<T>(values[2], values[3]) << 16;
     // The code after the largest means overflow, and a tie goes to the even one of the two.
     constexpr std::int32_t kLastToFit = F::kLargestAsFloat + (1 << (F::kShift - 1)) - F::kLargest % 2;
-    if (fabsf(value) > reinterpret<float>(kLastToFit)) ++bits;
+    RESTRIDE_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      if (!kSaturate && fabsf(values[i]) > reinterpret<float>(kLastToFit)) word += 1U << (8 * i);
+    }
+    return word;
   }
-  return static_cast<T>(bits);
+}
+
+template <class T, bool kSaturate, int kWords>
+__device__ __forceinline__ void encode_all(const float* values, std::uint32_t (&words)[kWords]) {
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kWords; ++i) words[i] = encode<T, kSaturate>(values + i * 4 / sizeof(T));
 }
 
 /// For any but bfloat16, which needs no instruction.
@@ -97,7 +109,8 @@ RESTRIDE_KERNEL To cast_natively(From value) {
   if constexpr (native::kHasFormat<From> && !std::is_same_v<From, convert::BFloat16> && std::is_same_v<To, float>) {
     return convert::cast<float, kMode>(native::decode(value));
   } else if constexpr (std::is_same_v<From, float> && native::kHasFormat<To>) {
-    return native::encode<To, kMode == convert::Mode::saturate>(value);
+    const float alone[4] = {value};
+    return static_cast<To>(native::encode<To, kMode == convert::Mode::saturate>(alone));
   } else if constexpr (std::is_same_v<From, float> && std::is_integral_v<To> && sizeof(To) <= 2) {
     return native::to_integer<To, kMode == convert::Mode::quantise>(value);
   } else

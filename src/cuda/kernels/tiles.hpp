@@ -214,12 +214,13 @@ class TileKernel {
   template <class Thread>
   RESTRIDE_KERNEL static Result assemble(Thread& thread, const Arguments& arguments, const int (&staged)[kLength],
                                          int row, int column, int turn) {
-    Result result = {};
     if constexpr (kHub == kNoHub) {
+      Result result = {};
       Bits<kWidth> bits[kLength];
       fetch<Bits<kWidth>>(thread, staged, bits);
       RESTRIDE_UNROLL
       for (int i = 0; i < kLength; ++i) insert<kWidth>(result, i, bits[i]);
+      return result;
     } else {
       const Tile& tile = arguments.geometry.tile;
       const int width = arguments.recipe.from.width;
@@ -233,7 +234,7 @@ class TileKernel {
       } else {
         fetch<std::uint64_t>(thread, staged, bits);
       }
-      convert_through<kHub, kWidth>(arguments.recipe, bits, [&](int which, Number<kHub>(&values)[kLength]) {
+      return convert_through<kHub, kWidth>(arguments.recipe, bits, [&](int which, Number<kHub>(&values)[kLength]) {
         const int table = tile.coefficient_table[which];
         if (tile.by_column[which]) {
           RESTRIDE_UNROLL
@@ -246,10 +247,7 @@ class TileKernel {
           for (int i = 0; i < kLength; ++i) values[i] = value;
         }
       });
-      RESTRIDE_UNROLL
-      for (int i = 0; i < kLength; ++i) insert<kWidth>(result, i, static_cast<Bits<kWidth>>(bits[i]));
     }
-    return result;
   }
 
   template <class Thread>

@@ -148,7 +148,7 @@ TEST(Explain, DescribesLaunchesWithoutCallingTheRuntime) {
   const Layout rows = Layout::contiguous({4096, 4096});
   const int calls = state().calls;
   EXPECT_TRUE(has(explain(on_gpu(rows.transpose()), on_gpu(rows)), "tiles in shared memory, moving 4-byte"));
-  EXPECT_TRUE(has(explain(on_gpu(rows.flip(0)), on_gpu(rows)), "gather, moving 16-byte"));
+  EXPECT_TRUE(has(explain(on_gpu(rows.flip(0)), on_gpu(rows)), "tiles in shared memory, moving 16-byte"));
   const auto explain_cast = [&](DType from, DType to) {
     const Layout flat = Layout::contiguous({1 << 20});
     return explain(TensorView(nullptr, from, flat, {DeviceType::cuda}),

@@ -25,21 +25,39 @@ __device__ bool is_same_number(T a, T b) {
          (isnan(convert::cast<float, Mode::plain>(a)) && isnan(convert::cast<float, Mode::plain>(b)));
 }
 
-template <class From, class To, Mode kMode>
+/// Each place in the word gets another input, and in the end it has had them all.
+template <Scalar kTo, Mode kMode>
+__device__ bool fills_word_rightly(std::uint32_t input) {
+  constexpr int kWidth = cuda::kWidthOf<kTo>;
+  float values[4 / kWidth];
+  for (int i = 0; i < 4 / kWidth; ++i) values[i] = reinterpret<float>(input * (1 + i * 0x9E3779B8U));
+  cuda::Vector<4> word = {};
+  if (!cuda::leave_by_words<kTo>(kTo, kMode, values, word)) return true;
+  for (int i = 0; i < 4 / kWidth; ++i) {
+    const auto result = reinterpret<Number<kTo>>(cuda::extract<kWidth>(word, i));
+    if (!is_same_number(result, convert::cast<Number<kTo>, kMode>(values[i]))) return false;
+  }
+  return true;
+}
+
+template <Scalar kFrom, Scalar kTo, Mode kMode>
 __global__ void compare(std::uint64_t step) {
+  using From = Number<kFrom>;
+  using To = Number<kTo>;
   const std::uint64_t first = (std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x) * step;
   for (std::uint64_t input = first; input >> (8 * sizeof(From)) == 0; input += step * gridDim.x * blockDim.x) {
     const auto value = reinterpret<From>(static_cast<cuda::Bits<sizeof(From)>>(input));
-    if (!is_same_number(cuda::cast_natively<To, kMode>(value), convert::cast<To, kMode>(value))) {
-      atomicMin(&first_wrong_input, input);
-    }
+    bool is_right = is_same_number(cuda::cast_natively<To, kMode>(value), convert::cast<To, kMode>(value));
+    if constexpr (kFrom == Scalar::float32)
+      is_right &= fills_word_rightly<kTo, kMode>(static_cast<std::uint32_t>(input));
+    if (!is_right) atomicMin(&first_wrong_input, input);
   }
 }
 
 template <Scalar kFrom, Scalar kTo, Mode kMode>
 void check_cast(Effort effort) {
   first_wrong_input = kNoInput;
-  compare<Number<kFrom>, Number<kTo>, kMode><<<1024, 256>>>(effort == Effort::full ? 1 : 4099);
+  compare<kFrom, kTo, kMode><<<1024, 256>>>(effort == Effort::full ? 1 : 4099);
   if (cudaGetLastError() != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess) {
     throw std::runtime_error("the comparison did not run");
   }
