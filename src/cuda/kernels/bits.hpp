@@ -18,7 +18,6 @@ template <int kBytes>
 using Bits = std::tuple_element_t<(kBytes > 1) + (kBytes > 2) + (kBytes > 4) + (kBytes > 8),
                                   std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, Vector<16>>>;
 
-RESTRIDE_KERNEL Vector<4> as_vector(std::uint16_t bits) { return {bits}; }
 RESTRIDE_KERNEL Vector<4> as_vector(std::uint32_t bits) { return {bits}; }
 RESTRIDE_KERNEL Vector<8> as_vector(std::uint64_t bits) {
   return {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)};
