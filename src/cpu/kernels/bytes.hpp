@@ -58,6 +58,10 @@ template <int Size>
 [[gnu::always_inline]] inline Bytes<Size> load(const void* from) noexcept {
   Bytes<Size> vector;
   __builtin_memcpy(&vector, from, Size);
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+  // Compilers would load it again for each use, which halves Zen 5's speed from memory if it straddles two lines.
+  if constexpr (Size == kLine) asm("" : "+v"(vector));
+#endif
   return vector;
 }
 

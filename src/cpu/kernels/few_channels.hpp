@@ -43,7 +43,7 @@ template <class Block, FewChannels::Change kChange, bool kStreams>
   in += kPace * (kChange == mirror ? at + kSize - Block::kWidth : at);
   if (kStreams && !fetches_next_row) {
 #pragma GCC unroll 8
-    for (int i = 0; i < kChannels; ++i)
+    for (int i = 0; i < (kClosesUp ? kPace : kChannels); ++i)
       __builtin_prefetch(in + kPace * kCellsAhead + i * (kChange == merge ? pitch : kSize));
   }
 
