@@ -10,6 +10,7 @@
 #include "cpu/buffer.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/tile_program.hpp"
+#include "cpu/trials.hpp"
 #include "cuda/engine.hpp"
 #include "plan/footprint.hpp"
 #include "plan/traffic.hpp"
@@ -134,6 +135,14 @@ std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) 
   return schedule.prefetches ? "cached; the next panel is prefetched" : "cached";
 }
 
+std::string describe_rival(const cpu::Schedule& planned, const cpu::Schedule& rival) {
+  const char* const way = rival.expects_memory() == planned.expects_memory() ? "one thread"
+                          : rival.is_streamed()                              ? "streaming stores"
+                          : rival.expects_memory()                           ? "prefetches"
+                                                                             : "leaving its operands to L3";
+  return concat("also tries ", way, ", and keeps to the quicker");
+}
+
 /// One loop per axis of the destination, the last innermost.
 Axes naive_loops(const TensorView& src, const TensorView& dst) {
   Axes loops;
@@ -206,20 +215,25 @@ std::string explain_on_gpu(const TensorView& src, const TensorView& dst, const C
 
 }  // namespace
 
-std::string report(const Job& job, const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+std::string report(const Job& job, const TensorView& src, const TensorView& dst, const CopyOptions& options,
+                   const std::optional<cpu::Schedule>& rival) {
   return report_with(job.problem, src, dst, options, [&](bool interleaved) {
     std::string text = row("kernel", describe_kernel(job, interleaved ? cpu::Gaps::forbidden : cpu::Gaps::readable));
     text += row("tile", describe_tile(job));
     text += row("ISA", std::string(name(job.schedule.isa)));
     text += row("threads", concat(job.schedule.workers));
     text += row("stores", describe_stores(job.schedule, interleaved && job.problem.conversion.is_identity()));
+    if (rival && !interleaved) text += row("if repeated", describe_rival(job.schedule, *rival));
     return text + row("traffic", describe_traffic(job, src, dst));
   });
 }
 
 std::string explain(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
   if (cuda::takes(src, dst)) return explain_on_gpu(src, dst, options);
-  return report(Job(src, dst, options, cpu::default_tuning()), src, dst, options);
+  const cpu::Tuning& tuning = cpu::default_tuning();
+  const Job job(src, dst, options, tuning);
+  const auto rival = takes_own_resources(options) ? cpu::find_rival(job.problem, job.schedule, tuning) : std::nullopt;
+  return report(job, src, dst, options, rival);
 }
 
 }  // namespace restride

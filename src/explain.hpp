@@ -1,6 +1,7 @@
 // The report behind `explain` and `Plan::describe`.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "job.hpp"
@@ -9,6 +10,6 @@ namespace restride {
 
 /// `job` was made from the other arguments. Overlap is reported only between views that have addresses.
 [[nodiscard]] std::string report(const Job& job, const TensorView& src, const TensorView& dst,
-                                 const CopyOptions& options);
+                                 const CopyOptions& options, const std::optional<cpu::Schedule>& rival = {});
 
 }  // namespace restride

@@ -18,6 +18,11 @@ struct Job {
   cpu::Schedule schedule;
 };
 
+/// Whether the caller leaves both threads and scratch to the library.
+[[nodiscard]] inline bool takes_own_resources(const CopyOptions& options) noexcept {
+  return !options.executor && options.memory == nullptr;
+}
+
 /// Whether an input must be set aside before `dst` is written.
 [[nodiscard]] bool may_overlap(const TensorView& input, const TensorView& dst);
 

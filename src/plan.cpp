@@ -1,10 +1,12 @@
 #include "restride/plan.hpp"
 
 #include <array>
+#include <mutex>
 #include <optional>
 #include <variant>
 
 #include "cpu/engine.hpp"
+#include "cpu/trials.hpp"
 #include "cuda/engine.hpp"
 #include "explain.hpp"
 #include "job.hpp"
@@ -45,8 +47,18 @@ struct Plan::State {
       coefficients = keep_coefficients(given_src, given_dst, options);
       cpu::Tuning tuning = cpu::default_tuning();
       tuning.lone_untiled_traffic = 0;  // Those who call `run_part` have threads of their own.
-      job.emplace(given_src, given_dst, options, tuning);
+      const Job& made = job.emplace(given_src, given_dst, options, tuning);
+      if (takes_own_resources(options)) trials.emplace(made.problem, made.schedule, tuning);
     }
+  }
+
+  void run(const Job& planned, const plan::Pointers& pointers) const {
+    const auto run_by = [&](const cpu::Schedule& schedule) { cpu::run(planned.problem, schedule, pointers, options); };
+    if (trials && trials->rival()) {
+      // Any thread that comes meanwhile keeps to the plan, and so never waits.
+      if (const std::unique_lock turn(trials_mutex, std::try_to_lock); turn) return trials->run(pointers.dst, run_by);
+    }
+    run_by(planned.schedule);
   }
 
   TensorView src;
@@ -56,6 +68,8 @@ struct Plan::State {
   std::shared_ptr<const void> coefficients;
   /// None for a GPU, whose kernels depend on the addresses' alignment.
   std::optional<Job> job;
+  mutable std::mutex trials_mutex;
+  mutable std::optional<cpu::Trials> trials;
 };
 
 Plan::Plan(const TensorView& src, const TensorView& dst, const CopyOptions& options)
@@ -67,7 +81,7 @@ void Plan::run(const void* src_data, void* dst_data) const {
     const plan::Pointers pointers = plan::make_pointers(src_data, dst_data, state.options);
     check_address(src_data, job->problem.elements, "the source");
     check_address(dst_data, job->problem.elements, "the destination");
-    if (!job->problem.spans_meet(pointers)) return cpu::run(job->problem, job->schedule, pointers, state.options);
+    if (!job->problem.spans_meet(pointers)) return state.run(*job, pointers);
   }
   copy(at(src_data, state.src), at(dst_data, state.dst), state.options);
 }
@@ -91,7 +105,7 @@ void Plan::run_part(const void* src_data, void* dst_data, int part, int parts, v
 std::string Plan::describe() const {
   const State& state = *state_;
   if (!state.job) return explain(state.src, state.dst, state.options);
-  return report(*state.job, state.src, state.dst, state.options);
+  return report(*state.job, state.src, state.dst, state.options, state.trials ? state.trials->rival() : std::nullopt);
 }
 
 }  // namespace restride

@@ -9,6 +9,7 @@
 #include "cpu/buffer.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/prepared_copy.hpp"
+#include "cpu/trials.hpp"
 #include "job.hpp"
 #include "per_thread.hpp"
 #include "restride/restride.hpp"
@@ -51,6 +52,7 @@ class RecentCopy {
         shift_(options.shift),
         threads_(count_threads(options)),
         saturates_(options.saturate),
+        tuning_(tuning),
         job_(src, dst, with_threads(options, threads_), tuning) {}
 
   [[nodiscard]] bool serves(const TensorView& src, const TensorView& dst, const CopyOptions& options) const {
@@ -64,18 +66,22 @@ class RecentCopy {
 
   void run(const plan::Pointers& pointers, const CopyOptions& options) {
     // The first run takes the thread's own scratch, which is likelier to be in the cache.
-    if (std::exchange(has_run_, true) && !prepared_) prepare(pointers);
-    if (prepared_) return (*prepared_)(pointers);
-    cpu::run(job_.problem, job_.schedule, pointers, options);
+    if (!std::exchange(has_run_, true)) return cpu::run(job_.problem, job_.schedule, pointers, options);
+    if (!trials_) trials_.emplace(job_.problem, job_.schedule, tuning_);
+    trials_->run(pointers.dst, [&](const cpu::Schedule& schedule) {
+      if (!prepared_) prepare(schedule, pointers);
+      if (prepared_ && prepared_->follows(schedule)) return (*prepared_)(pointers);
+      cpu::run(job_.problem, schedule, pointers, options);
+    });
   }
 
  private:
-  void prepare(const plan::Pointers& pointers) {
-    if (!cpu::PreparedCopy::suits(job_.schedule)) return;
-    const std::int64_t bytes = cpu::scratch_bytes(job_.problem, job_.schedule);
+  void prepare(const cpu::Schedule& schedule, const plan::Pointers& pointers) {
+    if (!cpu::PreparedCopy::suits(schedule)) return;
+    const std::int64_t bytes = cpu::scratch_bytes(job_.problem, schedule);
     if (bytes > kMostKeptScratch) return;
     scratch_ = cpu::Buffer(bytes, nullptr);
-    prepared_.emplace(job_.problem, job_.schedule, pointers, scratch_.data());
+    prepared_.emplace(job_.problem, schedule, pointers, scratch_.data());
   }
 
   /// Their addresses and values are of no account.
@@ -85,8 +91,10 @@ class RecentCopy {
   Coefficient shift_;
   int threads_;
   bool saturates_;
+  const cpu::Tuning& tuning_;
   Job job_;
   bool has_run_ = false;
+  std::optional<cpu::Trials> trials_;
   cpu::Buffer scratch_;
   std::optional<cpu::PreparedCopy> prepared_;
 };
@@ -119,7 +127,7 @@ bool is_ordinary(const Coefficient& coefficient, const TensorView& dst) {
 /// Whether a plan's own checks are all that the copy needs, if the spans of its operands do not meet. A caller's
 /// executor or allocator might copy something else meanwhile, and so replace a plan that is in use.
 bool is_ordinary(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
-  return is_at_hand(src) && is_at_hand(dst) && !dst.readonly() && !options.executor && options.memory == nullptr &&
+  return is_at_hand(src) && is_at_hand(dst) && !dst.readonly() && takes_own_resources(options) &&
          is_ordinary(options.scale, dst) && is_ordinary(options.shift, dst);
 }
 

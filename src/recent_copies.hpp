@@ -8,7 +8,7 @@
 namespace restride {
 
 /// Does a copy on the CPU by a plan that it keeps; or writes nothing and returns false, if the copy is out of the
-/// ordinary. Throws as `Job` does. `tuning` must be the same in every call.
+/// ordinary. Throws as `Job` does. `tuning` must be the same object in every call.
 [[nodiscard]] bool try_recent_copy(const TensorView& src, const TensorView& dst, const CopyOptions& options,
                                    const cpu::Tuning& tuning);
 

@@ -12,7 +12,7 @@
 namespace restride {
 
 /// Binds shapes, strides and dtypes, never addresses: it keeps its own copy of the values of `scale` and `shift`.
-/// Immutable, so threads can share one. `options.memory` must outlive it. With a GPU, it runs on `options.stream`; one
+/// Threads can share one. `options.memory` must outlive it. With a GPU, it runs on `options.stream`; one
 /// that keeps coefficients there waits for that stream when it is made, and for the device when it is destroyed.
 class RESTRIDE_API Plan {
  public:

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cctype>
-#include <cstdlib>
 #include <string>
 
+#include "cpu/environment.hpp"
 #include "restride/error.hpp"
 
 namespace restride::cpu {
@@ -29,16 +28,12 @@ Isa strongest_runnable() noexcept {
 }
 
 Isa cap_from_environment() {
-  const char* const value = std::getenv("RESTRIDE_ISA");  // NOLINT(concurrency-mt-unsafe): read once
-  if (value == nullptr) return kIsas.back();
-  std::string cap = value;
-  std::ranges::transform(cap, cap.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  std::erase_if(cap, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  const std::string cap = word_in_environment("RESTRIDE_ISA");
   if (cap.empty()) return kIsas.back();
   if (cap == "baseline" || cap == "sse2" || cap == "neon") return Isa::baseline;
   if (cap == "avx2") return Isa::avx2;
   if (cap == "avx512" || cap == "avx-512") return Isa::avx512;
-  detail::fail(ErrorCode::invalid_argument, "RESTRIDE_ISA is '", value,
+  detail::fail(ErrorCode::invalid_argument, "RESTRIDE_ISA is '", cap,
                "'; expected baseline, sse2, neon, avx2 or avx512");
 }
 

@@ -23,6 +23,8 @@ class PreparedCopy {
            (schedule.method == Method::tiles && schedule.workers == 1);
   }
 
+  [[nodiscard]] bool follows(const Schedule& schedule) const noexcept { return &schedule == &schedule_; }
+
   /// Runs any number of times. The spans of the operands may meet only if the first ones' did.
   void operator()(const plan::Pointers& pointers) noexcept;
 

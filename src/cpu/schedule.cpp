@@ -101,6 +101,16 @@ std::int64_t count_traffic(const Problem& problem) noexcept {
   return (lines(kSrc, problem.src_width()) + lines(kDst, problem.dst_width())) * plan::kLineBytes;
 }
 
+int count_l3s(const Tuning& tuning, int workers) noexcept {
+  return std::clamp(workers / tuning.threads_per_l3, 1, tuning.l3_count);
+}
+
+/// A traffic whose size alone would put the operands there.
+std::int64_t as_if_in(Residence residence, std::int64_t traffic, const Tuning& tuning) noexcept {
+  if (residence == Residence::memory) return INT64_MAX;
+  return residence == Residence::l3 ? std::min(traffic, tuning.stream_bytes / 2) : traffic;
+}
+
 /// Whether the result is better streamed from registers, if a kernel can, than kept in L3.
 bool repays_unstaged_streaming(const Problem& problem, const UnstagedGoals& goals, std::int64_t traffic, int workers,
                                bool is_followed) noexcept {
@@ -182,11 +192,11 @@ std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning
 
 }  // namespace
 
-Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
+Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads, Residence residence)
     : isa(tuning.isa), moves(tuning.moves), method(choose_method(problem, tuning)), pump_step(tuning.plain_pump_step) {
   if (method != Method::tiles) return;
 
-  const std::int64_t traffic = count_traffic(problem);
+  traffic = count_traffic(problem);
   const auto count_threads = [threads] { return threads != 0 ? threads : get_num_threads(); };
   // Tiles do nothing for one thread that copies long rows within its cache.
   const auto is_lone = [&] {
@@ -203,7 +213,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   workers = static_cast<int>(std::min<std::int64_t>(useful_threads, count_threads()));
   plan::TileGoals goals = goals_for_plain_stores(problem, tuning);
   if (traffic > tuning.bytes_per_thread) {
-    suit_caches(problem, tuning, traffic, goals);
+    suit_caches(problem, tuning, residence, goals);
   } else {
     goals.panel = 0;
   }
@@ -220,25 +230,29 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads)
   least_claim = plan::ceil_div(units, std::max<std::int64_t>(workers, traffic / kLeastClaimBytes));
 }
 
-void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::int64_t all_traffic,
-                           plan::TileGoals& goals) noexcept {
-  const int l3s = std::clamp(workers / tuning.threads_per_l3, 1, tuning.l3_count);
+std::int64_t Schedule::traffic_per_l3(const Tuning& tuning) const noexcept {
   // Each further L3 counts by half, as it may not be the one that last held its workers' part.
-  const std::int64_t traffic = all_traffic / (l3s + 1) * 2;
-  const std::int64_t share = all_traffic / workers;
+  return traffic / (count_l3s(tuning, workers) + 1) * 2;
+}
+
+void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residence residence,
+                           plan::TileGoals& goals) noexcept {
+  const int l3s = count_l3s(tuning, workers);
+  const std::int64_t load = as_if_in(residence, traffic_per_l3(tuning), tuning);
+  const std::int64_t share = traffic / workers;
   const plan::Tiling plain(problem, goals);
   if (tuning.bypasses_cache) return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
   const plan::Axes box = plain.tile_axes(problem.axes);
   const Runs tile(problem, box);
-  const bool fits_l2 = all_traffic <= tuning.prefetch_bytes * workers;
+  const bool fits_l2 = traffic <= tuning.prefetch_bytes * workers;
   const bool is_steady = tuning.follows_strides && keeps_axis_order(problem);
   const bool is_crop = is_steady && tuning.follows_crops;
-  const bool is_followed = (is_crop && has_long_rows(problem)) || tile.are_followed(problem, tuning, traffic);
+  const bool is_followed = (is_crop && has_long_rows(problem)) || tile.are_followed(problem, tuning, load);
   // Where streaming would save little or nothing, such a prefetcher is best left to itself at any size.
   const bool needs_no_aid = (is_steady && (has_lone_short_rows(problem, tuning) || reads_lone_lines(problem))) ||
                             (tuning.follows_strides && (is_crop || is_followed) && tile.are_mostly_read());
   const bool may_aid = !fits_l2 && !needs_no_aid;
-  if (may_aid && repays_unstaged_streaming(problem, tuning.unstaged, traffic, workers / l3s, is_followed)) {
+  if (may_aid && repays_unstaged_streaming(problem, tuning.unstaged, load, workers / l3s, is_followed)) {
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
     if (suits_streamed_pieces(problem, tuning.unstaged)) {
       streams_in_pieces = true;
@@ -246,12 +260,12 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
       return;
     }
   }
-  if (may_aid && traffic > tile.most_unaided(problem, tuning, is_followed)) {
-    if (workers > 1 && traffic < tuning.ragged_stream_bytes && streams_raggedly(problem, tuning)) {
+  if (may_aid && load > tile.most_unaided(problem, tuning, is_followed)) {
+    if (workers > 1 && load < tuning.ragged_stream_bytes && streams_raggedly(problem, tuning)) {
       prefetches = true;
       return;
     }
-    if (traffic > tuning.stream_bytes || (workers == 1 && !tile.are_few() && traffic > tuning.lone_stream_bytes)) {
+    if (load > tuning.stream_bytes || (workers == 1 && !tile.are_few() && load > tuning.lone_stream_bytes)) {
       return suit_memory(problem, tuning, Runs(problem, plain.panel_axes(problem.axes)), goals);
     }
     if (share >= tuning.thread_strip_bytes) strips = strips_in_phase(problem, tuning);
@@ -263,7 +277,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
     prefetches =
         streams || (needs_prefetches && !reads_queue(box, problem, tuning) && !writes_queue(box, problem, tuning));
   } else if (may_aid && !tile.are_few()) {
-    strips = cached_strips(problem, tuning, traffic, workers);
+    strips = cached_strips(problem, tuning, load, workers);
   }
   goals.panel = 0;
   // A tile that is the whole copy has few runs whatever its order.
@@ -276,7 +290,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, std::in
   if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, share);
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
   const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
-  converts_side_by_side = !prefetches && cuts_rows && traffic > tuning.stream_bytes;
+  converts_side_by_side = !prefetches && cuts_rows && load > tuning.stream_bytes;
 }
 
 void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const Runs& panel,

@@ -15,18 +15,28 @@
 
 namespace restride::cpu {
 
+/// Where a copy that outgrows L2 expects to find its operands.
+enum class Residence { by_size, l3, memory };
+
 struct Schedule {
   /// `threads` is the most to use; 0 for the default.
-  Schedule(const plan::Problem& problem, const Tuning& tuning, int threads);
+  Schedule(const plan::Problem& problem, const Tuning& tuning, int threads, Residence residence = Residence::by_size);
 
   /// Whether the copy is cut into units that workers share.
   [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }
   [[nodiscard]] bool is_streamed() const noexcept { return streams || streams_from_registers || streams_in_pieces; }
+  [[nodiscard]] bool expects_memory() const noexcept {
+    return is_streamed() || prefetches || (strips && !strips->is_cached);
+  }
+  /// What counts against the limits that depend on the size of L3.
+  [[nodiscard]] std::int64_t traffic_per_l3(const Tuning& tuning) const noexcept;
 
   Isa isa;
   MoveGoals moves;
   /// The other members apply only if the copy is divided.
   Method method;
+  /// The bytes that pass through the cache.
+  std::int64_t traffic = 0;
   bool prefetches = false;
   /// Whether the result is staged and written with streaming stores.
   bool streams = false;
@@ -61,7 +71,7 @@ struct Schedule {
 
   /// These choose whether to prefetch, stream and use strips, and adjust the goals for plain stores to that. The second
   /// is for a copy that outgrows the caches.
-  void suit_caches(const plan::Problem& problem, const Tuning& tuning, std::int64_t all_traffic,
+  void suit_caches(const plan::Problem& problem, const Tuning& tuning, Residence residence,
                    plan::TileGoals& goals) noexcept;
   void suit_memory(const plan::Problem& problem, const Tuning& tuning, const Runs& panel,
                    plan::TileGoals& goals) noexcept;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "cpu/environment.hpp"
+
 namespace restride::cpu {
 namespace {
 
@@ -31,6 +33,8 @@ void adapt_to_near_l3(Tuning& tuning, const Processor& processor) noexcept {
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = processor.l1 / 4, .panel_run = 32 * kKiB, .panel = panel};
   tuning.streamed_pump_step = 1 * kKiB;
   tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
+  tuning.trials.most_cached_traffic = processor.near_l3 * 9 / 8;
+  tuning.trials.most_simple_traffic = processor.near_l3 * 7 / 4;
   tuning.follows_strides = true;
   tuning.least_cached_row = 704;
   tuning.stream_plane_bytes = 2 * kPageBytes;
@@ -232,6 +236,7 @@ Tuning tune(Isa isa, const Processor& processor) noexcept {
                  .piece = 512,
                  .turn = 512,
                  .lead = 2 * kKiB},
+      .trials = {.most_lone_traffic = 1 * kMiB},
   };
   if (processor.near_l3 != 0) adapt_to_near_l3(tuning, processor);
   if (processor.near_l3 == 0 && processor.l3 >= kLeastFarL3 && !streams_slowly) adapt_to_far_l3(tuning, processor);
@@ -247,7 +252,10 @@ const Tuning& default_tuning() {
   // No guarded static: a fork while another thread held its guard would hang the child. `call_once` starts over there.
   constinit static std::once_flag once;
   constinit static Tuning tuning;
-  std::call_once(once, [isa = default_isa()] { tuning = tune(isa, find_processor()); });
+  std::call_once(once, [isa = default_isa()] {
+    tuning = tune(isa, find_processor());
+    if (is_switched_off("RESTRIDE_TRIALS")) tuning.trials = {};
+  });
   return tuning;
 }
 

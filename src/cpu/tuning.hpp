@@ -267,6 +267,16 @@ struct UnstagedGoals {
   std::int64_t least_pieced_row = INT64_MAX;
 };
 
+/// The most traffic at which a repeated copy has a rival: see `trials.hpp`.
+struct TrialGoals {
+  /// One that takes a single thread.
+  std::int64_t most_lone_traffic = 0;
+  /// One that expects its operands in L3 if the plan does not, and in memory if it does.
+  std::int64_t most_cached_traffic = 0;
+  /// The same, unless the plan stages its result or takes strips. Simpler copies gain even if only a part stays in L3.
+  std::int64_t most_simple_traffic = 0;
+};
+
 /// What depends on the processor. Tests change it, so that small inputs take the paths of large ones.
 struct Tuning {
   Isa isa = Isa::baseline;
@@ -366,6 +376,7 @@ struct Tuning {
   StripGoals strips;
   /// For AVX2's relays and exchanges, on a processor where they can beat the squares of AVX-512.
   std::optional<StripGoals> lane_strips{};
+  TrialGoals trials;
 };
 
 [[nodiscard]] Tuning tune(Isa isa, const Processor& processor) noexcept;

@@ -77,6 +77,15 @@ def test_the_thread_count():
         restride.set_num_threads(0)
 
 
+def test_the_environment_turns_trials_off():
+    code = """
+        import numpy as np, restride
+        print("if repeated" in restride.explain(np.zeros((220, 220)).T, threads=2))
+        """
+    for value, has_trials in {"": True, "1": True, "0": False, " Off ": False, "false": False, "NO": False}.items():
+        assert run_python(code, RESTRIDE_TRIALS=value).strip() == str(has_trials)
+
+
 def test_the_environment_caps_the_instruction_set():
     code = """
         import numpy as np, restride

@@ -84,6 +84,23 @@ TEST(Threads, ShareThePoolAPlanAndASource) {
   });
 }
 
+TEST(Threads, RepeatACopyThroughItsTrials) {
+  const Shape shape{223, 211};
+  Dice dice(1);
+  const Transposition first(DType::float64, shape, dice);
+  const CopyOptions options{.threads = 2};
+  const Plan plan(first.src.view, first.dst.view, options);
+  ASSERT_NE(plan.describe().find("also tries one thread"), std::string::npos);
+  on_threads(3, [&](int caller) {
+    Dice own_dice(caller);
+    const Transposition job(DType::float64, shape, own_dice);
+    for (int run = 0; run < 40; ++run) {
+      ASSERT_TRUE(job.is_done_by([&](const auto& src, const auto& dst) { plan.run(src.data(), dst.data()); }));
+      ASSERT_TRUE(job.is_done_by([&](const auto& src, const auto& dst) { copy(src, dst, options); }));
+    }
+  });
+}
+
 TEST(Threads, EachKeepTheirOwnLastError) {
   on_threads(4, [](int caller) {
     for (int round = 0; round < 200; ++round) {
