@@ -57,10 +57,15 @@ enum class LoopOrder { any, fixed };
 /// See `MoveGoals::least_ungrouped_cell`.
 [[nodiscard]] std::optional<WideCells> make_wide_cells(Box& box, std::int64_t least_ungrouped, Arena& arena) noexcept;
 
-/// Whether matrices are short, and fill enough of their squares. Then also how long a run their columns make in the
-/// destination when taken in order; or else 0.
-[[nodiscard]] std::int64_t run_of_short_columns(const Box& box) noexcept;
-/// Nothing if that is 0. It may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.
+/// In bytes of the destination: a column, and the run that they make when taken in order.
+struct ShortColumns {
+  std::int64_t column;
+  std::int64_t run;
+};
+
+/// Nothing unless matrices are short, and fill enough of their squares.
+[[nodiscard]] std::optional<ShortColumns> find_short_columns(const Box& box) noexcept;
+/// Likewise. It may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<Transposition> make_short_columns(Box& box, Arena& arena) noexcept;
 
 /// Nothing unless one side has cells that these kernels take, and the other has them changed as `FewChannels` says.

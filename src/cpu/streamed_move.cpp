@@ -1,5 +1,7 @@
 #include "cpu/streamed_move.hpp"
 
+#include <algorithm>
+
 #include "cpu/kernel_tables.hpp"
 #include "cpu/l3_slices.hpp"
 #include "cpu/lane_kernels.hpp"
@@ -21,6 +23,8 @@ std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes,
     return StreamedMove(kernels, box.origin, *cells);
   } else if (auto few = find_streamed_few_channels(box, gaps == Gaps::readable, kernels)) {
     few->staggers_planes = goals.minds_slices && repeats_slice(few->plane_pitch, kRivalPlanePitch);
+    // Prefetches past the end of a plane are wasted.
+    few->ahead = std::clamp(few->cells * few->width / kShortLoop, kCellsAhead, goals.cells_ahead);
     few->nest = keep_loops(box.axes, arena);
     return StreamedMove(kernels, box.origin, *few);
   }

@@ -43,6 +43,7 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
   draining_ = arena_.take_staging(sizes.finished);
   slots_ =
       take_slots(sizes.slots, std::max<std::int64_t>(tiles_.tracks_to_next_row() * sizes.slots_per_track, 1), arena_);
+  slots_.heads.streams_lanes = slots_.tails.streams_lanes = schedule.moves.streams_partial_lines;
 }
 
 void TileWorker::aim(const plan::Pointers& pointers) noexcept {

@@ -147,27 +147,27 @@ std::optional<WideCells> make_wide_cells(Box& box, std::int64_t least_ungrouped,
                    .groups_rows = box.width < (rows_adjoin ? least_ungrouped : kLongRun) && matrix.to_rows() > 1};
 }
 
-std::int64_t run_of_short_columns(const Box& box) noexcept {
-  if (kLaneBytes % box.width != 0) return 0;
+std::optional<ShortColumns> find_short_columns(const Box& box) noexcept {
+  if (kLaneBytes % box.width != 0) return std::nullopt;
   const Matrix matrix(box, box.width);
   const std::int64_t height = matrix.from_rows();
   const std::int64_t breadth = matrix.to_rows();
-  if (!matrix.has_rows_of_lanes() || height > kTallestJoinedColumn || !matrix.can_list_rows()) return 0;
-  // Strips take columns of whole lines from registers.
+  if (!matrix.has_rows_of_lanes() || height > kTallestJoinedColumn || !matrix.can_list_rows()) return std::nullopt;
   const std::int64_t column = matrix.dst.bytes;
-  if (column < kShortestJoinedColumn || column > kLongestJoinedColumn || column % plan::kLineBytes == 0) return 0;
+  if ((column < kShortestJoinedColumn && column != 2 * plan::kLineBytes) || column > kLongestJoinedColumn)
+    return std::nullopt;
   const std::int64_t side = cells_per_line(box.width);
-  if (plan::round_up(height, side) * plan::round_up(breadth, side) > 2 * height * breadth) return 0;
+  if (plan::round_up(height, side) * plan::round_up(breadth, side) > 2 * height * breadth) return std::nullopt;
   std::int64_t run = column;
   for (const plan::Axis& axis : matrix.src.axes) {
     if (axis.stride[kDst] != run) break;
     run *= axis.extent;
   }
-  return run;
+  return ShortColumns{column, run};
 }
 
 std::optional<Transposition> make_short_columns(Box& box, Arena& arena) noexcept {
-  if (run_of_short_columns(box) == 0) return std::nullopt;
+  if (!find_short_columns(box)) return std::nullopt;
   const Matrix matrix(box, box.width);
   Transposition program = matrix.start_program(box, arena);
   matrix.list_rows(program, arena);

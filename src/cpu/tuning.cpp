@@ -155,6 +155,11 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.unstaged.widening_traffic = processor.near_l3 - tuning.unstaged.sequential_traffic;
   tuning.unstaged.least_run = 512;
   tuning.unstaged.least_wide_cell = 128;
+  tuning.unstaged.most_joined_period = 40 * kKiB;
+  // A plain store among streaming ones holds them all up.
+  tuning.unstaged.wide.dst_run = 32 * kKiB;
+  tuning.moves.streams_partial_lines = true;
+  tuning.moves.cells_ahead = 2 * kKiB;
   // Its prefetchers lose a single run that is read in four places at once.
   tuning.moves.least_ungrouped_cell = 0;
   tuning.plain_strip_bytes = INT64_MAX;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "cpu/isa.hpp"
+#include "cpu/kernels/move.hpp"
 #include "cpu/processor.hpp"
 #include "cpu/strip_goals.hpp"
 #include "plan/tiling.hpp"
@@ -206,6 +207,8 @@ inline constexpr std::int64_t kLeastStreamedSteps = 4;
 /// In bytes. An outlet joins columns of these lengths. Shorter ones cost too much each, and longer ones suit strips.
 inline constexpr std::int64_t kShortestJoinedColumn = 144;
 inline constexpr std::int64_t kLongestJoinedColumn = 1024;
+/// If they are whole lines, the bytes of a column times those of a cell must come to this.
+inline constexpr std::int64_t kLeastJoinedArea = 512;
 
 /// Streaming stores that are scattered in shorter pieces may all wait for one part of L3.
 inline constexpr std::int64_t kLongStreamedPiece = 256;
@@ -236,6 +239,9 @@ struct MoveGoals {
   bool borrows_lane_kernels = false;
   /// Wide cells of fewer bytes are read from several rows at once, even if those adjoin: see `WideCells::groups_rows`.
   std::int64_t least_ungrouped_cell = kLongStreamedPiece;
+  /// See `FewChannels::ahead` and `PartialLines::streams_lanes`.
+  std::int64_t cells_ahead = kCellsAhead;
+  bool streams_partial_lines = false;
   /// As for strips.
   bool minds_slices = false;
 };
@@ -255,6 +261,8 @@ struct UnstagedGoals {
   /// For short columns, which must follow each other for this many bytes. Lone ones are quicker as strips.
   plan::TileGoals columns{};
   std::int64_t least_joined_run = 0;
+  /// So are those of whole lines, unless they follow each other for no more than this: see `StripWrap::period`.
+  std::int64_t most_joined_period = 0;
   /// For shuffles and conversions, whose runs in the destination must have `least_run` bytes.
   plan::TileGoals outlet{};
   std::int64_t least_run = 0;

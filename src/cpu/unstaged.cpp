@@ -7,6 +7,7 @@
 #include "cpu/lane_kernels.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/shared_order.hpp"
+#include "cpu/strip_wrap.hpp"
 #include "cpu/tile_goals.hpp"
 #include "plan/footprint.hpp"
 
@@ -26,8 +27,10 @@ std::optional<UnstagedTiles> find_wide_tiles(const Problem& problem, const Tunin
   if (cell_bytes / (cell_bytes % plan::kLineBytes == 0 ? 1 : 2) < tuning.unstaged.least_wide_cell) return std::nullopt;
   TileGoals goals = tuning.unstaged.wide;
   goals.src_run = std::min(goals.src_run, std::min(cell_bytes, goals.src_run) * kMostWideColumns);
-  while (goals.src_run > goals.dst_run && plan::Tiling(problem, goals).panels < kTilesToEvenOut * workers) {
-    goals.src_run /= 2;
+  const std::int64_t least_run = std::min(goals.dst_run, kPageBytes);
+  while (std::max(goals.src_run, goals.dst_run) > least_run &&
+         plan::Tiling(problem, goals).panels < kTilesToEvenOut * workers) {
+    (goals.dst_run > least_run ? goals.dst_run : goals.src_run) /= 2;
   }
   if (!suits_wide_cells(make_box(tile_of(problem, goals), problem.src_width()))) return std::nullopt;
   return UnstagedTiles{goals, false};
@@ -39,13 +42,26 @@ bool can_stream_shuffles(const Box& box, Isa isa) noexcept {
   return move_kernels(isa).has_line_vectors && make_streamed_shuffles(box, arena).has_value();
 }
 
+/// Strips take columns of whole lines from registers. But they stage the blocks at both ends of each period, which can
+/// be most of them. An outlet costs as much for each column, so it needs wide cells or long columns to do better.
+bool would_wrap_often(const Problem& problem, const Tuning& tuning) noexcept {
+  if (tuning.unstaged.most_joined_period == 0) return false;
+  const std::optional<Strips> strips = cut_strips(problem, tuning.strips, tuning.isa);
+  if (!strips || !strips->may_wrap) return false;
+  const std::int64_t column = strips->matrices.height * strips->dst_width;
+  return find_period(*strips).period * column <= tuning.unstaged.most_joined_period &&
+         column * strips->dst_width >= kLeastJoinedArea;
+}
+
 std::optional<UnstagedTiles> find_column_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   if (!problem.conversion.is_identity() || !move_kernels(tuning.isa).has_line_vectors) return std::nullopt;
   TileGoals goals = tuning.unstaged.columns;
   // A tile takes all of an axis that is up to half as long again as its goal.
   goals.dst_run = std::min(goals.dst_run, kTallestJoinedColumn * problem.dst_width() * 2 / 3);
-  const std::int64_t run = run_of_short_columns(make_box(tile_of(problem, goals), problem.src_width()));
-  if (run == 0 || run < tuning.unstaged.least_joined_run) return std::nullopt;
+  const std::optional<ShortColumns> columns =
+      find_short_columns(make_box(tile_of(problem, goals), problem.src_width()));
+  if (!columns || columns->run < tuning.unstaged.least_joined_run) return std::nullopt;
+  if (columns->column % plan::kLineBytes == 0 && !would_wrap_often(problem, tuning)) return std::nullopt;
   return UnstagedTiles{goals, true};
 }
 

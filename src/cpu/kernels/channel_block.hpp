@@ -14,9 +14,6 @@ namespace restride::cpu::RESTRIDE_TARGET {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
-/// How far a streaming kernel prefetches, in bytes along a plane.
-inline constexpr std::int64_t kCellsAhead = 12 * kLine;
-
 /// Calls `visit.operator()<I>()` for each `I` below `Count`.
 template <int Count, class Visit>
 [[gnu::always_inline]] inline void for_each_index(const Visit& visit) noexcept {

@@ -28,6 +28,7 @@ inline std::int64_t mirror_lead(const FewChannels& program) noexcept {
 /// Rearranges the vector's worth of cells that is `at` bytes along a plane. For a mirror, `pitch` is its lead.
 template <class Block, FewChannels::Change kChange, bool kStreams>
 [[gnu::always_inline]] inline void load_few_block(const std::byte* in, std::int64_t pitch, std::int64_t at,
+                                                  std::int64_t ahead,
                                                   typename Block::Vector (&vectors)[Block::kChannels]) noexcept {
   using enum FewChannels::Change;
   using Vector = typename Block::Vector;
@@ -44,7 +45,7 @@ template <class Block, FewChannels::Change kChange, bool kStreams>
   if (kStreams && !fetches_next_row) {
 #pragma GCC unroll 8
     for (int i = 0; i < (kClosesUp ? kPace : kChannels); ++i)
-      __builtin_prefetch(in + kPace * kCellsAhead + i * (kChange == merge ? pitch : kSize));
+      __builtin_prefetch(in + kPace * ahead + i * (kChange == merge ? pitch : kSize));
   }
 
 #pragma GCC unroll 8
@@ -68,7 +69,7 @@ template <class Block, FewChannels::Change kChange, bool kStreams>
 /// Does `kBlocks` of them. Each plane of a split gets its vectors together.
 template <class Block, FewChannels::Change kChange, bool kStreams, int kBlocks = 1>
 [[gnu::always_inline]] inline void move_few_blocks(const std::byte* in, std::byte* out, std::int64_t pitch,
-                                                   std::int64_t at) noexcept {
+                                                   std::int64_t at, std::int64_t ahead = 0) noexcept {
   using enum FewChannels::Change;
   constexpr int kChannels = Block::kChannels;
   constexpr int kSize = sizeof(typename Block::Vector);
@@ -76,7 +77,8 @@ template <class Block, FewChannels::Change kChange, bool kStreams, int kBlocks =
       kSize != kLine && (kChange == merge || kChange == close_up || kChange == close_up_reversed);
   typename Block::Vector blocks[kBlocks][kChannels];
 #pragma GCC unroll 4
-  for (int b = 0; b < kBlocks; ++b) load_few_block<Block, kChange, kStreams>(in, pitch, at + b * kSize, blocks[b]);
+  for (int b = 0; b < kBlocks; ++b)
+    load_few_block<Block, kChange, kStreams>(in, pitch, at + b * kSize, ahead, blocks[b]);
 #pragma GCC unroll 8
   for (int i = 0; i < kChannels; ++i) {
 #pragma GCC unroll 4
@@ -110,6 +112,7 @@ void move_few_rows(const FewChannels& program, const std::byte* from, std::byte*
   const std::int64_t last = program.cells * Block::kWidth - kSize;
   const std::int64_t pitch = kChange == FewChannels::Change::mirror ? mirror_lead(program) : program.plane_pitch;
   const bool streams = program.streams;
+  const std::int64_t ahead = program.ahead;
   Progress progress(pump);
   const std::int64_t batch = pump != nullptr ? progress.batch(kChannels) : last;
   for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) __attribute__((always_inline)) {
@@ -123,7 +126,7 @@ void move_few_rows(const FewChannels& program, const std::byte* from, std::byte*
     if (streams && aligned >= 0) {
       for (; reinterpret_cast<std::uintptr_t>(out + kPace * at) % kStep != 0; at += kSize) move_block(at);
       for (; at + kStep - kSize <= last; at += kStep) {
-        move_few_blocks<Block, kChange, true, kStep / kSize>(in, out, pitch, at);
+        move_few_blocks<Block, kChange, true, kStep / kSize>(in, out, pitch, at, ahead);
       }
       if (at == last + kSize) return;
     }

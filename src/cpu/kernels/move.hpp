@@ -96,6 +96,9 @@ struct Transposition {
 /// A vector of each about fills the registers.
 inline constexpr int kMostBlockChannels = 16;
 
+/// How far a streaming kernel usually prefetches, in bytes along a plane.
+inline constexpr std::int64_t kCellsAhead = 768;
+
 /// At each position, rearranges a row of cells of a few channels. It starts from the first cell's lowest byte.
 struct FewChannels {
   enum class Change {
@@ -126,6 +129,8 @@ struct FewChannels {
   bool streams = false;
   /// Whether the planes of such a split would hold up each other's stores. Only without line vectors.
   bool staggers_planes = false;
+  /// Takes the place of `kCellsAhead`, but not in the loops that serve any number of channels.
+  std::int64_t ahead = kCellsAhead;
 };
 
 inline constexpr int kLeastThinSide = 4;

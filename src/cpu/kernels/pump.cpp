@@ -97,15 +97,8 @@ void flush(Pump& pump) noexcept {
   drain_until(pump.drain, INT64_MAX);
   const CarrySlots& slots = pump.drain.slots;
   for (std::int64_t slot = 0; slot < slots.count; ++slot) {
-    const std::int64_t later = lesser(slot + kRowsAhead, slots.count - 1);
-    if (slots.heads.seams[slot] != nullptr) {
-      __builtin_prefetch(slots.heads.seams[later], 1);
-      store_head(slots.heads, slot);
-    }
-    if (slots.tails.seams[slot] != nullptr) {
-      __builtin_prefetch(slots.tails.seams[later], 1);
-      store_tail(slots.tails, slot);
-    }
+    store_any_head(slots, slot);
+    store_any_tail(slots, slot);
   }
 #ifdef RESTRIDE_HAS_LINE_VECTORS
   if (pump.outlet != nullptr) close(*pump.outlet);

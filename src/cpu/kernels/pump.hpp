@@ -38,6 +38,8 @@ struct PartialLines {
   std::byte* bytes = nullptr;
   /// Per slot: the address within the line at which the part stops or starts, or null.
   std::byte** seams = nullptr;
+  /// Whether a part that is whole lanes is streamed even if nothing completes it.
+  bool streams_lanes = false;
 };
 
 /// Streaming stores are fast only for whole lines. So the tail of a row waits for the row that continues it in a later

@@ -52,37 +52,44 @@ inline std::int64_t place_in_line(const std::byte* address) noexcept {
   }
 }
 
-inline void store_head(const PartialLines& heads, std::int64_t slot) noexcept {
-  const std::int64_t place = place_in_line(heads.seams[slot]);
-  __builtin_memcpy(heads.seams[slot], heads.bytes + slot * kLine + place, kLine - place);
-  heads.seams[slot] = nullptr;
+/// Empties a slot, whose part starts at its seam if `kIsHead`, and otherwise ends there. There are `count` slots.
+template <bool kIsHead>
+[[gnu::always_inline]] inline void store_part(const PartialLines& parts, std::int64_t slot,
+                                              std::int64_t count) noexcept {
+  const std::int64_t place = place_in_line(parts.seams[slot]);
+  const std::int64_t begin = kIsHead ? place : 0;
+  const std::int64_t end = kIsHead ? kLine : place;
+  const std::byte* const from = parts.bytes + slot * kLine;
+  std::byte* const line = parts.seams[slot] - place;
+  if (parts.streams_lanes && place % kLaneBytes == 0) {
+    for (std::int64_t at = begin; at < end; at += kLaneBytes)
+      bytes::stream(line + at, bytes::load<kLaneBytes>(from + at));
+  } else {
+    __builtin_prefetch(parts.seams[bytes::lesser(slot + kRowsAhead, count - 1)], 1);
+    __builtin_memcpy(line + begin, from + begin, end - begin);
+  }
+  parts.seams[slot] = nullptr;
 }
 
-inline void store_tail(const PartialLines& tails, std::int64_t slot) noexcept {
-  const std::int64_t place = place_in_line(tails.seams[slot]);
-  __builtin_memcpy(tails.seams[slot] - place, tails.bytes + slot * kLine, place);
-  tails.seams[slot] = nullptr;
+[[gnu::always_inline]] inline void store_any_head(const CarrySlots& slots, std::int64_t slot) noexcept {
+  if (slots.heads.seams[slot] != nullptr) store_part<true>(slots.heads, slot, slots.count);
+}
+
+[[gnu::always_inline]] inline void store_any_tail(const CarrySlots& slots, std::int64_t slot) noexcept {
+  if (slots.tails.seams[slot] != nullptr) store_part<false>(slots.tails, slot, slots.count);
 }
 
 /// Starts a row that does not complete the tail in its slot.
 [[gnu::noinline]] inline void start_afresh(const CarrySlots& slots, std::int64_t slot, const std::byte* from,
                                            std::byte* to, std::int64_t length) noexcept {
-  const std::int64_t later = bytes::lesser(slot + kRowsAhead, slots.count - 1);
-  if (slots.tails.seams[slot] != nullptr) {
-    __builtin_prefetch(slots.tails.seams[later], 1);
-    store_tail(slots.tails, slot);
-  }
-
+  store_any_tail(slots, slot);
   const std::int64_t place = place_in_line(to);
   if (place == 0) return;
   if (place + length < kLine) {
     __builtin_memcpy(to, from, length);
     return;
   }
-  if (slots.heads.seams[slot] != nullptr) {
-    __builtin_prefetch(slots.heads.seams[later], 1);
-    store_head(slots.heads, slot);
-  }
+  store_any_head(slots, slot);
   bytes::copy_line(from - place, slots.heads.bytes + slot * kLine);
   slots.heads.seams[slot] = to;
 }

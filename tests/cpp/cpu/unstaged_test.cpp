@@ -115,6 +115,28 @@ TEST_P(Engine, JoinsShortColumnsThroughAnOutlet) {
   }
 }
 
+TEST_P(Engine, JoinsColumnsOfWholeLinesOnZen5IfStripsWouldWrapOften) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
+  Dice dice(1);
+  const auto joins = [&](const cpu::Processor& processor, DType type, std::int64_t rows, std::int64_t columns) {
+    cpu::Tuning tuning = cpu::tune(GetParam(), processor);
+    tuning.untiled_bytes = tuning.untiled_traffic = tuning.prefetch_bytes = tuning.stream_bytes = 0;
+    tuning.near_l3_bytes = tuning.unstaged.traffic = tuning.unstaged.sequential_traffic = 0;
+    tuning.unstaged.shared_traffic = 0;
+    const TensorView src(nullptr, type, Layout::contiguous({9, rows, columns}).swap_axes(1, 2));
+    const TensorView dst(nullptr, type, Layout::contiguous(src.shape()));
+    for (int placing = 0; placing < 8; ++placing) check_copy(dice, src, dst, tuning, {});
+    return Job(src, dst, {}, tuning).schedule.has_outlet;
+  };
+  EXPECT_TRUE(joins(kZen5, DType::float32, 32, 200));
+  EXPECT_TRUE(joins(kZen5, DType::float32, 96, 96));
+  EXPECT_TRUE(joins(kZen5, DType::float16, 128, 64));
+  EXPECT_TRUE(joins(kZen5, DType::float64, 128, 33));
+  EXPECT_FALSE(joins(kZen5, DType::float32, 96, 608));
+  EXPECT_FALSE(joins(kZen5, DType::float16, 64, 160));
+  EXPECT_FALSE(joins(kZen4, DType::float32, 96, 96));
+}
+
 TEST_P(Engine, JoinsOnlyColumnsThatFollowEachOther) {
   if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
   cpu::Tuning tuning = cpu::default_tuning();
