@@ -136,10 +136,10 @@ std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) 
 }
 
 std::string describe_rival(const cpu::Schedule& planned, const cpu::Schedule& rival) {
-  const char* const way = rival.expects_memory() == planned.expects_memory() ? "one thread"
-                          : rival.is_streamed()                              ? "streaming stores"
-                          : rival.expects_memory()                           ? "prefetches"
-                                                                             : "leaving its operands to L3";
+  const char* const way = rival.workers == 1 && planned.workers > 1 ? "one thread"
+                          : rival.is_streamed()                     ? "streaming stores"
+                          : rival.expects_memory()                  ? "prefetches"
+                                                                    : "leaving its operands to L3";
   return concat("also tries ", way, ", and keeps to the quicker");
 }
 

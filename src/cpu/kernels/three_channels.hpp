@@ -69,22 +69,23 @@ struct ThreeChannelVectors<N, Vector, std::integer_sequence<int, Place...>> {
     return blend<(Part * kSecond + Place) % 3 ...>(kept_apart(later), same, kept_apart(earlier));
   }
 
-  /// Vector number `Part` of those whose element `i` is number `Source(i)` of the cells. It takes a look-up across two
-  /// vectors, from the first element that it needs and up to the last.
+  /// Vector number `Part` of those whose element `i` is number `Source(i)` of the cells. It must take its elements from
+  /// two or three neighbouring vectors of those.
   template <int Part, auto Source>
-  [[gnu::always_inline]] static Vector picked(const std::byte* cells) noexcept {
-    constexpr auto extreme = [](int sign) {
-      int found = Source(Part * kSecond);
-      ((found = sign * Source(Part * kSecond + Place) > sign * found ? Source(Part * kSecond + Place) : found), ...);
-      return found;
-    };
-    constexpr int kLow = extreme(-1);
-    constexpr int kHigh = extreme(1) + 1 - kSecond;
-    constexpr auto pick = [](int at) { return at - kLow < kSecond ? at - kLow : kSecond + at - kHigh; };
-    const auto load = [=](int first) {
-      return Vector(bytes::load<sizeof(Vector)>(cells + first * sizeof(Vector) / kSecond));
-    };
-    return __builtin_shufflevector(load(kLow), load(kHigh), pick(Source(Part * kSecond + Place))...);
+  [[gnu::always_inline]] static Vector picked(const Vector* cells) noexcept {
+    constexpr int kFirst = [] {
+      int first = Source(Part * kSecond);
+      ((first = Source(Part * kSecond + Place) < first ? Source(Part * kSecond + Place) : first), ...);
+      return first / kSecond;
+    }();
+    constexpr auto at = [](int place) { return Source(Part * kSecond + place) - kFirst * kSecond; };
+    const Vector two = __builtin_shufflevector(cells[kFirst], cells[kFirst + 1], at(Place) % (2 * kSecond)...);
+    if constexpr (((at(Place) < 2 * kSecond) && ...)) {
+      return two;
+    } else {
+      return __builtin_shufflevector(kept_apart(two), cells[kFirst + 2],
+                                     (at(Place) < 2 * kSecond ? Place : at(Place) - kSecond)...);
+    }
   }
 
   /// The whole vector backwards.
@@ -147,22 +148,29 @@ struct ThreeChannelBlock {
   }
 
   [[gnu::always_inline]] static void reverse(const std::byte* cells, Vector (&vectors)[3]) noexcept {
+    if constexpr (Size == kLine) return pick<swapped>(cells, vectors);
     vectors[0] = Three::template reversed<0>(cells);
     vectors[1] = Three::template reversed<1>(cells);
     vectors[2] = Three::template reversed<2>(cells);
   }
 
-  template <auto Source>
-  [[gnu::always_inline]] static void pick(const std::byte* cells, Vector (&vectors)[3]) noexcept {
+  /// From `Count` vectors, each of which is loaded once. A fourth starts an element early, and so ends with its cells.
+  template <auto Source, int Count = 3>
+  [[gnu::always_inline]] static void pick(const std::byte* from, Vector (&vectors)[3]) noexcept {
+    Vector cells[Count];
+#pragma GCC unroll 4
+    for (int i = 0; i < Count; ++i) cells[i] = Vector(bytes::load<Size>(from + i * Size - i / 3 * Width));
     vectors[0] = Three::template picked<0, Source>(cells);
     vectors[1] = Three::template picked<1, Source>(cells);
     vectors[2] = Three::template picked<2, Source>(cells);
   }
 
+  static constexpr int swapped(int at) { return at / 3 * 3 + 2 - at % 3; }
   static constexpr int mirrored(int at) { return (Size / Width - 1 - at / 3) * 3 + at % 3; }
   template <bool kReverses>
   static constexpr int spaced(int at) {
-    return at / 3 * 4 + (kReverses ? 2 - at % 3 : at % 3);
+    const int source = at / 3 * 4 + (kReverses ? 2 - at % 3 : at % 3);
+    return source < 3 * Size / Width ? source : source + 1;
   }
 
   [[gnu::always_inline]] static void mirror(const std::byte* cells, Vector (&vectors)[3]) noexcept {
@@ -176,7 +184,7 @@ struct ThreeChannelBlock {
   [[gnu::always_inline]] static void close_up(const std::byte* cells, Vector (&vectors)[3]) noexcept
     requires(Size == kLine)
   {
-    pick<spaced<kReverses>>(cells, vectors);
+    pick<spaced<kReverses>, 4>(cells, vectors);
   }
 
   template <bool kReverses>

@@ -66,7 +66,7 @@ TEST_P(Engine, RivalSchedulesGiveTheSameResult) {
     cpu::Tuning tuning = cpu::tune(GetParam(), processor);
     tuning.untiled_bytes = tuning.untiled_traffic = tuning.untiled_row_traffic = tuning.lone_untiled_traffic = 0;
     tuning.bytes_per_thread = tuning.prefetch_bytes = 1024;
-    tuning.trials.most_lone_traffic = 8192;
+    tuning.trials.most_lone_traffic = dice.one_in(4) ? INT64_MAX : 0;
 
     const Shape shape = random_shape(dice, 40'000);
     const DType type = dice.pick({DType::uint8, DType::int16, DType::int32, DType::int64});
@@ -76,9 +76,7 @@ TEST_P(Engine, RivalSchedulesGiveTheSameResult) {
     const Job job(src_layout, dst_layout, options, tuning);
     const std::optional<cpu::Schedule> rival = cpu::find_rival(job.problem, job.schedule, tuning);
     if (!rival) continue;
-    ++rivals[rival->expects_memory() == job.schedule.expects_memory() ? "threads"
-             : rival->expects_memory()                                ? "memory"
-                                                                      : "L3"];
+    ++rivals[rival->workers < job.schedule.workers ? "threads" : rival->expects_memory() ? "memory" : "L3"];
     const FencedMemory src_memory(span_bytes(src_layout), dice);
     const FencedMemory dst_memory(span_bytes(dst_layout), dice);
     const TensorView src = src_memory.place(src_layout, dice);
