@@ -15,8 +15,10 @@ namespace restride::cpu {
 }
 
 /// All empty.
-[[nodiscard]] inline CarrySlots take_slots(std::int64_t count, std::int64_t to_next_row, Arena& arena) noexcept {
-  CarrySlots slots{.tails = {}, .heads = {}, .count = count, .to_next_row = to_next_row};
+[[nodiscard]] inline CarrySlots take_slots(std::int64_t count, std::int64_t to_next_row, bool streams_parts,
+                                           Arena& arena) noexcept {
+  CarrySlots slots{
+      .tails = {}, .heads = {}, .count = count, .to_next_row = to_next_row, .streams_parts = streams_parts};
   for (PartialLines* lines : {&slots.tails, &slots.heads}) {
     *lines = {arena.take<std::byte>(count * plan::kLineBytes), arena.take<std::byte*>(count)};
     std::fill_n(lines->seams, count, nullptr);

@@ -99,6 +99,8 @@ struct StripGoals {
   std::int64_t most_rows_abreast = INT64_MAX;
   /// Whether streaming stores are spread over the slices of L3: see `l3_slices.hpp`.
   bool minds_slices = false;
+  /// See `CarrySlots`.
+  bool streams_parts = false;
 };
 
 }  // namespace restride::cpu

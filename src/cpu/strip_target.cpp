@@ -26,7 +26,7 @@ StripTarget::StripTarget(const Strips& strips, Isa isa, std::byte* dst, Arena& a
       dst_(dst),
       lead_(strips.is_in_phase() ? lead_onto_line(dst + strips.matrices.origin[kDst], strips.matrices.dst_step) : 0),
       wrap_(find_wrap(strips, lead_)),
-      slots_(take_slots(strips.breadth, wrap_.columns, arena)),
+      slots_(take_slots(strips.breadth, wrap_.columns, strips.streams_parts, arena)),
       offsets_(arena.take<std::int64_t>(strips.breadth)) {}
 
 std::int64_t StripTarget::room_for(const Strips& strips) noexcept {

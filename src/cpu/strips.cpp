@@ -261,7 +261,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   const std::optional<Matrices> matrices = find_matrices(problem, long_row);
   if (!matrices) return std::nullopt;
 
-  Strips strips{.matrices = *matrices};
+  Strips strips{.matrices = *matrices, .streams_parts = goals.streams_parts};
   strips.src_width = matrices->cell * problem.src_width();
   strips.dst_width = matrices->cell * problem.dst_width();
   strips.phase = find_phase(*matrices);

@@ -34,6 +34,8 @@ struct Strips {
   bool may_wrap = false;
   /// Whether both operands stay in L3. The result is then stored the plain way, and the kernel prefetches for itself.
   bool is_cached = false;
+  /// See `CarrySlots`.
+  bool streams_parts = false;
   /// Each stream of prefetches has neighbouring rows, which often adjoin in memory; unless all would then queue in L2.
   bool interleaves_streams = false;
   /// See `StripProgram::lines`, and its members of these names.

@@ -41,9 +41,9 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
     return;
   }
   draining_ = arena_.take_staging(sizes.finished);
-  slots_ =
-      take_slots(sizes.slots, std::max<std::int64_t>(tiles_.tracks_to_next_row() * sizes.slots_per_track, 1), arena_);
-  slots_.heads.streams_lanes = slots_.tails.streams_lanes = schedule.moves.streams_partial_lines;
+  slots_ = take_slots(sizes.slots, std::max<std::int64_t>(tiles_.tracks_to_next_row() * sizes.slots_per_track, 1),
+                      schedule.moves.streams_parts, arena_);
+  if (slots_.streams_parts) lone_row_bytes_ = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
 }
 
 void TileWorker::aim(const plan::Pointers& pointers) noexcept {
@@ -123,6 +123,7 @@ void TileWorker::queue_drain(const Tile& tile, const StagedRows& rows) noexcept 
                  .offsets = rows.offsets.data(),
                  .row_bytes = rows.bytes,
                  .is_whole_lines = rows.is_whole_lines && reinterpret_cast<std::uintptr_t>(dst) % kLineBytes == 0,
+                 .has_lone_rows = rows.bytes == lone_row_bytes_,
                  .slots = slots_,
                  .first_slot = tile.track * schedule_.scratch.slots_per_track,
                  .pieces = rows.pieces,

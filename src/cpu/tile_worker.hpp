@@ -61,6 +61,8 @@ class TileWorker {
   std::int64_t src_steps_ = 0;
   std::int64_t dst_steps_ = 0;
 
+  /// See `Drain::has_lone_rows`; or 0.
+  std::int64_t lone_row_bytes_ = 0;
   CarrySlots slots_;
 };
 

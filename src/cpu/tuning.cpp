@@ -158,7 +158,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.unstaged.most_joined_period = 40 * kKiB;
   // A plain store among streaming ones holds them all up.
   tuning.unstaged.wide.dst_run = 32 * kKiB;
-  tuning.moves.streams_partial_lines = true;
+  tuning.moves.streams_parts = tuning.strips.streams_parts = true;
   tuning.moves.cells_ahead = 2 * kKiB;
   // Its prefetchers lose a single run that is read in four places at once.
   tuning.moves.least_ungrouped_cell = 0;
@@ -167,12 +167,14 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.untiled_row_traffic = 512 * kKiB;
   tuning.lone_untiled_traffic = processor.l2;
   tuning.follows_crops = true;
-  tuning.stream_row_bytes = 320;
+  tuning.stream_row_bytes = 256;
+  tuning.stream_reordered_row_bytes = 128;
   tuning.moves.least_libc_row = 16 * kKiB;
   tuning.moves.takes_bands = tuning.moves.borrows_lane_kernels = true;
   tuning.streamed.panel = processor.l2 / 16;
   tuning.lane_strips = tune(Isa::avx2, processor).strips;
   tuning.lane_strips->queueing_pitch = 0;
+  tuning.lane_strips->streams_parts = true;
   // Four lines to a column keep enough slices of L3 busy.
   tuning.lane_strips->minds_slices = false;
   tuning.streamed_pump_step = 1 * kKiB;

@@ -239,11 +239,11 @@ struct MoveGoals {
   bool borrows_lane_kernels = false;
   /// Wide cells of fewer bytes are read from several rows at once, even if those adjoin: see `WideCells::groups_rows`.
   std::int64_t least_ungrouped_cell = kLongStreamedPiece;
-  /// See `FewChannels::ahead` and `PartialLines::streams_lanes`.
+  /// See `FewChannels::ahead`.
   std::int64_t cells_ahead = kCellsAhead;
-  bool streams_partial_lines = false;
   /// As for strips.
   bool minds_slices = false;
+  bool streams_parts = false;
 };
 
 /// For tiles whose kernels stream from registers.
@@ -342,8 +342,10 @@ struct Tuning {
   std::int64_t least_cached_cell = 0;
   /// They do too if workers would share columns. Only tests, whose matrices are narrow, take relays even then.
   bool relays_shared_columns = false;
-  /// Shorter rows of the destination have too few whole lines to stream.
+  /// Shorter rows of the destination have too few whole lines to stream. The second will do if axes are reordered,
+  /// which makes plain stores slower.
   std::int64_t stream_row_bytes = 0;
+  std::int64_t stream_reordered_row_bytes = INT64_MAX;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.
   std::int64_t stream_plane_bytes = 0;
   /// Whether it must also read planes past `stream_bytes`. Some cores cannot fetch a single run of cells from memory

@@ -25,6 +25,12 @@ using namespace bytes;
     for (std::int64_t row = first; row < due; ++row, from += bytes) stream_row(from, dst + offsets[row], bytes);
     return;
   }
+  if (drain.has_lone_rows) {
+    for (std::int64_t row = first; row < due; ++row) {
+      stream_lone_row(drain.staged + row * drain.pitch, drain.dst + drain.offsets[row], bytes);
+    }
+    return;
+  }
   for (std::int64_t row = first; row < due; ++row) {
     const std::byte* const from = drain.staged + row * drain.pitch;
     std::byte* const to = drain.dst + drain.offsets[row];

@@ -38,8 +38,6 @@ struct PartialLines {
   std::byte* bytes = nullptr;
   /// Per slot: the address within the line at which the part stops or starts, or null.
   std::byte** seams = nullptr;
-  /// Whether a part that is whole lanes is streamed even if nothing completes it.
-  bool streams_lanes = false;
 };
 
 /// Streaming stores are fast only for whole lines. So the tail of a row waits for the row that continues it in a later
@@ -51,6 +49,8 @@ struct CarrySlots {
   std::int64_t count = 0;
   /// From the slot of a row to that of the row after it.
   std::int64_t to_next_row = 1;
+  /// Whether such a part is streamed instead: see `stream_part.hpp`.
+  bool streams_parts = false;
 };
 
 /// In bytes. A long row is streamed in such pieces, which overlap with the kernels' work.
@@ -77,6 +77,8 @@ struct Drain {
   std::int64_t row_bytes = 0;
   /// Whether each row is whole lines and one piece, staged with no gap: the commonest case, and the quickest.
   bool is_whole_lines = false;
+  /// Whether rows of one piece stream their partial lines at once, as nothing would complete those.
+  bool has_lone_rows = false;
   /// The rows have one each, from `first_slot` on.
   CarrySlots slots;
   std::int64_t first_slot = 0;

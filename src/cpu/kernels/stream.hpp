@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/bytes.hpp"
 #include "cpu/kernels/pump.hpp"
+#include "cpu/kernels/stream_part.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
@@ -52,31 +53,31 @@ inline std::int64_t place_in_line(const std::byte* address) noexcept {
   }
 }
 
-/// Empties a slot, whose part starts at its seam if `kIsHead`, and otherwise ends there. There are `count` slots.
+/// Writes any part that waits in a slot: a head starts at its seam, and a tail ends there.
 template <bool kIsHead>
-[[gnu::always_inline]] inline void store_part(const PartialLines& parts, std::int64_t slot,
-                                              std::int64_t count) noexcept {
-  const std::int64_t place = place_in_line(parts.seams[slot]);
-  const std::int64_t begin = kIsHead ? place : 0;
-  const std::int64_t end = kIsHead ? kLine : place;
-  const std::byte* const from = parts.bytes + slot * kLine;
-  std::byte* const line = parts.seams[slot] - place;
-  if (parts.streams_lanes && place % kLaneBytes == 0) {
-    for (std::int64_t at = begin; at < end; at += kLaneBytes)
-      bytes::stream(line + at, bytes::load<kLaneBytes>(from + at));
+[[gnu::always_inline]] inline void empty_slot(const CarrySlots& slots, std::int64_t slot) noexcept {
+  const PartialLines& parts = kIsHead ? slots.heads : slots.tails;
+  std::byte* const seam = parts.seams[slot];
+  if (seam == nullptr) return;
+  const std::int64_t place = place_in_line(seam);
+  const std::byte* const from = parts.bytes + slot * kLine + (kIsHead ? place : 0);
+  std::byte* const to = kIsHead ? seam : seam - place;
+  const std::int64_t count = kIsHead ? kLine - place : place;
+  if (slots.streams_parts) {
+    stream_part(from, to, count);
   } else {
-    __builtin_prefetch(parts.seams[bytes::lesser(slot + kRowsAhead, count - 1)], 1);
-    __builtin_memcpy(line + begin, from + begin, end - begin);
+    __builtin_prefetch(parts.seams[bytes::lesser(slot + kRowsAhead, slots.count - 1)], 1);
+    __builtin_memcpy(to, from, count);
   }
   parts.seams[slot] = nullptr;
 }
 
 [[gnu::always_inline]] inline void store_any_head(const CarrySlots& slots, std::int64_t slot) noexcept {
-  if (slots.heads.seams[slot] != nullptr) store_part<true>(slots.heads, slot, slots.count);
+  empty_slot<true>(slots, slot);
 }
 
 [[gnu::always_inline]] inline void store_any_tail(const CarrySlots& slots, std::int64_t slot) noexcept {
-  if (slots.tails.seams[slot] != nullptr) store_part<false>(slots.tails, slot, slots.count);
+  empty_slot<false>(slots, slot);
 }
 
 /// Starts a row that does not complete the tail in its slot.
@@ -119,6 +120,15 @@ template <bool kIsHead>
   }
   slots.tails.seams[slot] = seam;
   return head_bytes;
+}
+
+/// Streams all of a row that no other continues, partial lines too.
+[[gnu::always_inline]] inline void stream_lone_row(const std::byte* from, std::byte* to, std::int64_t length) noexcept {
+  const std::int64_t head = bytes::lesser(-place_in_line(to) & (kLine - 1), length);
+  const std::int64_t tail = (length - head) & (kLine - 1);
+  stream_part(from, to, head);
+  stream_lines(from, to, head, length);
+  stream_part(from + length - tail, to + length - tail, tail);
 }
 
 /// Streams a row of whole lines. Most have one or two, which a loop would be slow to start.

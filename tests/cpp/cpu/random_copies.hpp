@@ -165,7 +165,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                           dice.pick({0, 12})};
   tuning.moves.takes_bands = tuning.limits_streamed_runs = tuning.moves.squares.is_always;
   tuning.moves.least_libc_row = 1000;
-  tuning.moves.streams_partial_lines = tuning.moves.takes_bands;
+  tuning.moves.streams_parts = tuning.strips.streams_parts = tuning.moves.takes_bands;
   if (tuning.lane_strips) tuning.lane_strips->least_row = tuning.lane_strips->least_column = 0;
   if (dice.one_in(3)) return tuning;
   tuning.unstaged.wide = {dice.between(1, 40'000), dice.between(1000, 4000)};
@@ -200,7 +200,8 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .turn = dice.between(1, 2000),
                    .lead = dice.between(0, 5000),
                    .most_rows_abreast = dice.pick({0, 8, 16}),
-                   .minds_slices = tuning.moves.minds_slices};
+                   .minds_slices = tuning.moves.minds_slices,
+                   .streams_parts = tuning.moves.streams_parts};
   return tuning;
 }
 
