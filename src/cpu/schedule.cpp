@@ -307,7 +307,7 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
   const bool has_streamable_rows = row_bytes >= tuning.stream_row_bytes ||
                                    (row_bytes >= tuning.stream_reordered_row_bytes && !keeps_axis_order(problem));
-  streams = strips ? !strips->is_stepped() : !may_store_plainly && has_streamable_rows;
+  streams = strips ? !strips->is_stepped() || strips->streams_cells : !may_store_plainly && has_streamable_rows;
   // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
   if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
   if (tuning.lengthens_reads && !strips && !streams) goals = with_fewer_reads(problem, goals);

@@ -58,6 +58,9 @@ struct StripGoals {
   StripSize narrowed;
   /// For either kind if the destination is stepped. Its lines are read too, which takes long runs.
   StripSize stepped;
+  /// Past this span, they stream their cells and so read nothing of it. They then take the size below.
+  std::int64_t most_stored_span = INT64_MAX;
+  StripSize streamed_apart{};
   /// Matrices with shorter rows or columns are better taken whole, as tiles.
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;

@@ -51,7 +51,8 @@ StripColumns StripTarget::columns_of(const Strip& strip) noexcept {
           .slots = slots_,
           .shares_slot = strips_.is_banded && strips_.down == 1 && wrap_.columns == 1,
           .cells = {strip.height, strips_.dst_width, step},
-          .prefetch_ahead = plan::ceil_div(kSteppedPrefetchBytes, strip.height * step)};
+          .prefetch_ahead = plan::ceil_div(kSteppedPrefetchBytes, strip.height * step),
+          .streams_cells = strips_.streams_cells};
 }
 
 void StripTarget::flush() noexcept {

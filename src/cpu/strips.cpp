@@ -172,7 +172,7 @@ bool suits_kernels(const Strips& strips) noexcept {
 }
 
 const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexcept {
-  if (strips.is_stepped()) return goals.stepped;
+  if (strips.is_stepped()) return strips.streams_cells ? goals.streamed_apart : goals.stepped;
   if (strips.is_banded) return goals.banded;
   return narrows_in_registers(strips) ? goals.narrowed : goals.prefetched;
 }
@@ -265,6 +265,9 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   strips.src_width = matrices->cell * problem.src_width();
   strips.dst_width = matrices->cell * problem.dst_width();
   strips.phase = find_phase(*matrices);
+  // Narrower cells have no streaming store.
+  strips.streams_cells = strips.is_stepped() && strips.dst_width >= 4 &&
+                         problem.elements / matrices->cell > goals.most_stored_span / matrices->dst_step;
   if (!has_long_runs(strips, goals, strips.is_in_phase()) || is_better_tiled(strips, goals)) return std::nullopt;
   const std::optional<Strips> exchanged = cut_for_exchange(strips, problem.conversion, goals, isa);
   if (exchanged && has_long_runs(*exchanged, goals, exchanged->may_wrap && have_adjoining_columns(strips)))

@@ -36,6 +36,8 @@ struct Strips {
   bool is_cached = false;
   /// See `CarrySlots`.
   bool streams_parts = false;
+  /// Whether a stepped destination is streamed, each cell as such a part.
+  bool streams_cells = false;
   /// Each stream of prefetches has neighbouring rows, which often adjoin in memory; unless all would then queue in L2.
   bool interleaves_streams = false;
   /// See `StripProgram::lines`, and its members of these names.
@@ -78,7 +80,7 @@ struct Strips {
   [[nodiscard]] std::int64_t src_pitch() const noexcept { return std::abs(matrices.down[0].stride[plan::kSrc]); }
   /// Whether cells are single numbers, with no gaps between them in the source.
   [[nodiscard]] bool has_lone_numbers() const noexcept { return matrices.cell == 1 && matrices.src_step == src_width; }
-  /// Whether the destination has gaps between its cells. They are then not streamed.
+  /// Whether the destination has gaps between its cells.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   [[nodiscard]] bool skips_staging() const noexcept { return squares.run != nullptr; }
   [[nodiscard]] bool has_aliased_columns(const StripGoals& goals) const noexcept {

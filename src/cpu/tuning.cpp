@@ -159,6 +159,8 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   // A plain store among streaming ones holds them all up.
   tuning.unstaged.wide.dst_run = 32 * kKiB;
   tuning.moves.streams_parts = tuning.strips.streams_parts = true;
+  tuning.strips.most_stored_span = 2 * processor.near_l3;
+  tuning.strips.streamed_apart = {.dst_run = 512, .ragged_dst_run = 512, .rows = 256, .bytes = processor.l2 / 4};
   tuning.moves.cells_ahead = 2 * kKiB;
   // Its prefetchers lose a single run that is read in four places at once.
   tuning.moves.least_ungrouped_cell = 0;

@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/bytes.hpp"
 #include "cpu/kernels/spaced_cells.hpp"
+#include "cpu/kernels/stream_part.hpp"
 #include "cpu/kernels/strip_programs.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -27,9 +28,20 @@ void scatter_cells(Loop cells, const std::byte* from, std::byte* to, const std::
   __builtin_prefetch(later + last, 1);
 }
 
+/// Streams each cell as a part of its line.
+template <int Width>
+void stream_cells_apart(Loop cells, const std::byte* from, std::byte* to) noexcept {
+#pragma GCC unroll 8
+  for (std::int64_t i = 0; i < cells.count; ++i, to += cells.to) stream_part(from + i * Width, to, Width);
+}
+
 [[gnu::noinline]] inline void scatter_column(const StripColumns& columns, std::int64_t column, const std::byte* from,
                                              std::byte* to) noexcept {
   const Loop cells = columns.cells;
+  if (columns.streams_cells) {
+    if (cells.from == 4) return stream_cells_apart<4>(cells, from, to);
+    return cells.from == 8 ? stream_cells_apart<8>(cells, from, to) : stream_cells_apart<16>(cells, from, to);
+  }
   const std::byte* const later =
       columns.base + columns.offsets[bytes::lesser(column + columns.prefetch_ahead, columns.end - 1)];
 #ifdef RESTRIDE_HAS_LINE_VECTORS

@@ -36,6 +36,8 @@ struct StripColumns {
   Loop cells{};
   /// Meanwhile the lines of a later column are prefetched: this many on, but not past the last.
   std::int64_t prefetch_ahead = 0;
+  /// Whether those cells are streamed, with no prefetches. They then have 4, 8 or 16 bytes.
+  bool streams_cells = false;
 };
 
 /// Converts a run of cells.

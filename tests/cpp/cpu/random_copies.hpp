@@ -187,6 +187,8 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .banded = size(),
                    .narrowed = size(),
                    .stepped = size(),
+                   .most_stored_span = tuning.moves.streams_parts ? 0 : INT64_MAX,
+                   .streamed_apart = {.dst_run = 300, .rows = 100, .bytes = 9000},
                    .least_row = dice.pick({0, 0, 9999}),
                    .least_wrapped_row = dice.pick({128, 256}),
                    .avoids_staging = dice.one_in(2),

@@ -91,6 +91,27 @@ TEST_P(Engine, TransposesRowsThatCrowdTheCaches) {
   }
 }
 
+// Gaps, and the bytes on either side, are compared too.
+TEST_P(Engine, StreamsPartsOfLinesAtEveryPlace) {
+  Coverage coverage{"then scatter", "streaming, from a staging buffer"};
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 2, 4, 8, 16});
+    const Shape shape{dice.between(64, 200) / width, dice.between(2, 300 / width + 2)};
+    const std::int64_t step = dice.one_in(2) ? width : width + dice.between(1, 48);
+    const TensorView src(nullptr, DType::opaque(width), Layout::column_major(shape));
+    const auto dst =
+        TensorView::from_byte_strides(nullptr, src.dtype(), shape, {shape[1] * step + dice.between(1, 70), step});
+    cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
+    tuning.moves.streams_parts = tuning.strips.streams_parts = true;
+    tuning.stream_row_bytes = tuning.strips.most_stored_span = 0;
+    tuning.strips.streamed_apart = tuning.strips.stepped;
+    tuning.strips.least_column = dice.pick({0, 9999});
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage})) << "seed " << seed;
+  }
+  coverage.expect_each(50);
+}
+
 // Columns of whole lines follow each other from the middle of one. Axis 1 leads from a column to the next in the
 // destination, and axes 0 and 2 lie on either side of it in the source's rows.
 TEST_P(Engine, WrapsStripsOntoLines) {
