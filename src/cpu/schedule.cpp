@@ -305,8 +305,9 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
     strips = by_lanes ? by_lanes : cut_strips(problem, tuning.strips, isa);
   }
   const std::int64_t row_bytes = row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width();
-  const bool has_streamable_rows = row_bytes >= tuning.stream_row_bytes ||
-                                   (row_bytes >= tuning.stream_reordered_row_bytes && !keeps_axis_order(problem));
+  const bool stores_slowly = traffic_per_l3(tuning) > 2 * tuning.near_l3_bytes && !keeps_axis_order(problem);
+  const bool has_streamable_rows =
+      row_bytes >= tuning.stream_row_bytes || (stores_slowly && row_bytes >= tuning.stream_reordered_row_bytes);
   streams = strips ? !strips->is_stepped() || strips->streams_cells : !may_store_plainly && has_streamable_rows;
   // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
   if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;

@@ -169,7 +169,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.untiled_row_traffic = 512 * kKiB;
   tuning.lone_untiled_traffic = processor.l2;
   tuning.follows_crops = true;
-  tuning.stream_row_bytes = 256;
+  tuning.stream_row_bytes = 320;
   tuning.stream_reordered_row_bytes = 128;
   tuning.moves.least_libc_row = 16 * kKiB;
   tuning.moves.takes_bands = tuning.moves.borrows_lane_kernels = true;

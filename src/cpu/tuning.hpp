@@ -342,8 +342,8 @@ struct Tuning {
   std::int64_t least_cached_cell = 0;
   /// They do too if workers would share columns. Only tests, whose matrices are narrow, take relays even then.
   bool relays_shared_columns = false;
-  /// Shorter rows of the destination have too few whole lines to stream. The second will do if axes are reordered,
-  /// which makes plain stores slower.
+  /// Shorter rows of the destination have too few whole lines to stream. The second will do past twice
+  /// `near_l3_bytes` if axes are reordered, which makes plain stores slower.
   std::int64_t stream_row_bytes = 0;
   std::int64_t stream_reordered_row_bytes = INT64_MAX;
   /// A kernel streams from its registers only along planes of this length, as it stores their ends the plain way.
