@@ -195,7 +195,9 @@ void choose_height(Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t whole_lines = steps_per_whole_lines(strips.matrices.dst_step);
   const bool takes_pairs = strips.skips_staging() && !narrows_in_registers(strips) && rows > whole_lines;
   strips.height = strips.padded(round_up(rows, takes_pairs ? 2 * whole_lines : whole_lines));
-  strips.cut_down(strips.height / kSliversPerStrip, whole_lines);
+  // A last strip of under a line would often fail to complete the one before, and both would be stored the plain way.
+  const std::int64_t under_a_line = strips.is_in_phase() ? 0 : (kLineBytes - 1) / strips.matrices.dst_step;
+  strips.cut_down(std::max(strips.height / kSliversPerStrip, under_a_line), whole_lines);
   strips.crowds_l1 = !strips.by_squares && strips.relay == nullptr && has_crowded_rows(strips);
 }
 

@@ -19,6 +19,9 @@ struct FirstCells : WholeCells<Width> {
       : WholeCells<Width>(Width, Width), mask(kWholeLine >> (kLine - count * Width)) {}
 
   [[gnu::always_inline]] bytes::Line load(const std::byte* cells) const noexcept {
+    // Masked loads do not set Zen 5's own prefetchers going.
+    if (mask == kWholeLine) [[likely]]
+      return bytes::load<kLine>(cells);
     return bytes::Line(_mm512_maskz_loadu_epi8(mask, cells));
   }
 
@@ -53,8 +56,10 @@ void stream_columns_of(const Transposition& shared_program, const std::byte* fro
       program.nest, 0, from, to, [&](const std::byte* in, std::byte* result) __attribute__((always_inline)) {
         for (std::int64_t left = 0; left < breadth; left += kSide) {
           const std::int64_t columns = bytes::lesser(kSide, breadth - left);
-          const FirstCells<Width> cells(columns);
-          const std::byte* const block = in + left * Width;
+          // The last block overlaps the one before, if there is one.
+          const std::int64_t skipped = left != 0 ? kSide - columns : 0;
+          const FirstCells<Width> cells(skipped + columns);
+          const std::byte* const block = in + (left - skipped) * Width;
           const std::int64_t owed_per_turn = columns * owed_per_column_and_turn;
 #pragma GCC unroll 1
           for (std::int64_t top = 0; top < height; top += kSide) {
@@ -65,7 +70,7 @@ void stream_columns_of(const Transposition& shared_program, const std::byte* fro
 #pragma GCC unroll 1
           for (std::int64_t column = 0; column < columns; ++column) {
             out.seek(result + program.to_rows[left + column]);
-            out.copy(staged + column * pitch, height * Width);
+            out.copy(staged + (skipped + column) * pitch, height * Width);
             prefetch(ahead, owed_per_column);
           }
         }
