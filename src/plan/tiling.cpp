@@ -33,6 +33,18 @@ Side side_of_source(const Problem& problem) noexcept {
   return side;
 }
 
+/// Lengthens a tile a little if the last along an axis would have under a line, and be one of only a few. Such a tile
+/// takes a slow kernel, and cannot complete the partial lines that wait for it.
+std::int64_t without_sliver(std::int64_t steps, std::int64_t grain, std::int64_t extent, std::int64_t run) noexcept {
+  constexpr std::int64_t kFewTiles = 32;
+  if (extent / steps > kFewTiles) return steps;
+  for (std::int64_t longer = steps; longer <= steps + steps / 4; longer += grain) {
+    const std::int64_t last = extent % longer;
+    if (last == 0 || last >= ceil_div(kLineBytes, run)) return longer;
+  }
+  return steps;
+}
+
 /// Grows a tile until its runs on one side are about `goal` bytes.
 void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int64_t goal) noexcept {
   std::int64_t run = side.element_bytes;
@@ -45,7 +57,7 @@ void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int6
     const std::int64_t grain = whole_lines <= 2 * steps ? whole_lines : 1;
     // Tiles of one size share out evenly.
     if (cuts[axis].tile == 1 && steps + steps / 2 < extent) steps = ceil_div(extent, ceil_div(extent, steps));
-    steps = round_up(steps, grain);
+    steps = without_sliver(round_up(steps, grain), grain, extent, run);
     // Rather than leave a sliver, take it all.
     if (steps + steps / 2 < extent && cuts[axis].tile < extent) {
       cuts[axis].tile = steps;

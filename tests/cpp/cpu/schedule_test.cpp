@@ -28,6 +28,28 @@ TEST(Schedule, KeepsShortRaggedRowsOfTheDestinationWhole) {
   }
 }
 
+// A last piece of under a line cannot complete the partial line that waits for it.
+TEST(Schedule, LeavesNoSliverAtTheEndOfARaggedColumn) {
+  int tiled = 0;
+  int stripped = 0;
+  for (const cpu::Processor& processor : kProcessors) {
+    for (std::int64_t rows = 801; rows < 2200; rows += 14) {
+      for (const std::int64_t columns : {64, 5000}) {
+        const TensorView src(nullptr, DType::uint8, Layout::contiguous({1000, rows, columns}).swap_axes(1, 2));
+        const TensorView dst(nullptr, DType::uint8, Layout::contiguous(src.shape()));
+        const Job job(src, dst, {.threads = 2}, cpu::tune(cpu::Isa::baseline, processor));
+        const std::optional<cpu::Strips>& strips = job.schedule.strips;
+        if (strips && strips->exchange != nullptr) continue;
+        const std::int64_t tile = strips ? strips->height : job.schedule.tiling.cuts[0].tile;
+        if (tile < 256 && !strips) continue;
+        ++(strips ? stripped : tiled);
+        EXPECT_GE(strips ? rows - (strips->down - 1) * tile : (rows - 1) % tile + 1, 64) << rows << " x " << columns;
+      }
+    }
+  }
+  EXPECT_GT(std::min(tiled, stripped), 100);
+}
+
 TEST(Schedule, StreamsALineToEachSliceOfZen3sL3) {
   const auto tile_rows = [](std::int64_t rows) {
     const TensorView src(nullptr, DType::float16, Layout::contiguous({64, rows, 32}).swap_axes(1, 2));
