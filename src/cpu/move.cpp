@@ -90,9 +90,10 @@ Loops keep_loops(std::span<const Axis> axes, Arena& arena, LoopOrder order) noex
 
 bool is_zipped(std::span<const Axis> axes, std::int64_t width, const MoveKernels& kernels) noexcept {
   Box box = make_box(axes, width);
-  std::array<std::byte, kRoomForThinTransposition> room;
+  std::array<std::byte, std::max(kRoomForThinTransposition, kRoomForChannelSquares)> room;
   Arena arena(room.data(), room.size());
   return suits_transposition(box, kernels) || find_few_channels(box, true, kernels) ||
+         (kernels.has_line_vectors && make_channel_squares(box, arena)) ||
          make_thin_transposition(box, true, kernels, arena);
 }
 

@@ -89,7 +89,11 @@ inline constexpr std::int64_t kRoomForThinTransposition =
 /// may move `box.origin`, as above, and needs `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<ChannelSquares> make_channel_squares(Box& box, Arena& arena) noexcept;
 
-/// Whether, without line vectors, a kernel takes these axes that is neither a shuffle nor a gather.
+inline constexpr std::int64_t kRoomForChannelSquares = Arena::room_for<Loop>(kMaxRank + 1) +
+                                                       Arena::room_for<std::uint8_t>(plan::kLineBytes) +
+                                                       Arena::room_for<std::int64_t>(kMostChannels);
+
+/// Whether a kernel takes these axes that is neither a shuffle, a gather nor a padded square.
 [[nodiscard]] bool is_zipped(std::span<const plan::Axis> axes, std::int64_t width, const MoveKernels& kernels) noexcept;
 
 /// One shuffle does the bulk of each destination row, and the others its end.

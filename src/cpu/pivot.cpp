@@ -18,17 +18,22 @@ using plan::kSrc;
 
 namespace {
 
-/// For the first lane of the result.
-int count_look_ups(const Axes& tile, std::int64_t width) noexcept {
-  std::array<std::int64_t, kLaneBytes> room;
-  const std::span offsets(room.data(), std::min(kLaneBytes / width, count_elements(tile)));
+/// For the first `lane` bytes of the result, if each look-up spans as many.
+int count_look_ups(const Axes& tile, std::int64_t width, std::int64_t lane) noexcept {
+  std::array<std::int64_t, kWideLaneBytes> room;
+  const std::span offsets(room.data(), std::min(lane / width, count_elements(tile)));
   plan::Odometer(tile, kSrc, 0).list(offsets);
   std::ranges::sort(offsets);
   int count = 0;
   for (auto next = offsets.begin(); next != offsets.end(); ++count) {
-    next = std::upper_bound(next, offsets.end(), *next + kLaneBytes - width);
+    next = std::upper_bound(next, offsets.end(), *next + lane - width);
   }
   return count;
+}
+
+bool takes_many_look_ups(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
+  if (count_look_ups(tile, width, kLaneBytes) < kLookUpsPerPivot) return false;
+  return !kernels.has_line_vectors || count_look_ups(tile, width, kWideLaneBytes) >= kWideLookUpsPerPivot;
 }
 
 }  // namespace
@@ -36,12 +41,11 @@ int count_look_ups(const Axes& tile, std::int64_t width) noexcept {
 std::optional<std::size_t> find_pivot(const Axes& tile, std::int64_t src_width, std::int64_t dst_width, bool is_packed,
                                       Isa isa) noexcept {
   const MoveKernels& kernels = move_kernels(isa);
-  if (kernels.has_line_vectors || src_width > 2 || tile.size() < 3) return std::nullopt;
+  if (src_width > 2 || tile.size() < 3) return std::nullopt;
   // In a buffer, the result has the same rows whatever its width.
   const Axes staged = Staging(tile, count_contiguous(tile, kDst, dst_width), src_width).replace(tile, kDst);
   const Axes direct = is_packed ? replace_with_packed(staged, kSrc, src_width) : staged;
-  if (count_look_ups(direct, src_width) < kLookUpsPerPivot || is_zipped(direct, src_width, kernels))
-    return std::nullopt;
+  if (!takes_many_look_ups(direct, src_width, kernels) || is_zipped(direct, src_width, kernels)) return std::nullopt;
 
   std::optional<std::size_t> longest;
   for (std::size_t axis = 1; axis < tile.size(); ++axis) {

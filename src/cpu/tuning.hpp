@@ -40,8 +40,10 @@ inline constexpr std::int64_t kLeastLaneUse = 12;
 /// Working out a term of a shuffle takes about as long as gathering this many pieces.
 inline constexpr std::int64_t kPiecesPerShuffleTerm = 128;
 
-/// Two transpositions beat a shuffle that takes this many look-ups for each vector.
+/// Two transpositions beat a shuffle that takes this many look-ups for each lane; with line vectors, only if it also
+/// takes the second number for each of those.
 inline constexpr int kLookUpsPerPivot = 5;
+inline constexpr int kWideLookUpsPerPivot = 8;
 
 /// A gather spends little of its time on starting loops of this many pieces.
 inline constexpr std::int64_t kLongGather = 64;

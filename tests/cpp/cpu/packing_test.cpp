@@ -102,7 +102,20 @@ TEST_P(Engine, PivotsShortAxesOnALongOne) {
     ASSERT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src)) << "seed " << seed << '\n'
                                                                            << report(job, src, dst, {});
   }
-  EXPECT_TRUE(GetParam() == cpu::Isa::avx512 ? pivoted == 0 : pivoted >= 30) << pivoted;
+  EXPECT_TRUE(GetParam() == cpu::Isa::avx512 || pivoted >= 30) << pivoted;
+}
+
+// Each vector of the result has an element of every plane, which no look-up finds together.
+TEST_P(Engine, PivotsPlanesOfShortCells) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Dice dice(seed);
+    const Shape shape{dice.between(9, 15), dice.between(700, 1500), dice.between(9, 15)};
+    const TensorView src(nullptr, DType::uint8, Layout::column_major(shape));
+    const TensorView dst(nullptr, DType::uint8, Layout::contiguous(shape));
+    const cpu::Tuning tuning = cpu::tune(GetParam(), kProcessors[seed % kProcessors.size()]);
+    EXPECT_TRUE(Job(src, dst, {}, tuning).schedule.pivot) << "seed " << seed;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {})) << "seed " << seed;
+  }
 }
 
 TEST_P(Engine, StagesShortRowsOfAPaddedResult) {
