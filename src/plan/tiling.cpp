@@ -38,7 +38,7 @@ Side side_of_source(const Problem& problem) noexcept {
 std::int64_t without_sliver(std::int64_t steps, std::int64_t grain, std::int64_t extent, std::int64_t run) noexcept {
   constexpr std::int64_t kFewTiles = 32;
   if (extent / steps > kFewTiles) return steps;
-  for (std::int64_t longer = steps; longer <= steps + steps / 4; longer += grain) {
+  for (std::int64_t longer = steps; longer <= steps + steps / 2; longer += grain) {
     const std::int64_t last = extent % longer;
     if (last == 0 || last >= ceil_div(kLineBytes, run)) return longer;
   }
