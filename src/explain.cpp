@@ -223,7 +223,9 @@ std::string report(const Job& job, const TensorView& src, const TensorView& dst,
     text += row("ISA", std::string(name(job.schedule.isa)));
     text += row("threads", concat(job.schedule.workers));
     text += row("stores", describe_stores(job.schedule, interleaved && job.problem.conversion.is_identity()));
-    if (rival && !interleaved) text += row("if repeated", describe_rival(job.schedule, *rival));
+    const bool has_addresses = src.data() != nullptr && dst.data() != nullptr;
+    const bool is_planned_afresh = interleaved || (has_addresses && describe_overlap(src, dst, options) != "none");
+    if (rival && !is_planned_afresh) text += row("if repeated", describe_rival(job.schedule, *rival));
     return text + row("traffic", describe_traffic(job, src, dst));
   });
 }

@@ -107,7 +107,7 @@ RESTRIDE_API restride_status restride_rearrange(const DLTensor* src, const char*
 RESTRIDE_API restride_status restride_permute_inplace(const DLTensor* tensor, const int64_t* axes,
                                                       const restride_options* options, void** result);
 
-/** A copy that is worked out once and run many times. Immutable, so threads can share one. */
+/** A copy that is worked out once and run many times. Threads can share one. */
 typedef struct restride_plan restride_plan;
 
 /** Binds shapes, strides and dtypes, never addresses: `data` may be null. The plan copies all else that it needs, but

@@ -37,8 +37,10 @@ void Contest::record(double time) noexcept {
   timed_ = 0;
   if (is_trial_) return end_trial(score, is_lost);
   leader_ = score;
-  is_trial_ = safe_rounds_-- == 0 || leader_ > kMostLag * loser_;
-  if (!is_trial_) runs_to_round_ = kRunsBetweenRounds;
+  is_trial_ = safe_rounds_ == 0 || leader_ > kMostLag * loser_;
+  if (is_trial_) return;
+  --safe_rounds_;
+  runs_to_round_ = kRunsBetweenRounds;
 }
 
 void Contest::end_trial(double score, bool is_lost) noexcept {

@@ -1,3 +1,4 @@
+// Reads the variables that users set.
 #pragma once
 
 #include <algorithm>
@@ -7,10 +8,15 @@
 
 namespace restride::cpu {
 
-/// A variable's value in lower case and without spaces; empty if it is not set.
-[[nodiscard]] inline std::string word_in_environment(const char* variable) {
+/// Empty if the variable is not set.
+[[nodiscard]] inline std::string text_in_environment(const char* variable) {
   const char* const value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): restride never writes to it
-  std::string word = value != nullptr ? value : "";
+  return value != nullptr ? value : "";
+}
+
+/// The same in lower case, and without spaces.
+[[nodiscard]] inline std::string word_in_environment(const char* variable) {
+  std::string word = text_in_environment(variable);
   std::ranges::transform(word, word.begin(), [](unsigned char letter) { return std::tolower(letter); });
   std::erase_if(word, [](unsigned char letter) { return std::isspace(letter) != 0; });
   return word;

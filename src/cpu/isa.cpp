@@ -33,7 +33,7 @@ Isa cap_from_environment() {
   if (cap == "baseline" || cap == "sse2" || cap == "neon") return Isa::baseline;
   if (cap == "avx2") return Isa::avx2;
   if (cap == "avx512" || cap == "avx-512") return Isa::avx512;
-  detail::fail(ErrorCode::invalid_argument, "RESTRIDE_ISA is '", cap,
+  detail::fail(ErrorCode::invalid_argument, "RESTRIDE_ISA is '", text_in_environment("RESTRIDE_ISA"),
                "'; expected baseline, sse2, neon, avx2 or avx512");
 }
 

@@ -61,6 +61,8 @@ enum class LoopOrder { any, fixed };
 struct ShortColumns {
   std::int64_t column;
   std::int64_t run;
+
+  [[nodiscard]] bool are_whole_lines() const noexcept { return column % plan::kLineBytes == 0; }
 };
 
 /// Nothing unless matrices are short, and fill enough of their squares.

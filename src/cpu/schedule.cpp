@@ -33,8 +33,8 @@ struct Schedule::Runs {
 
   /// Whether they are also read in order, where that was seen to matter. A batch of small matrices is a single run, but
   /// the hardware prefetcher cannot follow its columns.
-  [[nodiscard]] bool are_followed(const Problem& problem, const Tuning& tuning, std::int64_t traffic) const noexcept {
-    if (!are_few() || tuning.near_l3_bytes == 0 || traffic <= tuning.stream_bytes) return are_few();
+  [[nodiscard]] bool are_followed(const Problem& problem, const Tuning& tuning, std::int64_t load) const noexcept {
+    if (!are_few() || tuning.near_l3_bytes == 0 || load <= tuning.stream_bytes) return are_few();
     const plan::Axes stretch = tile_of(problem, {.dst_run = kLongRun});
     const auto steps_back = [](const plan::Axis& axis) { return axis.stride[kSrc] < -plan::kLineBytes; };
     return Runs(problem, stretch).src.runs() <= kFewPlanes && std::ranges::none_of(stretch, steps_back);

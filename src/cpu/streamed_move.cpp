@@ -16,9 +16,12 @@ std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes,
   Box box = make_box(axes, width);
   const MoveKernels& kernels = has_outlet ? move_kernels(isa) : kernels_for_streaming(box, isa, goals);
   if (has_outlet) {
-    if (const auto columns = make_short_columns(box, arena)) return StreamedMove(kernels, box.origin, *columns);
-    const auto shuffles = gaps == Gaps::readable ? make_streamed_shuffles(box, arena) : std::nullopt;
+    // Squares come before shuffles only for columns that are not whole lines.
+    const std::optional<ShortColumns> found = find_short_columns(box);
+    const bool may_shuffle = gaps == Gaps::readable && (!found || found->are_whole_lines());
+    const auto shuffles = may_shuffle ? make_streamed_shuffles(box, arena) : std::nullopt;
     if (shuffles) return StreamedMove(kernels, box.origin, *shuffles);
+    if (const auto columns = make_short_columns(box, arena)) return StreamedMove(kernels, box.origin, *columns);
   } else if (const auto cells = make_wide_cells(box, goals.least_ungrouped_cell, arena)) {
     return StreamedMove(kernels, box.origin, *cells);
   } else if (auto few = find_streamed_few_channels(box, gaps == Gaps::readable, kernels)) {

@@ -5,7 +5,8 @@
 namespace restride::cpu {
 namespace {
 
-/// Whatever reads a streamed result must fetch it from memory, which the copy's own time does not show.
+/// Whatever reads a streamed result must fetch it from memory, which the copy's own time does not show. A plan that
+/// streams has allowed for that already, so only a rival is handicapped.
 constexpr double kStreamingHandicap = 1.25;
 
 }  // namespace
@@ -27,7 +28,7 @@ Trials::Trials(const plan::Problem& problem, const Schedule& planned, const Tuni
       contest_(rival_ && rival_->is_streamed() ? kStreamingHandicap : 1) {}
 
 bool Trials::is_contested(const void* dst) noexcept {
-  // So large a copy has pushed any other destination out of L3.
+  // Two destinations of this size that take turns would seldom both stay in L3.
   return rival_ && (!planned_.expects_memory() || dst == std::exchange(last_dst_, dst));
 }
 

@@ -209,7 +209,7 @@ inline constexpr std::int64_t kLeastStreamedSteps = 4;
 /// In bytes. An outlet joins columns of these lengths. Shorter ones cost too much each, and longer ones suit strips.
 inline constexpr std::int64_t kShortestJoinedColumn = 144;
 inline constexpr std::int64_t kLongestJoinedColumn = 1024;
-/// If they are whole lines, the bytes of a column times those of a cell must come to this.
+/// If they are whole lines, two will do; but the bytes of a column times those of a cell must come to this.
 inline constexpr std::int64_t kLeastJoinedArea = 512;
 
 /// Streaming stores that are scattered in shorter pieces may all wait for one part of L3.

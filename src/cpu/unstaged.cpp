@@ -30,7 +30,9 @@ std::optional<UnstagedTiles> find_wide_tiles(const Problem& problem, const Tunin
   const std::int64_t least_run = std::min(goals.dst_run, kPageBytes);
   while (std::max(goals.src_run, goals.dst_run) > least_run &&
          plan::Tiling(problem, goals).panels < kTilesToEvenOut * workers) {
-    (goals.dst_run > least_run ? goals.dst_run : goals.src_run) /= 2;
+    // What a column has past a page goes first.
+    std::int64_t& run = goals.dst_run > least_run ? goals.dst_run : goals.src_run;
+    run /= 2;
   }
   if (!suits_wide_cells(make_box(tile_of(problem, goals), problem.src_width()))) return std::nullopt;
   return UnstagedTiles{goals, false};
@@ -61,7 +63,7 @@ std::optional<UnstagedTiles> find_column_tiles(const Problem& problem, const Tun
   const std::optional<ShortColumns> columns =
       find_short_columns(make_box(tile_of(problem, goals), problem.src_width()));
   if (!columns || columns->run < tuning.unstaged.least_joined_run) return std::nullopt;
-  if (columns->column % plan::kLineBytes == 0 && !would_wrap_often(problem, tuning)) return std::nullopt;
+  if (columns->are_whole_lines() && !would_wrap_often(problem, tuning)) return std::nullopt;
   return UnstagedTiles{goals, true};
 }
 

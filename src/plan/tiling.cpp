@@ -33,8 +33,8 @@ Side side_of_source(const Problem& problem) noexcept {
   return side;
 }
 
-/// Lengthens a tile a little if the last along an axis would have under a line, and be one of only a few. Such a tile
-/// takes a slow kernel, and cannot complete the partial lines that wait for it.
+/// Lengthens a tile by up to half if the last along an axis would have under a line, and be one of only a few. Such a
+/// tile takes a slow kernel, and cannot complete the partial lines that wait for it.
 std::int64_t without_sliver(std::int64_t steps, std::int64_t grain, std::int64_t extent, std::int64_t run) noexcept {
   constexpr std::int64_t kFewTiles = 32;
   if (extent / steps > kFewTiles) return steps;

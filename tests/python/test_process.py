@@ -86,6 +86,11 @@ def test_the_environment_turns_trials_off():
         assert run_python(code, RESTRIDE_TRIALS=value).strip() == str(has_trials)
 
 
+def test_a_copy_onto_its_source_has_no_trials():
+    square = np.zeros((220, 220))
+    assert "if repeated" not in restride.explain(square.T, square, threads=2)
+
+
 def test_the_environment_caps_the_instruction_set():
     code = """
         import numpy as np, restride
@@ -96,7 +101,7 @@ def test_the_environment_caps_the_instruction_set():
         """
     assert re.search(r"^ISA +(baseline|neon)$", run_python(code, RESTRIDE_ISA=" SSE2 "), re.M)
     assert run_python(code, RESTRIDE_ISA="avx512") == run_python(code, RESTRIDE_ISA="")
-    assert "RESTRIDE_ISA is 'mmx'; expected baseline" in run_python(code, RESTRIDE_ISA="mmx")
+    assert "RESTRIDE_ISA is 'MMX'; expected baseline" in run_python(code, RESTRIDE_ISA="MMX")
 
 
 def test_a_forked_child_can_copy():

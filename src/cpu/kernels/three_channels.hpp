@@ -71,13 +71,15 @@ struct ThreeChannelVectors<N, Vector, std::integer_sequence<int, Place...>> {
 
   /// Vector number `Part` of those whose element `i` is number `Source(i)` of the cells. It must take its elements from
   /// two or three neighbouring vectors of those.
-  template <int Part, auto Source>
-  [[gnu::always_inline]] static Vector picked(const Vector* cells) noexcept {
+  template <int Part, auto Source, int Count>
+  [[gnu::always_inline]] static Vector picked(
+      const Vector (&cells)[Count]) noexcept {  // NOLINT(modernize-avoid-c-arrays)
     constexpr int kFirst = [] {
       int first = Source(Part * kSecond);
       ((first = Source(Part * kSecond + Place) < first ? Source(Part * kSecond + Place) : first), ...);
       return first / kSecond;
     }();
+    static_assert(kFirst + 1 < Count);
     constexpr auto at = [](int place) { return Source(Part * kSecond + place) - kFirst * kSecond; };
     const Vector two = __builtin_shufflevector(cells[kFirst], cells[kFirst + 1], at(Place) % (2 * kSecond)...);
     if constexpr (((at(Place) < 2 * kSecond) && ...)) {
@@ -167,6 +169,7 @@ struct ThreeChannelBlock {
 
   static constexpr int swapped(int at) { return at / 3 * 3 + 2 - at % 3; }
   static constexpr int mirrored(int at) { return (Size / Width - 1 - at / 3) * 3 + at % 3; }
+  /// Counts the element that `pick` loads twice, in its third vector and its fourth.
   template <bool kReverses>
   static constexpr int spaced(int at) {
     const int source = at / 3 * 4 + (kReverses ? 2 - at % 3 : at % 3);
