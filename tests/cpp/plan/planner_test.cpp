@@ -72,7 +72,7 @@ TEST(Tiling, ManyShortAxesTileAsTwoLongOnesDo) {
 
 TEST(TileWalk, VisitsEachElementOnce) {
   int with_two_edges = 0;
-  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
     testing::Dice dice(seed);
     const Shape shape =
         seed % 2 == 0 ? random_shape(dice, 3000) : Shape{dice.between(1, 4) * 8, dice.between(1, 9) * 8};
