@@ -171,8 +171,8 @@ std::string describe_traffic(const Job& job, const TensorView& src, const Tensor
                 decimal(naive / planned, 1), " times as many) through a ", cache / 1024, " KiB cache");
 }
 
-/// The inputs that would be set aside first.
-std::string describe_overlap(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
+/// The inputs that would be set aside first; empty if none would.
+std::string name_overlapping(const TensorView& src, const TensorView& dst, const CopyOptions& options) {
   std::string roles;
   const auto add = [&](const TensorView* input, const char* role) {
     if (input != nullptr && may_overlap(*input, dst)) roles += concat(roles.empty() ? "" : " and ", role);
@@ -180,6 +180,10 @@ std::string describe_overlap(const TensorView& src, const TensorView& dst, const
   add(&src, "the source");
   add(std::get_if<TensorView>(&options.scale), "scale");
   add(std::get_if<TensorView>(&options.shift), "shift");
+  return roles;
+}
+
+std::string describe_overlap(const std::string& roles) {
   return roles.empty() ? "none" : "first copies " + roles + " to a temporary, and plans again from there";
 }
 
@@ -198,7 +202,7 @@ std::string report_with(const Problem& problem, const TensorView& src, const Ten
   if (has_addresses && is_onto_itself(problem, pointers)) {
     return text + row("kernel", "none: the source is the destination");
   }
-  if (has_addresses) text += row("overlap", describe_overlap(src, dst, options));
+  if (has_addresses) text += row("overlap", describe_overlap(name_overlapping(src, dst, options)));
   const bool interleaved = has_addresses && problem.spans_meet(pointers) && !may_overlap(src, dst);
   return text + describe_method(interleaved);
 }
@@ -224,7 +228,7 @@ std::string report(const Job& job, const TensorView& src, const TensorView& dst,
     text += row("threads", concat(job.schedule.workers));
     text += row("stores", describe_stores(job.schedule, interleaved && job.problem.conversion.is_identity()));
     const bool has_addresses = src.data() != nullptr && dst.data() != nullptr;
-    const bool is_planned_afresh = interleaved || (has_addresses && describe_overlap(src, dst, options) != "none");
+    const bool is_planned_afresh = interleaved || (has_addresses && !name_overlapping(src, dst, options).empty());
     if (rival && !is_planned_afresh) text += row("if repeated", describe_rival(job.schedule, *rival));
     return text + row("traffic", describe_traffic(job, src, dst));
   });

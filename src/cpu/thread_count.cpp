@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <cstdlib>
 #include <optional>
 #include <sstream>
 
+#include "cpu/environment.hpp"
 #include "cpu/process.hpp"
 #include "restride/error.hpp"
 #include "restride/restride.hpp"
@@ -23,9 +23,8 @@ constinit std::atomic<bool> is_worker_process{false};
 
 /// The positive number that the variable starts with: OpenMP's may be a list, such as "4,2".
 std::optional<int> count_in_environment(const char* variable) {
-  const char* const text = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): restride never writes to it
   int count = 0;
-  if (text != nullptr && std::istringstream(text) >> count && count > 0) return count;
+  if (std::istringstream(cpu::text_in_environment(variable)) >> count && count > 0) return count;
   return std::nullopt;
 }
 
