@@ -116,7 +116,11 @@ std::string describe_stores(const cpu::Schedule& schedule, bool cannot_shuffle) 
     return concat("cached, ", schedule.strips->relay != nullptr ? "by a relay of two buffers" : "from registers",
                   "; lines are prefetched a little ahead");
   }
-  if (schedule.has_outlet && cannot_shuffle) return "cached, as shuffles would read gaps; the next panel is prefetched";
+  if (schedule.has_outlet && cannot_shuffle) {
+    return concat("cached, as shuffles would read gaps", schedule.prefetches ? "; the next panel is prefetched" : "");
+  }
+  if (schedule.has_outlet && !schedule.prefetches)
+    return "streaming, from registers; rows are prefetched a little ahead";
   if (schedule.has_outlet || (schedule.strips && schedule.strips->skips_staging())) {
     return "streaming, from registers; the next panel is prefetched";
   }

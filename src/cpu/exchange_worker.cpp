@@ -148,7 +148,8 @@ Prefetch ExchangeWorker::list_prefetches(const Place& leg, const Place& next) no
                  .group = prefetched_rows_,
                  .end = list(leg, leg.strip.height, prefetched_rows_),
                  .step = kExchangedLines * kLineBytes,
-                 .reach = std::max<std::int64_t>(breadth * step - 1 - (kExchangedLines - 1) * kLineBytes, 0)};
+                 .reach = std::max<std::int64_t>(breadth * step - 1 - (kExchangedLines - 1) * kLineBytes, 0),
+                 .fills_l1 = strips_.prefetches.fills_l1};
   // Such a reader needs only the start of each row, unless they follow each other.
   if (exchange_.reader.lead != 0 && strips_.stretch == kPrefetchStreams)
     ahead.reach = std::min(ahead.reach, exchange_.reader.lead - 1);

@@ -40,9 +40,11 @@ void put_in_memory_order(Footprint& footprint, plan::Operand operand) noexcept {
 
 }  // namespace
 
-PanelLines::PanelLines(const Axes& full_panel, plan::Operand operand, std::int64_t width, Arena& arena) noexcept
+PanelLines::PanelLines(const Axes& full_panel, plan::Operand operand, std::int64_t width, const PrefetchGoals& goals,
+                       Arena& arena) noexcept
     : operand_(operand),
       width_(width),
+      goals_(goals),
       capacity_(most_offsets(full_panel, operand, width)),
       offsets_(arena.take<std::int64_t>(capacity_)) {}
 
@@ -52,14 +54,14 @@ std::int64_t PanelLines::room_for(const Axes& full_panel, plan::Operand operand,
 
 Prefetch PanelLines::of(const plan::Panel& panel, const std::byte* first) noexcept {
   if (!std::ranges::equal(panel.axes, listed_, {}, &Axis::extent, &Axis::extent)) list_runs(panel.axes);
-  return {first + panel.origin[operand_] + begin_, offsets_, offsets_ + count_, step_, reach_};
+  return {first + panel.origin[operand_] + begin_, offsets_, offsets_ + count_, step_, reach_, goals_.fills_l1};
 }
 
 void PanelLines::list_runs(const Axes& panel) noexcept {
   listed_ = panel;
   Footprint footprint(panel, operand_, width_);
   // Memory serves several streams faster than one, so a few long runs are taken in pieces.
-  const std::int64_t pieces = std::min(kPrefetchStreams / footprint.runs(), footprint.run_bytes / kPageBytes);
+  const std::int64_t pieces = std::min(goals_.streams_per_run / footprint.runs(), footprint.run_bytes / kPageBytes);
   if (pieces > 1) multiply_runs(footprint, operand_, pieces, footprint.run_bytes / pieces / kLineBytes * kLineBytes);
   // If they are still too few to fill a group, a step takes several lines of each.
   const std::int64_t lines = std::min(kPrefetchStreams / footprint.runs(), footprint.run_bytes / kLineBytes);

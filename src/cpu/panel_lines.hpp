@@ -20,7 +20,8 @@ namespace restride::cpu {
 /// Keeps a table of runs, which it makes again only when a panel's extents differ from the last one's.
 class PanelLines {
  public:
-  PanelLines(const plan::Axes& full_panel, plan::Operand operand, std::int64_t width, Arena& arena) noexcept;
+  PanelLines(const plan::Axes& full_panel, plan::Operand operand, std::int64_t width, const PrefetchGoals& goals,
+             Arena& arena) noexcept;
 
   /// The most of an arena that one takes.
   [[nodiscard]] static std::int64_t room_for(const plan::Axes& full_panel, plan::Operand operand,
@@ -34,6 +35,7 @@ class PanelLines {
 
   plan::Operand operand_;
   std::int64_t width_;
+  PrefetchGoals goals_;
   std::int64_t capacity_;
   std::int64_t* offsets_;
 

@@ -137,8 +137,7 @@ bool takes_several_passes(const Problem& problem, Isa isa) noexcept {
 std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, std::int64_t share) noexcept {
   if (takes_several_passes(problem, tuning.isa)) return 1;
   if (problem.conversion.is_identity()) return kSequentialTiles;
-  // Such coefficients are spelt out for a whole tile.
-  if (problem.axes[0].stride[plan::kScale] != 0 || problem.axes[0].stride[plan::kShift] != 0) return 1;
+  if (varies_along_rows(problem)) return 1;
   return std::clamp<std::int64_t>(share / kShareOfJoinedTile, 1, tuning.most_converted_tiles_joined);
 }
 
@@ -221,6 +220,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads, Re
   if (strips) {
     method = Method::strips;
     if (strips->exchange != nullptr) share_out(*strips, tuning.lane_strips.value_or(tuning.strips), workers);
+    join_side_by_side(*strips, tuning.strips, workers);
     units = strips->count;
   } else {
     if (streams) pump_step = tuning.streamed_pump_step;
@@ -256,6 +256,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
     if (suits_streamed_pieces(problem, tuning.unstaged)) {
       streams_in_pieces = true;
+      lead = tuning.unstaged.lead;
       goals = tuning.unstaged.pieces;
       return;
     }
@@ -323,7 +324,9 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
 
 void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept {
   streams_from_registers = true;
-  prefetches = has_outlet = tiles.has_outlet;
+  has_outlet = tiles.has_outlet;
+  lead = tiles.lead;
+  prefetches = has_outlet && lead == 0;
   goals = tiles.goals;
 }
 

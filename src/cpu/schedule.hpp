@@ -40,9 +40,10 @@ struct Schedule {
   bool prefetches = false;
   /// Whether the result is staged and written with streaming stores.
   bool streams = false;
-  /// Whether the kernel of a tile does its own streaming stores instead. See also `UnstagedTiles::has_outlet`.
+  /// Whether the kernel of a tile does its own streaming stores instead. For the others, see `UnstagedTiles`.
   bool streams_from_registers = false;
   bool has_outlet = false;
+  std::int64_t lead = 0;
   /// Whether each few lines of a row are converted into a buffer and streamed at once, with no pump.
   bool streams_in_pieces = false;
   int workers = 1;

@@ -31,14 +31,11 @@ ScratchSizes::ScratchSizes(const plan::Problem& problem, const Schedule& schedul
           (schedule.streams ? 2 : 1) * staging_room + room_for_slots(slots) +
           schedule.tiling.count_shapes() *
               (Arena::room_for<TileProgram>(1) + TileProgram::room_for(tile, problem, schedule));
+  if (schedule.has_outlet) total += Arena::room_for<Outlet>(1);
   if (schedule.prefetches) {
     const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
     total += PanelLines::room_for(panel, kSrc, problem.src_width());
-    if (schedule.has_outlet) {
-      total += Arena::room_for<Outlet>(1);
-    } else if (!schedule.streams) {
-      total += PanelLines::room_for(panel, kDst, problem.dst_width());
-    }
+    if (!schedule.is_streamed()) total += PanelLines::room_for(panel, kDst, problem.dst_width());
   }
 }
 

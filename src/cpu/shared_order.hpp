@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "cpu/tuning.hpp"
+#include "plan/footprint.hpp"
 #include "plan/problem.hpp"
 
 namespace restride::cpu {
@@ -25,6 +26,35 @@ namespace restride::cpu {
 [[nodiscard]] inline bool keeps_axis_order(const plan::Problem& problem) noexcept {
   return std::ranges::is_sorted(problem.axes, {},
                                 [](const plan::Axis& axis) { return std::abs(axis.stride[plan::kSrc]); });
+}
+
+/// Whether the scale or the shift does. It is then spelt out for a whole tile.
+[[nodiscard]] inline bool varies_along_rows(const plan::Problem& problem) noexcept {
+  return problem.axes[0].stride[plan::kScale] != 0 || problem.axes[0].stride[plan::kShift] != 0;
+}
+
+/// 1 or -1 if the source is read in a few sweeps of `bytes` or more, which all go that way and skip little; or 0.
+[[nodiscard]] inline int find_sweep_direction(const plan::Problem& problem, std::int64_t bytes) noexcept {
+  std::int64_t swept = problem.src_width();
+  std::int64_t sweeps = 1;
+  int direction = 0;
+  for (const plan::Axis& axis : problem.axes) {
+    const std::int64_t step = std::abs(axis.stride[plan::kSrc]);
+    if (step == 0) continue;
+    // Such an axis goes over the same lines again.
+    if (swept >= bytes && step < plan::kLineBytes) return 0;
+    if (swept >= bytes) continue;
+    const int way = axis.stride[plan::kSrc] > 0 ? 1 : -1;
+    // Within a vector, the order is of no account.
+    const bool goes_on = way == direction || swept < 2 * kLaneBytes;
+    if (goes_on && step <= swept + std::max(swept / 4, plan::kLineBytes)) {
+      swept += step * (axis.extent - 1);
+      direction = way;
+    } else if ((sweeps *= axis.extent) > kFewPlanes) {
+      return 0;
+    }
+  }
+  return swept >= bytes ? direction : 0;
 }
 
 }  // namespace restride::cpu

@@ -11,16 +11,19 @@
 namespace restride::cpu {
 
 std::optional<StreamedMove> StreamedMove::make(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps,
-                                               bool has_outlet, Isa isa, const MoveGoals& goals,
-                                               Arena& arena) noexcept {
+                                               const Schedule& schedule, Arena& arena) noexcept {
   Box box = make_box(axes, width);
-  const MoveKernels& kernels = has_outlet ? move_kernels(isa) : kernels_for_streaming(box, isa, goals);
-  if (has_outlet) {
+  const MoveGoals& goals = schedule.moves;
+  const MoveKernels& kernels =
+      schedule.has_outlet ? move_kernels(schedule.isa) : kernels_for_streaming(box, schedule.isa, goals);
+  if (schedule.has_outlet) {
     // Squares come before shuffles only for columns that are not whole lines.
     const std::optional<ShortColumns> found = find_short_columns(box);
     const bool may_shuffle = gaps == Gaps::readable && (!found || found->are_whole_lines());
-    const auto shuffles = may_shuffle ? make_streamed_shuffles(box, arena) : std::nullopt;
-    if (shuffles) return StreamedMove(kernels, box.origin, *shuffles);
+    if (auto shuffles = may_shuffle ? make_streamed_shuffles(box, arena) : std::nullopt) {
+      shuffles->lead = schedule.lead;
+      return StreamedMove(kernels, box.origin, *shuffles);
+    }
     if (const auto columns = make_short_columns(box, arena)) return StreamedMove(kernels, box.origin, *columns);
   } else if (const auto cells = make_wide_cells(box, goals.least_ungrouped_cell, arena)) {
     return StreamedMove(kernels, box.origin, *cells);

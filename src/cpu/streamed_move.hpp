@@ -9,10 +9,9 @@
 #include <variant>
 
 #include "cpu/arena.hpp"
-#include "cpu/isa.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/move.hpp"
-#include "cpu/tuning.hpp"
+#include "cpu/schedule.hpp"
 #include "plan/axes.hpp"
 
 namespace restride::cpu {
@@ -23,8 +22,7 @@ class StreamedMove {
   /// Nothing, and then nothing is taken, unless a kernel can make long runs of the result in order. Shuffles and short
   /// columns are taken if there is an outlet, and the other kernels if there is none.
   [[nodiscard]] static std::optional<StreamedMove> make(std::span<const plan::Axis> axes, std::int64_t width, Gaps gaps,
-                                                        bool has_outlet, Isa isa, const MoveGoals& goals,
-                                                        Arena& arena) noexcept;
+                                                        const Schedule& schedule, Arena& arena) noexcept;
 
   /// The stores are not ordered until a pump is flushed.
   void operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept;

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "cpu/kernels/pump.hpp"
+
 namespace restride::cpu {
 
 /// In bytes, but for `rows`. Each is met roughly.
@@ -52,6 +54,9 @@ struct StripGoals {
   std::int64_t short_row_elements = INT32_MAX;
   /// A strip of wide cells or short rows grows taller to read this much: over a page for each stream of prefetches.
   std::int64_t least_read = 0;
+  /// Prefetched strips that lie side by side become the panels of one with about this many columns, if the hardware
+  /// prefetcher can follow all its rows from one panel to the next; or 0.
+  std::int64_t joined_columns = 0;
   StripSize prefetched;
   StripSize banded;
   /// For prefetched ones whose squares narrow the cells in registers.
@@ -104,6 +109,7 @@ struct StripGoals {
   bool minds_slices = false;
   /// See `CarrySlots`.
   bool streams_parts = false;
+  PrefetchGoals prefetches{};
 };
 
 }  // namespace restride::cpu

@@ -134,7 +134,26 @@ std::int64_t StripWorker::end_of_panel(std::int64_t column) const noexcept {
   return std::min(plan::round_up(column + 1, strips_.panel_breadth), strips_.breadth);
 }
 
+bool StripWorker::list_one_run(const Strip& strip) noexcept {
+  piece_bytes_ = 0;
+  const std::int64_t streams = strips_.prefetches.streams_per_run;
+  const std::int64_t pitch = strips_.src_pitch();
+  const std::int64_t gap = pitch - strips_.panel_breadth * strips_.matrices.src_step;
+  if (streams == kPrefetchStreams || strip.height == 0 || gap < 0 || gap >= kLineBytes) return false;
+  if (strips_.panel_breadth != strips_.matrices.breadth) return false;
+  if (next_rows_[strip.height - 1] - next_rows_[0] != (strip.height - 1) * pitch) return false;
+  piece_bytes_ = plan::ceil_div(strip.height * pitch, streams);
+  prefetched_end_ = prefetched_rows_;
+  for (std::int64_t piece = 0; piece < streams; ++piece) {
+    for (std::int64_t line = 0; line < kPrefetchStreams / streams; ++line) {
+      *prefetched_end_++ = next_rows_[0] + piece * piece_bytes_ + line * kLineBytes;
+    }
+  }
+  return true;
+}
+
 void StripWorker::list_prefetches(const Strip& strip) noexcept {
+  if (list_one_run(strip)) return;
   const std::int64_t groups = plan::ceil_div(strip.height, kPrefetchStreams);
   prefetched_end_ = prefetched_rows_;
   for (std::int64_t group = 0; group < groups; ++group) {
@@ -148,8 +167,16 @@ void StripWorker::list_prefetches(const Strip& strip) noexcept {
 
 void StripWorker::start_fetching(std::int64_t column, std::int64_t work) noexcept {
   if (strips_.is_cached) return;
-  pump_.src = {program_.from + column * strips_.matrices.src_step, prefetched_rows_, prefetched_end_, kLineBytes,
-               (end_of_panel(column) - column) * strips_.matrices.src_step - 1};
+  pump_.src = {program_.from + column * strips_.matrices.src_step,
+               prefetched_rows_,
+               prefetched_end_,
+               kLineBytes,
+               (end_of_panel(column) - column) * strips_.matrices.src_step - 1,
+               strips_.prefetches.fills_l1};
+  if (piece_bytes_ != 0) {
+    pump_.src.step = kPrefetchStreams / strips_.prefetches.streams_per_run * kLineBytes;
+    pump_.src.reach = std::max<std::int64_t>(piece_bytes_ - 1 - (pump_.src.step - kLineBytes), 0);
+  }
   pump_.src.rate = (count_steps(pump_.src) << kRateBits) / work + 1;
 }
 

@@ -40,6 +40,8 @@ class StripWorker {
   [[nodiscard]] std::int64_t end_of_panel(std::int64_t column) const noexcept;
   /// Takes the rows to prefetch from `next_rows_`.
   void list_prefetches(const Strip& strip) noexcept;
+  /// Lists them as a few pieces of one run instead, and returns true, if they are one and that suits the processor.
+  bool list_one_run(const Strip& strip) noexcept;
   /// Spreads their prefetches, from a column to the end of its panel, over `work` bytes of the kernel's.
   void start_fetching(std::int64_t column, std::int64_t work) noexcept;
 
@@ -56,6 +58,8 @@ class StripWorker {
   std::int64_t* next_rows_;
   std::int64_t* prefetched_rows_;
   std::int64_t* prefetched_end_ = nullptr;
+  /// The bytes in each piece, if they are listed as one run; or 0.
+  std::int64_t piece_bytes_ = 0;
 
   StripProgram program_;
   Pump pump_;

@@ -220,6 +220,11 @@ std::int64_t share_of(const Strips& strips, std::int64_t columns, std::int64_t p
   return std::min(round_up(ceil_div(columns, parts), steps_per_whole_lines(strips.width)), columns);
 }
 
+/// Each has up to half as many again as are `wanted`.
+std::int64_t count_parts(std::int64_t columns, std::int64_t wanted) noexcept {
+  return std::max<std::int64_t>((columns + wanted / 2) / wanted, 1);
+}
+
 void cut_into_panels(Strips& strips, std::int64_t parts) noexcept {
   strips.cut_across(parts);
   strips.panel_breadth = share_of(strips, strips.breadth, count_panels(strips));
@@ -231,7 +236,7 @@ void choose_breadth(Strips& strips, const StripGoals& goals) noexcept {
       std::min({ceil_div(goals.src_run, matrices.src_step),
                 ceil_div(count_panels(strips) * wanted_panel_cells(strips, goals), strips.height),
                 ceil_div(kMostStripBytes, strips.most_height * strips.width), kMostStripColumns});
-  cut_into_panels(strips, std::max<std::int64_t>((matrices.breadth + wanted / 2) / wanted, 1));
+  cut_into_panels(strips, count_parts(matrices.breadth, wanted));
 }
 
 void choose_size(Strips& strips, const StripGoals& goals) noexcept {
@@ -263,7 +268,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   const std::optional<Matrices> matrices = find_matrices(problem, long_row);
   if (!matrices) return std::nullopt;
 
-  Strips strips{.matrices = *matrices, .streams_parts = goals.streams_parts};
+  Strips strips{.matrices = *matrices, .streams_parts = goals.streams_parts, .prefetches = goals.prefetches};
   strips.src_width = matrices->cell * problem.src_width();
   strips.dst_width = matrices->cell * problem.dst_width();
   strips.phase = find_phase(*matrices);
@@ -331,6 +336,15 @@ bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexc
     return true;
   }
   return false;
+}
+
+void join_side_by_side(Strips& strips, const StripGoals& goals, int workers) noexcept {
+  if (goals.joined_columns == 0 || !strips.by_squares || strips.is_cached || strips.is_stepped()) return;
+  const std::int64_t for_workers = ceil_div(kJoinedStripsToEvenOut * workers, strips.count / strips.across);
+  const std::int64_t parts = std::max(count_parts(strips.matrices.breadth, goals.joined_columns), for_workers);
+  if (parts >= strips.across) return;
+  strips.cut_across(parts);
+  strips.panel_breadth = share_of(strips, strips.breadth, count_parts(strips.breadth, strips.panel_breadth));
 }
 
 std::optional<Strips> cut_strips(const Problem& problem, const StripGoals& goals, Isa isa) noexcept {

@@ -36,6 +36,7 @@ struct Strips {
   bool is_cached = false;
   /// See `CarrySlots`.
   bool streams_parts = false;
+  PrefetchGoals prefetches{};
   /// Whether a stepped destination is streamed, each cell as such a part.
   bool streams_cells = false;
   /// Each stream of prefetches has neighbouring rows, which often adjoin in memory; unless all would then queue in L2.
@@ -103,6 +104,9 @@ struct Strips {
 /// that could be done. With plain stores, the hardware prefetchers of workers that share a column take each other's
 /// lines.
 [[nodiscard]] bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexcept;
+
+/// See `StripGoals::joined_columns`. It leaves the workers enough to share.
+void join_side_by_side(Strips& strips, const StripGoals& goals, int workers) noexcept;
 
 /// Nothing unless the problem is a transposition of cells that the kernel can move, with long runs on both sides and no
 /// array of coefficients.

@@ -64,7 +64,8 @@ TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, co
   if (conversion.shifted) shift_ = {tile, row_rank, kShift, problem.shift_type, conversion.compute, isa, arena};
   row_length_ = count_elements(std::span(tile).first(row_rank));
   between_rows_ = arena.keep<Axis>(std::span(tile).subspan(row_rank));
-  lead_ = choose_lead(row_length_ * src_width_, between_rows_);
+  lead_ = schedule.lead != 0 ? schedule.lead : choose_lead(row_length_ * src_width_, between_rows_);
+  if (schedule.has_outlet) step_bytes_ = schedule.prefetches ? schedule.moves.outlet_step : INT32_MAX;
   if (schedule.streams_in_pieces) {
     piece_ = plan::round_up(kStreamedPiece / std::max(src_width_, dst_width_), kLineBytes / dst_width_);
   }
@@ -89,9 +90,7 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   if (piece_ != 0) return stream_in_pieces(tile);
   const std::int64_t width = std::max(src_width_, dst_width_);
   Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
-  const std::int64_t step_bytes =
-      std::max(kConversionStep, outlet != nullptr ? kTurnsPerStreamedConversion * pump->step : 0);
-  const std::int64_t step = pump != nullptr ? step_bytes / width : row_length_;
+  const std::int64_t step = pump != nullptr ? step_bytes_ / width : row_length_;
   if (outlet == nullptr && row_length_ <= step && !between_rows_.empty()) return convert_whole_rows(tile, pump);
   const StandardFloatMode mode;
   std::int64_t unreported = 0;

@@ -49,6 +49,8 @@ class TileConversion {
   std::int64_t dst_width_;
   /// See `StreamingKernel`.
   std::int64_t lead_ = 0;
+  /// The bytes of work between turns of the pump.
+  std::int64_t step_bytes_ = kConversionStep;
   /// In elements, or 0: see `Schedule::streams_in_pieces`.
   std::int64_t piece_ = 0;
   std::int64_t row_length_ = 1;

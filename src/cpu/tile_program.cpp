@@ -73,7 +73,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   }
   if (!converts) {
     if (schedule.streams_from_registers) {
-      streamed_ = StreamedMove::make(rest, src_width, gaps, schedule.has_outlet, schedule.isa, schedule.moves, arena);
+      streamed_ = StreamedMove::make(rest, src_width, gaps, schedule, arena);
     }
     if (!streamed_) rearrange_.emplace(rest, moved_width, gaps, schedule.isa, arena, uses, schedule.moves);
   } else {

@@ -27,17 +27,15 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
   buffers_.packed = arena_.take<std::byte>(sizes.packed);
   buffers_.unconverted = arena_.take<std::byte>(sizes.unconverted);
   if (sizes.finished != 0) buffers_.finished = arena_.take_staging(sizes.finished);
+  if (schedule.has_outlet) pump_.outlet = std::construct_at(arena_.take<Outlet>(1));
   if (!schedule.prefetches) return;
 
   pump_.step = schedule.pump_step;
   const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
-  src_lines_.emplace(panel, kSrc, problem.src_width(), arena_);
-  if (schedule.has_outlet) {
-    pump_.outlet = std::construct_at(arena_.take<Outlet>(1));
-    return;
-  }
+  src_lines_.emplace(panel, kSrc, problem.src_width(), schedule.moves.prefetches, arena_);
+  if (schedule.has_outlet) return;
   if (!schedule.streams) {
-    dst_lines_.emplace(panel, kDst, problem.dst_width(), arena_);
+    dst_lines_.emplace(panel, kDst, problem.dst_width(), schedule.moves.prefetches, arena_);
     return;
   }
   draining_ = arena_.take_staging(sizes.finished);
@@ -70,7 +68,7 @@ void TileWorker::run(Claim claim) noexcept {
       if (schedule_.prefetches) {
         run_pumped(tile, elements);
       } else {
-        program_for(tile).run(pointers_.advanced(tile.origin), buffers_, nullptr);
+        program_for(tile).run(pointers_.advanced(tile.origin), buffers_, schedule_.has_outlet ? &pump_ : nullptr);
       }
     } while (tiles_.next());
   }

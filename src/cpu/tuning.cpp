@@ -133,6 +133,7 @@ void adapt_to_line_vectors(Tuning& tuning, const Processor& processor) noexcept 
 void adapt_to_line_vectors_near_l3(Tuning& tuning, const Processor& processor) noexcept {
   tuning.streamed_pump_step = 2 * kKiB;
   tuning.plain_pump_step = 1536;
+  tuning.moves.outlet_step = 3 * tuning.plain_pump_step;
   tuning.cached_strip_bytes = 0;
   tuning.plain_strip_bytes = processor.near_l3 / 5;
   tuning.ragged_stream_bytes = processor.near_l3 * 7 / 8;
@@ -159,6 +160,12 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   // A plain store among streaming ones holds them all up.
   tuning.unstaged.wide.dst_run = 32 * kKiB;
   tuning.moves.streams_parts = tuning.strips.streams_parts = true;
+  tuning.moves.prefetches = tuning.strips.prefetches = {.fills_l1 = true, .streams_per_run = 2};
+  tuning.strips.joined_columns = kMostStripColumns;
+  tuning.unstaged.lead = 8 * kKiB;
+  tuning.unstaged.least_sweep = 64 * kKiB;
+  tuning.unstaged.least_pieced_row = 2 * kKiB;
+  tuning.moves.outlet_step = 1536;
   tuning.strips.most_stored_span = 2 * processor.near_l3;
   tuning.strips.streamed_apart = {.dst_run = 512, .ragged_dst_run = 512, .rows = 256, .bytes = processor.l2 / 4};
   tuning.moves.cells_ahead = 2 * kKiB;
@@ -177,6 +184,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.lane_strips = tune(Isa::avx2, processor).strips;
   tuning.lane_strips->queueing_pitch = 0;
   tuning.lane_strips->streams_parts = true;
+  tuning.lane_strips->prefetches = tuning.strips.prefetches;
   // Four lines to a column keep enough slices of L3 busy.
   tuning.lane_strips->minds_slices = false;
   tuning.streamed_pump_step = 1 * kKiB;

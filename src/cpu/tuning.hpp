@@ -62,10 +62,8 @@ inline constexpr std::int64_t kShortConversion = 32;
 
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 2048;
-/// A kernel with an outlet may skip this many of the pump's own steps, as its stores keep memory busy meanwhile.
-inline constexpr std::int64_t kTurnsPerStreamedConversion = 3;
-/// Such a kernel fetches its source from L2 this far ahead: along its row, or in later ones if they are no longer than
-/// the second number.
+/// A kernel with an outlet fetches its source from L2 this far ahead: along its row, or in later ones if they are no
+/// longer than the second number.
 inline constexpr std::int64_t kConversionLead = 1024;
 inline constexpr std::int64_t kLongestLeadingRow = 8192;
 
@@ -117,6 +115,9 @@ inline constexpr std::int64_t kLongNarrowedRow = 256;
 
 /// With this many tiles each, it matters little that some workers have one more.
 inline constexpr std::int64_t kTilesToEvenOut = 4;
+
+/// Strips that are joined take longer each, and leave the others longer to wait.
+inline constexpr std::int64_t kJoinedStripsToEvenOut = 16;
 
 [[nodiscard]] constexpr bool shares_out(std::int64_t units, int workers) noexcept {
   return units % workers == 0 || units >= kTilesToEvenOut * workers;
@@ -243,9 +244,12 @@ struct MoveGoals {
   std::int64_t least_ungrouped_cell = kLongStreamedPiece;
   /// See `FewChannels::ahead`.
   std::int64_t cells_ahead = kCellsAhead;
+  /// Takes the place of `kConversionStep` for a kernel with an outlet, whose stores keep memory busy meanwhile.
+  std::int64_t outlet_step = kConversionStep;
   /// As for strips.
   bool minds_slices = false;
   bool streams_parts = false;
+  PrefetchGoals prefetches{};
 };
 
 /// For tiles whose kernels stream from registers.
@@ -272,6 +276,10 @@ struct UnstagedGoals {
   /// each of its rows, so it must stay near L1.
   std::int64_t most_converted = 0;
   std::int64_t most_rearranged = 0;
+  /// How far ahead their kernels prefetch, with no pump, if they sweep through the source; or 0 if they never do.
+  std::int64_t lead = 0;
+  /// The bytes in such a sweep, as the hardware prefetcher runs far past its end. A tile reads half as many.
+  std::int64_t least_sweep = 0;
   /// For conversions that have no such kernel, and stream in pieces instead if the result's rows have this many bytes.
   plan::TileGoals pieces{};
   std::int64_t least_pieced_row = INT64_MAX;

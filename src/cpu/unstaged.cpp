@@ -67,6 +67,11 @@ std::optional<UnstagedTiles> find_column_tiles(const Problem& problem, const Tun
   return UnstagedTiles{goals, true};
 }
 
+/// See `UnstagedTiles::lead`.
+std::int64_t find_lead(const Problem& problem, const UnstagedGoals& goals) noexcept {
+  return goals.lead == 0 ? 0 : goals.lead * find_sweep_direction(problem, goals.least_sweep);
+}
+
 std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   TileGoals goals = tuning.unstaged.outlet;
   goals.dst_run = plan::ceil_div(goals.dst_run, plan::ceil_div(problem.src_width(), problem.dst_width()));
@@ -81,7 +86,11 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
   const std::int64_t most_bytes = only_converts ? tuning.unstaged.most_converted : tuning.unstaged.most_rearranged;
   const bool stays_near = count_elements(tile) * problem.src_width() <= most_bytes;
   if (!has_kernel || !has_long_runs || !stays_near) return std::nullopt;
-  return UnstagedTiles{goals, true};
+  const bool takes_one_pass = only_converts || problem.conversion.is_identity();
+  const std::int64_t lead = takes_one_pass ? find_lead(problem, tuning.unstaged) : 0;
+  if (lead != 0 && !varies_along_rows(problem))
+    goals = {.src_run = tuning.unstaged.least_sweep / 2, .dst_run = goals.dst_run};
+  return UnstagedTiles{goals, true, lead};
 }
 
 }  // namespace
@@ -115,6 +124,7 @@ std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const T
 }
 
 bool suits_streamed_pieces(const Problem& problem, const UnstagedGoals& goals) noexcept {
+  if (goals.lead != 0 && find_lead(problem, goals) == 0) return false;
   if (problem.conversion.is_identity() || problem.axes.empty()) return false;
   const plan::Axis& row = problem.axes[0];
   return row.stride == plan::Offsets{problem.src_width(), problem.dst_width()} &&

@@ -11,9 +11,10 @@ namespace restride::cpu {
 
 struct UnstagedTiles {
   plan::TileGoals goals;
-  /// Whether the kernel writes through an `Outlet`, while the next panel is prefetched. If not, it prefetches for
-  /// itself.
+  /// Whether the kernel writes through an `Outlet`. If not, it prefetches for itself.
   bool has_outlet = false;
+  /// How far ahead one with an outlet does so, in bytes of either sign; or 0 if the pump prefetches the next panel.
+  std::int64_t lead = 0;
 };
 
 /// For `FewChannels`, which gain on more processors than the others do.

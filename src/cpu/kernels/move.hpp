@@ -215,6 +215,8 @@ struct StreamedShuffles {
   int count = 0;
   /// Of the whole result.
   std::int64_t bytes = 0;
+  /// From each window to the one that is prefetched, if there is no pump; or 0.
+  std::int64_t lead = 0;
 };
 
 /// In elements. A block of such columns fills half of L1.

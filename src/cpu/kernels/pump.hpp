@@ -16,6 +16,14 @@ inline constexpr int kRateBits = 24;
 /// then does most of the fetching, without holding up the core; but it can follow only a few more runs than this.
 inline constexpr int kPrefetchStreams = 8;
 
+/// How prefetches suit the processor.
+struct PrefetchGoals {
+  /// See `Prefetch::fills_l1`.
+  bool fills_l1 = false;
+  /// The most places at which one long run is read side by side; a power of two.
+  std::int64_t streams_per_run = kPrefetchStreams;
+};
+
 /// Lines to ask the cache for: each group of `kPrefetchStreams` offsets, from `base` and then from each step on.
 struct Prefetch {
   const std::byte* base = nullptr;
@@ -24,6 +32,8 @@ struct Prefetch {
   std::int64_t step = 0;
   /// The last step stops here.
   std::int64_t reach = 0;
+  /// Whether they are asked into L1, and not only L2. That suits a core that can wait for a hundred at once.
+  bool fills_l1 = false;
 
   /// How far the group has got.
   std::int64_t along = 0;

@@ -44,6 +44,7 @@ void stream_shuffle_terms(const StreamedShuffles& program, const std::byte* from
   // The last turn of a row fetches the start of the next, as whatever lies past its end would come from memory.
   const std::int64_t first_steps = (step.count - 1) % kStepsPerTurn + 1;
   const std::int64_t last_turn = (step.count - bytes::lesser(step.count, kStepsPerTurn)) * step.from;
+  const std::int64_t fixed_lead = program.lead;
   RowSteps rows(bulk.nest);
   Prefetch ahead = pump->src;
   OutletWriter out(*pump->outlet);
@@ -53,7 +54,9 @@ void stream_shuffle_terms(const StreamedShuffles& program, const std::byte* from
         const std::int64_t lead_to_next_row = rows.next() - last_turn;
         const std::byte* in = row;
         for (std::int64_t left = step.count, steps = first_steps; left > 0; left -= steps, steps = kStepsPerTurn) {
-          const std::int64_t lead = left > steps ? kStepsPerTurn * step.from : lead_to_next_row;
+          const std::int64_t lead = fixed_lead != 0 ? fixed_lead
+                                    : left > steps  ? kStepsPerTurn * step.from
+                                                    : lead_to_next_row;
           prefetch(ahead, steps * step_bytes * ahead.rate);
 #pragma GCC unroll 1
           for (std::int64_t i = 0; i < steps; ++i, in += step.from) {

@@ -151,6 +151,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.unstaged.least_wide_cell = 0;
   tuning.unstaged.least_joined_run = tuning.unstaged.least_run = dice.pick({0, 256});
   tuning.unstaged.least_pieced_row = tuning.unstaged.least_run;
+  tuning.unstaged.least_sweep = 300;
   tuning.strips.avoids_staging = dice.one_in(2);
   tuning.strips.relayed_bytes = dice.pick({0, 200'000});
   tuning.strips.exchanged = {};
@@ -183,6 +184,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.strips = {.src_run = dice.between(1, 500),
                    .short_src_run = dice.between(1, 100),
                    .least_read = dice.pick({0, 0, 4000}),
+                   .joined_columns = tuning.strips.joined_columns / 16,
                    .prefetched = size(),
                    .banded = size(),
                    .narrowed = size(),
@@ -203,7 +205,8 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
                    .lead = dice.between(0, 5000),
                    .most_rows_abreast = dice.pick({0, 8, 16}),
                    .minds_slices = tuning.moves.minds_slices,
-                   .streams_parts = tuning.moves.streams_parts};
+                   .streams_parts = tuning.moves.streams_parts,
+                   .prefetches = tuning.moves.prefetches};
   return tuning;
 }
 
