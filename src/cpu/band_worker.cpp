@@ -74,6 +74,7 @@ BandWorker::BandWorker(const plan::Problem& problem, const Strips& strips, Isa i
   fill_.step = strips.step;
   fill_.later_rows = later_rows_;
   fill_.pieces_ahead = strips.pieces_ahead;
+  fill_.fills_l1 = strips.prefetches.fills_l1;
   fill_.bands = arena_.take<std::byte>(buffer_bytes(strips));
   fill_.band_pitch = drain_.band_pitch = band_pitch(strips);
 

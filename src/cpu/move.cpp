@@ -123,6 +123,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
     program_ = *transposition;
   } else if (const auto thin = make_thin_transposition(box, gaps == Gaps::readable, *kernels_, arena)) {
     program_ = *thin;
+  } else if (const auto partial = make_partial_transposition(box, *kernels_, arena)) {
+    program_ = *partial;
   } else if (const auto shuffles = make_shuffles(box, forms, arena); !shuffles.empty()) {
     program_ = shuffles;
   } else {
@@ -162,6 +164,7 @@ void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const no
 std::string Move::describe() const {
   if (const auto* transposition = std::get_if<Transposition>(&program_)) {
     const char* const way = transposition->padded_step != 0           ? "padded squares"
+                            : transposition->is_partial               ? "partial blocks"
                             : transposition->order.staging != nullptr ? "staged squares"
                             : transposition->blocks.room != nullptr   ? "bands"
                                                                       : "registers";

@@ -44,7 +44,11 @@ enum class LoopOrder { any, fixed };
 /// `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept;
 
-/// Whether either of those would list more than `kMostTransposedRows` if its rows took in all the axes that they can.
+/// The same for narrow elements, if the rows of one side are shorter than a lane, but too long to shuffle quickly.
+[[nodiscard]] std::optional<Transposition> make_partial_transposition(Box& box, const MoveKernels& kernels,
+                                                                      Arena& arena) noexcept;
+
+/// Whether any of those would list more than `kMostTransposedRows` if its rows took in all the axes that they can.
 [[nodiscard]] bool has_too_many_rows(const Box& box) noexcept;
 
 /// Whether a transposition would write part of a line to more rows of the result than a set holds before it writes the
@@ -110,6 +114,9 @@ struct ShuffleForms {
   /// For each vector, if it has such lanes.
   int most_terms;
 };
+
+/// What a shuffle takes for the first `lane` bytes of the result, if each look-up spans as many.
+[[nodiscard]] int count_look_ups(const plan::Axes& axes, std::int64_t width, std::int64_t lane) noexcept;
 
 /// Empty unless the elements are narrower than a lane, and the destination's rows and the source's span are not.
 [[nodiscard]] std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena& arena) noexcept;

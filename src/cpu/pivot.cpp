@@ -1,14 +1,12 @@
 #include "cpu/pivot.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "cpu/kernel_tables.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/staging.hpp"
 #include "cpu/tuning.hpp"
-#include "plan/odometer.hpp"
 
 namespace restride::cpu {
 
@@ -17,19 +15,6 @@ using plan::kDst;
 using plan::kSrc;
 
 namespace {
-
-/// For the first `lane` bytes of the result, if each look-up spans as many.
-int count_look_ups(const Axes& tile, std::int64_t width, std::int64_t lane) noexcept {
-  std::array<std::int64_t, kWideLaneBytes> room;
-  const std::span offsets(room.data(), std::min(lane / width, count_elements(tile)));
-  plan::Odometer(tile, kSrc, 0).list(offsets);
-  std::ranges::sort(offsets);
-  int count = 0;
-  for (auto next = offsets.begin(); next != offsets.end(); ++count) {
-    next = std::upper_bound(next, offsets.end(), *next + lane - width);
-  }
-  return count;
-}
 
 bool takes_many_look_ups(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
   if (count_look_ups(tile, width, kLaneBytes) < kLookUpsPerPivot) return false;

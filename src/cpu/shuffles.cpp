@@ -8,6 +8,7 @@
 
 #include "cpu/move_programs.hpp"
 #include "cpu/tuning.hpp"
+#include "plan/odometer.hpp"
 #include "restride/detail/geometry.hpp"
 #include "restride/error.hpp"
 
@@ -206,6 +207,18 @@ std::optional<StreamedShuffles> make_streamed_shuffles(const Box& box, Arena& ar
   shuffles[0].nest = keep_loops(bulk->axes, trial, LoopOrder::fixed);
   arena = trial;
   return StreamedShuffles{shuffles, static_cast<int>(count), count_elements(box.axes) * box.width};
+}
+
+int count_look_ups(const Axes& axes, std::int64_t width, std::int64_t lane) noexcept {
+  std::array<std::int64_t, kWideLaneBytes> room;
+  const std::span offsets(room.data(), std::min(lane / width, count_elements(axes)));
+  plan::Odometer(axes, kSrc, 0).list(offsets);
+  std::ranges::sort(offsets);
+  int count = 0;
+  for (auto next = offsets.begin(); next != offsets.end(); ++count) {
+    next = std::upper_bound(next, offsets.end(), *next + lane - width);
+  }
+  return count;
 }
 
 std::string describe(const Shuffle& bulk) {

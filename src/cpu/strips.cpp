@@ -298,6 +298,8 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
 
   const plan::Odometer second_stream(matrices->down, plan::kSrc, ceil_div(strips.height, kPrefetchStreams));
   strips.interleaves_streams = Rivalry{goals.queueing_pitch / 2}.holds_at(second_stream.offset());
+  // A relay's buffers must stay in L1.
+  if (strips.relay != nullptr) strips.prefetches.fills_l1 = false;
   if (strips.is_banded) choose_pace(strips, goals, !problem.conversion.is_identity());
   return strips;
 }

@@ -75,6 +75,14 @@ bool has_kernel(std::int64_t width, const MoveKernels& kernels) noexcept {
   return width == 3 ? kernels.shuffle != nullptr : kLaneBytes % width == 0;
 }
 
+/// A partial transposition spends as long on each of its short rows, whatever their `row_bytes`.
+bool beats_shuffles(const Box& box, std::int64_t row_bytes, const MoveKernels& kernels) noexcept {
+  if (kernels.shuffle == nullptr) return row_bytes > 2 * box.width;
+  if (row_bytes < kLeastPartialRow * box.width) return false;
+  return !kernels.has_line_vectors ||
+         row_bytes * count_look_ups(box.axes, box.width, kWideLaneBytes) >= kLeastPartialLookUps;
+}
+
 }  // namespace
 
 bool suits_transposition(const Box& box, const MoveKernels& kernels) noexcept {
@@ -93,6 +101,20 @@ std::optional<Transposition> make_transposition(Box& box, const MoveKernels& ker
   } else {
     matrix.list_rows(program, arena);
   }
+  return program;
+}
+
+std::optional<Transposition> make_partial_transposition(Box& box, const MoveKernels& kernels, Arena& arena) noexcept {
+  if (box.width > 2 || count_elements(box.axes) * box.width < kSmallestTransposition) return std::nullopt;
+  const Matrix whole(box, box.width);
+  const Matrix matrix = whole.can_list_rows() ? whole : Matrix(box, box.width, kLongRow);
+  const auto [shorter, longer] = std::minmax(matrix.src.bytes, matrix.dst.bytes);
+  if (shorter < kShortestPiece || shorter >= kLaneBytes || longer < kMaxLanes * kLaneBytes) return std::nullopt;
+  if (!matrix.can_list_rows() || !beats_shuffles(box, shorter, kernels)) return std::nullopt;
+
+  Transposition program = matrix.start_program(box, arena);
+  program.is_partial = true;
+  matrix.list_rows(program, arena);
   return program;
 }
 

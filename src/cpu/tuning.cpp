@@ -156,6 +156,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.unstaged.widening_traffic = processor.near_l3 - tuning.unstaged.sequential_traffic;
   tuning.unstaged.least_run = 512;
   tuning.unstaged.least_wide_cell = 128;
+  tuning.unstaged.least_aliased_cell = kLongStreamedPiece;
   tuning.unstaged.most_joined_period = 40 * kKiB;
   // A plain store among streaming ones holds them all up.
   tuning.unstaged.wide.dst_run = 32 * kKiB;
@@ -168,7 +169,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.moves.outlet_step = 1536;
   tuning.strips.most_stored_span = 2 * processor.near_l3;
   tuning.strips.streamed_apart = {.dst_run = 512, .ragged_dst_run = 512, .rows = 256, .bytes = processor.l2 / 4};
-  tuning.moves.cells_ahead = 2 * kKiB;
+  tuning.moves.cells_ahead = 4 * kKiB;
   // Its prefetchers lose a single run that is read in four places at once.
   tuning.moves.least_ungrouped_cell = 0;
   tuning.plain_strip_bytes = INT64_MAX;

@@ -45,6 +45,11 @@ inline constexpr std::int64_t kPiecesPerShuffleTerm = 128;
 inline constexpr int kLookUpsPerPivot = 5;
 inline constexpr int kWideLookUpsPerPivot = 8;
 
+/// A partial transposition beats a shuffle if its short rows have this many elements. With line vectors, their bytes
+/// times the shuffle's look-ups must also come to the second number.
+inline constexpr std::int64_t kLeastPartialRow = 5;
+inline constexpr std::int64_t kLeastPartialLookUps = 40;
+
 /// A gather spends little of its time on starting loops of this many pieces.
 inline constexpr std::int64_t kLongGather = 64;
 
@@ -261,8 +266,9 @@ struct UnstagedGoals {
   std::int64_t shared_traffic = 0;
   std::int64_t widening_traffic = 0;
   /// For cells of at least this many bytes, and a line, which are read with no pump. They need twice as many if they
-  /// are not whole lines.
+  /// are not whole lines; and the second number if their columns fall in one slice of L3.
   std::int64_t least_wide_cell = INT64_MAX;
+  std::int64_t least_aliased_cell = 0;
   plan::TileGoals wide{};
   /// For short columns, which must follow each other for this many bytes. Lone ones are quicker as strips.
   plan::TileGoals columns{};

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "cpu/kernel_tables.hpp"
+#include "cpu/l3_slices.hpp"
 #include "cpu/lane_kernels.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/shared_order.hpp"
@@ -21,10 +23,18 @@ using plan::TileGoals;
 
 namespace {
 
+/// Whether cells that are neighbours in the source go to one slice of L3.
+bool has_aliased_columns(const Problem& problem, std::int64_t cell_bytes) noexcept {
+  return std::ranges::any_of(problem.axes, [=](const plan::Axis& axis) {
+    return std::abs(axis.stride[kSrc]) == cell_bytes && repeats_slice(axis.stride[kDst]);
+  });
+}
+
 /// Only a row or so of such a tile is in the cache at once, so it may be as large as the workers can share.
 std::optional<UnstagedTiles> find_wide_tiles(const Problem& problem, const Tuning& tuning, std::int64_t cell_bytes,
                                              int workers) noexcept {
   if (cell_bytes / (cell_bytes % plan::kLineBytes == 0 ? 1 : 2) < tuning.unstaged.least_wide_cell) return std::nullopt;
+  if (cell_bytes < tuning.unstaged.least_aliased_cell && has_aliased_columns(problem, cell_bytes)) return std::nullopt;
   TileGoals goals = tuning.unstaged.wide;
   goals.src_run = std::min(goals.src_run, std::min(cell_bytes, goals.src_run) * kMostWideColumns);
   const std::int64_t least_run = std::min(goals.dst_run, kPageBytes);

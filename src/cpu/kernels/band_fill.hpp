@@ -112,7 +112,11 @@ void fill_directly(const BandFill& shared_fill, BandDrain& drain) noexcept {
         later[i] = row + lead - wraps * span + kBlockBytes - 1;
       }
       for (const std::int64_t stop = wraps == 0 ? span - lead : span; at < stop; at += kBlockBytes) {
-        for (int i = 0; i < kShape.group; ++i) prefetch_to_l2(later[i] + at);
+        if (fill.fills_l1) {
+          for (int i = 0; i < kShape.group; ++i) __builtin_prefetch(later[i] + at);
+        } else {
+          for (int i = 0; i < kShape.group; ++i) prefetch_to_l2(later[i] + at);
+        }
         const std::int64_t here = bytes::lesser(at, last);
         to = fill_blocks<Width>([&](int i) { return rows[i] + here; }, to, fill.band_pitch);
         pace.step();

@@ -77,6 +77,8 @@ struct BandFill {
   /// After that row's end comes the next group's, so the table has a group more.
   const std::int64_t* later_rows = nullptr;
   std::int64_t pieces_ahead = 0;
+  /// See `Prefetch`.
+  bool fills_l1 = false;
 
   std::byte* bands = nullptr;
   std::int64_t band_pitch = 0;

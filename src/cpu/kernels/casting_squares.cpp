@@ -15,7 +15,9 @@ namespace {
 template <class From, class To>
 struct CastSquare {
   static constexpr int kRows = kLine / sizeof(To);
-  static constexpr int kColumns = kFloatsInLine;
+  /// Those that narrow have so many rows that these would evict each other from L1, so each line is read only once.
+  static constexpr int kAbreast = sizeof(To) < sizeof(From) && sizeof(From) == 2 ? 2 : 1;
+  static constexpr int kColumns = kAbreast * kFloatsInLine;
   static constexpr int kSrcWidth = sizeof(From);
   static constexpr int kSrcStep = kSrcWidth;
   /// Those that narrow write too seldom to gain by pairs.
@@ -27,15 +29,27 @@ struct CastSquare {
     constexpr bytes::Line kPlaces = bytes::kPlacesInLine;
     const bytes::Line picks =
         kPlaces % 4 / kWidth * std::uint8_t{kLine / kPacked} + kPlaces / 4 * kWidth + kPlaces % kWidth;
-    for_each_column<kColumns>(
+    bytes::Line second[kFloatsInLine];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+    bytes::Line* aside = second;
+    for_each_column<kFloatsInLine>(
         [&]() __attribute__((always_inline)) {
           const std::byte* packed[kPacked];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
           for (auto& row : packed) row = rows.take();
-          const auto line = bytes::Line(
-              encode_line<From, To, Mode::plain>([&](int i) { return Bits(load_floats<From>(packed[i], 0xFFFF)); }));
-          return kPacked == 1 ? line : bytes::permute(line, picks);
+          const auto encode = [&](int left) __attribute__((always_inline)) {
+            const auto line = bytes::Line(encode_line<From, To, Mode::plain>(
+                [&](int i) { return Bits(load_floats<From>(packed[i] + left * sizeof(From), 0xFFFF)); }));
+            return kPacked == 1 ? line : bytes::permute(line, picks);
+          };
+          if constexpr (kAbreast == 2) *aside++ = encode(kFloatsInLine);
+          return encode(0);
         },
         put);
+    if constexpr (kAbreast == 2) {
+      aside = second;
+      for_each_column<kFloatsInLine>([&]() __attribute__((always_inline)) { return *aside++; },
+                                     [&](int column, bytes::Line line)
+                                         __attribute__((always_inline)) { put(kFloatsInLine + column, line); });
+    }
   }
 };
 

@@ -10,6 +10,7 @@
 #include "cpu/kernels/strip.hpp"
 #include "cpu/kernels/transpose.hpp"
 #include "cpu/kernels/transpose_padded.hpp"
+#include "cpu/kernels/transpose_partial.hpp"
 #include "cpu/kernels/transpose_thin.hpp"
 #include "cpu/kernels/transpose_triples.hpp"
 
@@ -21,6 +22,8 @@ void transpose(const Transposition& program, const std::byte* from, std::byte* t
 #ifdef RESTRIDE_HAS_LINE_VECTORS
   if (program.padded_step != 0) return transpose_padded(program, from, to, pump);
 #endif
+  if (program.is_partial)
+    return (program.width == 1 ? transpose_partial<1> : transpose_partial<2>)(program, from, to, pump);
 #ifdef RESTRIDE_HAS_LOOK_UP
   if (program.width == 3) return transpose_triples(program, from, to, pump);
 #endif

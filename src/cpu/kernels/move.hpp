@@ -71,6 +71,9 @@ struct BandedBlocks {
   std::int64_t breadth = 0;
 };
 
+/// In bytes: the least that the short rows of a partial transposition may have.
+inline constexpr int kShortestPiece = 4;
+
 /// Transposes a matrix at each position. Rows that are found by table may be made of many axes.
 struct Transposition {
   Loops nest;
@@ -91,6 +94,9 @@ struct Transposition {
   BandedBlocks blocks{};
   /// Whether the rows of the source are known to stay in L1 while a line of each is transposed.
   bool is_uncrowded = false;
+  /// Whether the rows of one side are shorter than a lane after all: see `transpose_partial.hpp`. There are tables,
+  /// elements have 1 or 2 bytes, and the other side's rows fill the widest vector.
+  bool is_partial = false;
 };
 
 /// A vector of each about fills the registers.

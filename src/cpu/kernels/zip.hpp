@@ -33,13 +33,14 @@ template <int N, int Half, class Vector, int... Place>
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
-/// Interleaves the `N` elements in each lane of the rows, whose number is a power of two.
-template <int N, int Rows, class Vector>
+/// Interleaves the `N` elements in each lane of the rows, whose number is a power of two. If `kUndoes`, it instead
+/// takes such rows apart, which is the same rounds for as many times as `N` has bits.
+template <int N, bool kUndoes = false, int Rows, class Vector>
 [[gnu::always_inline]] inline void zip_lanes(Vector (&rows)[Rows]) noexcept {
   if constexpr (Rows > 1) {
     constexpr std::make_integer_sequence<int, N * sizeof(Vector) / kLaneBytes> kPlaces;
 #pragma GCC unroll 4
-    for (int round = 0; round < __builtin_ctz(Rows); ++round) {
+    for (int round = 0; round < __builtin_ctz(kUndoes ? N : Rows); ++round) {
       Vector zipped[Rows];
 #pragma GCC unroll 8
       for (int i = 0; i < Rows / 2; ++i) {
