@@ -109,8 +109,11 @@ bool is_worth_packing(const Axes& tile, std::int64_t width, const MoveKernels& k
 
 bool has_rows_to_join(const Axes& tile, const plan::Problem& problem, Isa isa) noexcept {
   const std::int64_t row = row_length(tile, kSrc, problem.src_width());
-  return !move_kernels(isa).has_line_vectors && row * problem.src_width() < kLongRow &&
-         row_length(tile, plan::kDst, problem.dst_width()) >= 2 * row;
+  const std::int64_t bytes = row * problem.src_width();
+  const bool is_short = streaming_conversion(isa, problem.conversion) != nullptr
+                            ? std::max(bytes, 4 * row) < kLongLineConversion
+                            : bytes < kLongRow;
+  return is_short && row_length(tile, plan::kDst, problem.dst_width()) >= 2 * row;
 }
 
 bool is_worth_narrowing_first(const Axes& tile, const plan::Problem& problem, const Tuning& tuning) noexcept {

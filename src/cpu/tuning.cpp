@@ -177,6 +177,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.untiled_row_traffic = 512 * kKiB;
   tuning.lone_untiled_traffic = processor.l2;
   tuning.follows_crops = true;
+  tuning.least_narrowed_row = 96;
   tuning.stream_row_bytes = 320;
   tuning.stream_reordered_row_bytes = 128;
   tuning.moves.least_libc_row = 16 * kKiB;

@@ -64,6 +64,8 @@ inline constexpr std::int64_t kMostTransposedRows = 4096;
 
 /// Rows of fewer elements are gathered into one before they are converted: a call costs about as much as this many.
 inline constexpr std::int64_t kShortConversion = 32;
+/// A call of `LineKernels` costs more, so rows are joined if they have fewer bytes than this, as `float32` or wider.
+inline constexpr std::int64_t kLongLineConversion = 448;
 
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 2048;
@@ -220,6 +222,9 @@ inline constexpr std::int64_t kLeastJoinedArea = 512;
 
 /// Streaming stores that are scattered in shorter pieces may all wait for one part of L3.
 inline constexpr std::int64_t kLongStreamedPiece = 256;
+
+/// This many of Zen 5's cores can fill the link between their cluster and memory.
+inline constexpr int kWorkersToFillLink = 2;
 
 /// For transpositions with line vectors, but not those of strips.
 struct SquareGoals {

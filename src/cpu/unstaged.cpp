@@ -8,6 +8,7 @@
 #include "cpu/l3_slices.hpp"
 #include "cpu/lane_kernels.hpp"
 #include "cpu/move_programs.hpp"
+#include "cpu/packing.hpp"
 #include "cpu/shared_order.hpp"
 #include "cpu/strip_wrap.hpp"
 #include "cpu/tile_goals.hpp"
@@ -91,8 +92,9 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
                               : streaming_conversion(tuning.isa, problem.conversion) != nullptr;
   const bool has_long_runs =
       row_length(tile, kDst, problem.dst_width()) * problem.dst_width() >= tuning.unstaged.least_run;
-  const bool only_converts =
-      !problem.conversion.is_identity() && row_length(tile, kSrc, problem.src_width()) >= kShortConversion;
+  const bool only_converts = !problem.conversion.is_identity() &&
+                             row_length(tile, kSrc, problem.src_width()) >= kShortConversion &&
+                             !has_rows_to_join(tile, problem, tuning.isa);
   const std::int64_t most_bytes = only_converts ? tuning.unstaged.most_converted : tuning.unstaged.most_rearranged;
   const bool stays_near = count_elements(tile) * problem.src_width() <= most_bytes;
   if (!has_kernel || !has_long_runs || !stays_near) return std::nullopt;
