@@ -25,10 +25,12 @@ std::size_t choose_row(std::span<const Axis> tile, const plan::Problem& problem)
   const std::size_t contiguous =
       std::min(count_contiguous(tile, kSrc, problem.src_width()), count_contiguous(tile, kDst, problem.dst_width()));
   for (std::size_t rank = 1; rank < contiguous; ++rank) {
-    const auto switches = [&](plan::Operand operand) {
-      return (tile[rank - 1].stride[operand] == 0) != (tile[rank].stride[operand] == 0);
+    const auto ends_row = [&](plan::Operand operand) {
+      const bool varied = tile[rank - 1].stride[operand] != 0;
+      return varied != (tile[rank].stride[operand] != 0) &&
+             count_elements(tile.first(rank)) >= (varied ? kLongRepeatedRow : kLongUniformRow);
     };
-    if ((switches(kScale) || switches(kShift)) && count_elements(tile.first(rank)) >= kShortConversion) return rank;
+    if (ends_row(kScale) || ends_row(kShift)) return rank;
   }
   return contiguous;
 }

@@ -67,6 +67,11 @@ inline constexpr std::int64_t kShortConversion = 32;
 /// A call of `LineKernels` costs more, so rows are joined if they have fewer bytes than this, as `float32` or wider.
 inline constexpr std::int64_t kLongLineConversion = 448;
 
+/// In elements. A coefficient is spelt out for shorter rows than these, which can then be converted as one: if it has
+/// one value for each row, and if all rows have the same values. The latter are kept from tile to tile.
+inline constexpr std::int64_t kLongUniformRow = 128;
+inline constexpr std::int64_t kLongRepeatedRow = 512;
+
 /// The bytes converted between turns of the pump. Fewer overlap better with memory; more spend less on the calls.
 inline constexpr std::int64_t kConversionStep = 2048;
 /// A kernel with an outlet fetches its source from L2 this far ahead: along its row, or in later ones if they are no

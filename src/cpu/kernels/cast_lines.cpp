@@ -68,7 +68,10 @@ class LineConverter {
             __builtin_prefetch(src + first * sizeof(From) + lead + i);
           out.put(line);
         });
-    if (done < count) out.put(converter.convert(done, first_bits(count - done)), (count - done) * sizeof(To));
+    if (done == count) return;
+    for (std::size_t at = done * sizeof(From); at < count * sizeof(From); at += kLine)
+      __builtin_prefetch(src + lead + at);
+    out.put(converter.convert(done, first_bits(count - done)), (count - done) * sizeof(To));
   }
 
  private:
