@@ -7,6 +7,9 @@
 
 namespace restride::cpu {
 
+/// In bytes. Strips of shorter rows pay only on some processors.
+inline constexpr std::int64_t kShortStripRow = 512;
+
 /// In bytes, but for `rows`. Each is met roughly.
 struct StripSize {
   /// Of a column in the destination; and the same if columns start at different places in their lines, so that each has
@@ -69,6 +72,8 @@ struct StripGoals {
   /// Matrices with shorter rows or columns are better taken whole, as tiles.
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;
+  /// Rows of under `kShortStripRow` also need this many cells.
+  std::int64_t least_short_breadth = 0;
   /// So are those whose rows adjoin and have fewer cells than this, in less than a `kLongRun`; and those whose columns
   /// adjoin, are shorter than this and are not in phase, unless their cells narrow.
   std::int64_t least_adjoining_cells = 0;

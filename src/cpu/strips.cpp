@@ -129,7 +129,8 @@ bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap)
   const Matrices& matrices = strips.matrices;
   const std::int64_t column = matrices.height * strips.dst_width;
   const bool may_be_short = may_wrap && column * matrices.breadth >= kSmallestShortMatrix;
-  return matrices.breadth * matrices.src_step >= goals.least_row &&
+  const std::int64_t row = matrices.breadth * matrices.src_step;
+  return row >= goals.least_row && (row >= kShortStripRow || matrices.breadth >= goals.least_short_breadth) &&
          (column >= goals.least_column || (may_be_short && column >= goals.least_wrapped_column));
 }
 

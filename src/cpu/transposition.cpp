@@ -75,12 +75,14 @@ bool has_kernel(std::int64_t width, const MoveKernels& kernels) noexcept {
   return width == 3 ? kernels.shuffle != nullptr : kLaneBytes % width == 0;
 }
 
-/// A partial transposition spends as long on each of its short rows, whatever their `row_bytes`.
-bool beats_shuffles(const Box& box, std::int64_t row_bytes, const MoveKernels& kernels) noexcept {
+/// A partial transposition spends as long on each of its short rows, whatever their `row_bytes`; and twice as long if
+/// the others have `long_bytes` for only one lane.
+bool beats_shuffles(const Box& box, std::int64_t row_bytes, std::int64_t long_bytes,
+                    const MoveKernels& kernels) noexcept {
   if (kernels.shuffle == nullptr) return row_bytes > 2 * box.width;
   if (row_bytes < kLeastPartialRow * box.width) return false;
-  return !kernels.has_line_vectors ||
-         row_bytes * count_look_ups(box.axes, box.width, kWideLaneBytes) >= kLeastPartialLookUps;
+  return !kernels.has_line_vectors || row_bytes * count_look_ups(box.axes, box.width, kWideLaneBytes) >=
+                                          kLeastPartialLookUps * (long_bytes < kMaxLanes * kLaneBytes ? 2 : 1);
 }
 
 }  // namespace
@@ -109,8 +111,8 @@ std::optional<Transposition> make_partial_transposition(Box& box, const MoveKern
   const Matrix whole(box, box.width);
   const Matrix matrix = whole.can_list_rows() ? whole : Matrix(box, box.width, kLongRow);
   const auto [shorter, longer] = std::minmax(matrix.src.bytes, matrix.dst.bytes);
-  if (shorter < kShortestPiece || shorter >= kLaneBytes || longer < kMaxLanes * kLaneBytes) return std::nullopt;
-  if (!matrix.can_list_rows() || !beats_shuffles(box, shorter, kernels)) return std::nullopt;
+  if (shorter < kShortestPiece || shorter >= kLaneBytes || longer < kLaneBytes) return std::nullopt;
+  if (!matrix.can_list_rows() || !beats_shuffles(box, shorter, longer, kernels)) return std::nullopt;
 
   Transposition program = matrix.start_program(box, arena);
   program.is_partial = true;

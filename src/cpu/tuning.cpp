@@ -118,6 +118,7 @@ void adapt_to_line_vectors(Tuning& tuning, const Processor& processor) noexcept 
   StripGoals& strips = tuning.strips;
   strips.lead = 4 * kKiB;
   strips.least_row = 128;
+  strips.least_short_breadth = 4;
   strips.short_row_elements = 128;
   strips.avoids_staging = true;
   strips.least_wrapped_column = strips.least_wrapped_row = 128;
@@ -162,6 +163,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.unstaged.wide.dst_run = 32 * kKiB;
   tuning.moves.streams_parts = tuning.strips.streams_parts = true;
   tuning.moves.prefetches = tuning.strips.prefetches = {.fills_l1 = true, .streams_per_run = 2};
+  tuning.strips.least_short_breadth = 20;
   tuning.strips.joined_columns = kMostStripColumns;
   tuning.unstaged.lead = 8 * kKiB;
   tuning.unstaged.least_sweep = 64 * kKiB;
@@ -245,7 +247,7 @@ Tuning tune(Isa isa, const Processor& processor) noexcept {
                  .banded = {.dst_run = 128, .ragged_dst_run = 128, .rows = 128, .bytes = processor.l2 / 8},
                  .narrowed = {.dst_run = 64, .ragged_dst_run = 128, .rows = 128, .bytes = processor.l2 / 4},
                  .stepped = {.dst_run = 2 * kKiB, .ragged_dst_run = 2 * kKiB, .rows = 256, .bytes = processor.l2 / 4},
-                 .least_row = 512,
+                 .least_row = kShortStripRow,
                  .least_column = 384,
                  .widest_banded = {.narrowed = 1, .far_apart = 0},
                  .widest_crowded = {.narrowed = 1, .far_apart = 0},

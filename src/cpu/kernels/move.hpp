@@ -95,7 +95,7 @@ struct Transposition {
   /// Whether the rows of the source are known to stay in L1 while a line of each is transposed.
   bool is_uncrowded = false;
   /// Whether the rows of one side are shorter than a lane after all: see `transpose_partial.hpp`. There are tables,
-  /// elements have 1 or 2 bytes, and the other side's rows fill the widest vector.
+  /// and elements have 1 or 2 bytes.
   bool is_partial = false;
 };
 

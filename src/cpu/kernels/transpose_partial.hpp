@@ -10,11 +10,11 @@ namespace restride::cpu::RESTRIDE_TARGET {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)
 
-/// A vector of each long row. They have `Piece` to 2 * `Piece` bytes across.
-template <int Width, int Piece>
+/// `Size` bytes of each long row. They have `Piece` to 2 * `Piece` bytes across.
+template <int Width, int Piece, int Size>
 class PartialBlock {
  public:
-  static constexpr int kShortRows = kVectorBytes / Width;
+  static constexpr int kShortRows = Size / Width;
 
   [[gnu::always_inline]] PartialBlock(const std::int64_t* long_rows, std::int64_t count) noexcept
       : last_piece_(count * Width - Piece) {
@@ -22,7 +22,8 @@ class PartialBlock {
   }
 
   /// From short rows to long ones.
-  [[gnu::always_inline]] void split(const std::byte* from, const std::int64_t* short_rows, std::byte* to) const noexcept {
+  [[gnu::always_inline]] void split(const std::byte* from, const std::int64_t* short_rows,
+                                    std::byte* to) const noexcept {
     const std::byte* const ends[] = {from, bytes::settled(from + last_piece_)};
     const auto load = [&](int vector, int place) __attribute__((always_inline)) {
       Word<Piece> piece;
@@ -42,10 +43,11 @@ class PartialBlock {
   }
 
   /// From long rows to short ones.
-  [[gnu::always_inline]] void merge(const std::byte* from, const std::int64_t* short_rows, std::byte* to) const noexcept {
+  [[gnu::always_inline]] void merge(const std::byte* from, const std::int64_t* short_rows,
+                                    std::byte* to) const noexcept {
     Vector vectors[kLongRows];
 #pragma GCC unroll 16
-    for (int i = 0; i < kLongRows; ++i) vectors[i] = Vector(bytes::load<kVectorBytes>(from + long_rows_[i]));
+    for (int i = 0; i < kLongRows; ++i) vectors[i] = Vector(bytes::load<Size>(from + long_rows_[i]));
     zip_lanes<kInLane>(vectors);
     std::byte* const ends[] = {to, bytes::settled(to + last_piece_)};
 #pragma GCC unroll 16
@@ -63,10 +65,10 @@ class PartialBlock {
   static constexpr int kInLane = kLaneBytes / Width;
   /// With those in which the pieces overlap.
   static constexpr int kLongRows = 2 * Piece / Width;
-  using Vector = typename bytes::VectorOf<Word<Width>, kVectorBytes>::type;
+  using Vector = typename bytes::VectorOf<Word<Width>, Size>::type;
 
-  using Pieces = typename bytes::VectorOf<Word<Piece>, kVectorBytes>::type;
-  static constexpr int kPieces = kVectorBytes / Piece;
+  using Pieces = typename bytes::VectorOf<Word<Piece>, Size>::type;
+  static constexpr int kPieces = Size / Piece;
 
   /// The short row that a piece belongs to. Lanes never mix, so the first of each vector has the first rows.
   static constexpr int row_at(int vector, int place) noexcept {
@@ -81,11 +83,15 @@ class PartialBlock {
 // NOLINTEND(modernize-avoid-c-arrays)
 
 /// The last block overlaps the rest.
-template <int Width, int Piece, bool kSplits>
+template <int Width, int Piece, bool kSplits, int Size = kVectorBytes>
 void transpose_partial_blocks(const Transposition& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  using Block = PartialBlock<Width, Piece>;
+  using Block = PartialBlock<Width, Piece, Size>;
   const std::int64_t across = kSplits ? program.to_row_count : program.from_row_count;
   const std::int64_t along = kSplits ? program.from_row_count : program.to_row_count;
+  if constexpr (Size > kLaneBytes) {
+    if (along < Block::kShortRows)
+      return transpose_partial_blocks<Width, Piece, kSplits, kLaneBytes>(program, from, to, pump);
+  }
   const std::int64_t* const short_rows = kSplits ? program.from_rows : program.to_rows;
   const Block block(kSplits ? program.to_rows : program.from_rows, across);
   Progress progress(pump);
@@ -108,8 +114,9 @@ void transpose_partial(const Transposition& program, const std::byte* from, std:
     if (bytes::lesser(program.from_row_count, program.to_row_count) * Width <= Piece)
       return transpose_partial<Width, Piece / 2>(program, from, to, pump);
   }
-  (program.to_row_count < program.from_row_count ? transpose_partial_blocks<Width, Piece, true>
-                                                 : transpose_partial_blocks<Width, Piece, false>)(program, from, to, pump);
+  (program.to_row_count < program.from_row_count
+       ? transpose_partial_blocks<Width, Piece, true>
+       : transpose_partial_blocks<Width, Piece, false>)(program, from, to, pump);
 }
 
 }  // namespace restride::cpu::RESTRIDE_TARGET
