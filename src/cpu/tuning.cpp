@@ -157,7 +157,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.unstaged.widening_traffic = processor.near_l3 - tuning.unstaged.sequential_traffic;
   tuning.unstaged.least_run = 512;
   tuning.unstaged.least_wide_cell = 128;
-  tuning.unstaged.least_aliased_cell = kLongStreamedPiece;
+  tuning.unstaged.needs_easy_cells = true;
   tuning.unstaged.most_joined_period = 40 * kKiB;
   // A plain store among streaming ones holds them all up.
   tuning.unstaged.wide.dst_run = 32 * kKiB;

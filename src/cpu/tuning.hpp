@@ -276,9 +276,10 @@ struct UnstagedGoals {
   std::int64_t shared_traffic = 0;
   std::int64_t widening_traffic = 0;
   /// For cells of at least this many bytes, and a line, which are read with no pump. They need twice as many if they
-  /// are not whole lines; and the second number if their columns fall in one slice of L3.
+  /// are not whole lines.
   std::int64_t least_wide_cell = INT64_MAX;
-  std::int64_t least_aliased_cell = 0;
+  /// Whether the pump takes those that would wait for a slice of L3, or mislead the hardware prefetcher.
+  bool needs_easy_cells = false;
   plan::TileGoals wide{};
   /// For short columns, which must follow each other for this many bytes. Lone ones are quicker as strips.
   plan::TileGoals columns{};

@@ -24,10 +24,13 @@ using plan::TileGoals;
 
 namespace {
 
-/// Whether cells that are neighbours in the source go to one slice of L3.
-bool has_aliased_columns(const Problem& problem, std::int64_t cell_bytes) noexcept {
+/// Whether short cells that are neighbours in the source go to one slice of L3, or short runs are read in falling
+/// order.
+bool hinders_wide_cells(const Problem& problem, std::int64_t cell_bytes) noexcept {
   return std::ranges::any_of(problem.axes, [=](const plan::Axis& axis) {
-    return std::abs(axis.stride[kSrc]) == cell_bytes && repeats_slice(axis.stride[kDst]);
+    const std::int64_t step = axis.stride[kSrc];
+    if (step < -cell_bytes && step > -2 * kPageBytes) return true;
+    return std::abs(step) == cell_bytes && cell_bytes < kLongStreamedPiece && repeats_slice(axis.stride[kDst]);
   });
 }
 
@@ -35,7 +38,7 @@ bool has_aliased_columns(const Problem& problem, std::int64_t cell_bytes) noexce
 std::optional<UnstagedTiles> find_wide_tiles(const Problem& problem, const Tuning& tuning, std::int64_t cell_bytes,
                                              int workers) noexcept {
   if (cell_bytes / (cell_bytes % plan::kLineBytes == 0 ? 1 : 2) < tuning.unstaged.least_wide_cell) return std::nullopt;
-  if (cell_bytes < tuning.unstaged.least_aliased_cell && has_aliased_columns(problem, cell_bytes)) return std::nullopt;
+  if (tuning.unstaged.needs_easy_cells && hinders_wide_cells(problem, cell_bytes)) return std::nullopt;
   TileGoals goals = tuning.unstaged.wide;
   goals.src_run = std::min(goals.src_run, std::min(cell_bytes, goals.src_run) * kMostWideColumns);
   const std::int64_t least_run = std::min(goals.dst_run, kPageBytes);
