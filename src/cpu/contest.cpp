@@ -38,7 +38,10 @@ void Contest::record(double time) noexcept {
   if (is_trial_) return end_trial(score, is_lost);
   leader_ = score;
   is_trial_ = safe_rounds_ == 0 || leader_ > kMostLag * loser_;
-  if (is_trial_) return;
+  if (is_trial_) {
+    runs_to_round_ = rival_leads_ ? warm_ups_.planned : warm_ups_.rival;
+    return;
+  }
   --safe_rounds_;
   runs_to_round_ = kRunsBetweenRounds;
 }

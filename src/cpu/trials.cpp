@@ -9,6 +9,16 @@ namespace {
 /// streams has allowed for that already, so only a rival is handicapped.
 constexpr double kStreamingHandicap = 1.25;
 
+/// L3 is slow to take in operands that barely fit, so a schedule that counts on it is at its best only after this many.
+constexpr int kRunsToFillL3 = 6;
+
+Contest contest_between(const Schedule& planned, const Schedule& rival) noexcept {
+  const auto warm_ups = [](const Schedule& way, const Schedule& other) {
+    return other.expects_memory() && !way.expects_memory() ? kRunsToFillL3 : 0;
+  };
+  return Contest(rival.is_streamed() ? kStreamingHandicap : 1, {warm_ups(planned, rival), warm_ups(rival, planned)});
+}
+
 }  // namespace
 
 std::optional<Schedule> find_rival(const plan::Problem& problem, const Schedule& planned, const Tuning& tuning) {
@@ -25,7 +35,7 @@ std::optional<Schedule> find_rival(const plan::Problem& problem, const Schedule&
 Trials::Trials(const plan::Problem& problem, const Schedule& planned, const Tuning& tuning)
     : planned_(planned),
       rival_(find_rival(problem, planned, tuning)),
-      contest_(rival_ && rival_->is_streamed() ? kStreamingHandicap : 1) {}
+      contest_(rival_ ? contest_between(planned, *rival_) : Contest()) {}
 
 bool Trials::is_contested(const void* dst) noexcept {
   // Two destinations of this size that take turns would seldom both stay in L3.
