@@ -70,6 +70,9 @@ namespace {
 /// the end.
 constexpr std::int64_t kLeastClaimBytes = std::int64_t{1} << 20;
 
+/// For a pump that only holds an outlet.
+constexpr std::int64_t kIdlePumpStep = std::int64_t{1} << 24;
+
 /// Whether the destination's rows are too short to stream, and too far apart to be stored several at once.
 bool has_lone_short_rows(const Problem& problem, const Tuning& tuning) noexcept {
   const std::size_t rank = count_contiguous(problem.axes, kDst, problem.dst_width());
@@ -327,6 +330,7 @@ void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals
   has_outlet = tiles.has_outlet;
   lead = tiles.lead;
   prefetches = has_outlet && lead == 0;
+  if (!prefetches) pump_step = kIdlePumpStep;
   goals = tiles.goals;
 }
 

@@ -67,7 +67,7 @@ TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, co
   row_length_ = count_elements(std::span(tile).first(row_rank));
   between_rows_ = arena.keep<Axis>(std::span(tile).subspan(row_rank));
   lead_ = schedule.lead != 0 ? schedule.lead : choose_lead(row_length_ * src_width_, between_rows_);
-  if (schedule.has_outlet) step_bytes_ = schedule.prefetches ? schedule.moves.outlet_step : INT32_MAX;
+  if (schedule.has_outlet) step_bytes_ = schedule.prefetches ? schedule.moves.outlet_step : schedule.pump_step;
   if (schedule.streams_in_pieces) {
     piece_ = plan::round_up(kStreamedPiece / std::max(src_width_, dst_width_), kLineBytes / dst_width_);
   }

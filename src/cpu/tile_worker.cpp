@@ -27,10 +27,10 @@ TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, c
   buffers_.packed = arena_.take<std::byte>(sizes.packed);
   buffers_.unconverted = arena_.take<std::byte>(sizes.unconverted);
   if (sizes.finished != 0) buffers_.finished = arena_.take_staging(sizes.finished);
+  pump_.step = schedule.pump_step;
   if (schedule.has_outlet) pump_.outlet = std::construct_at(arena_.take<Outlet>(1));
   if (!schedule.prefetches) return;
 
-  pump_.step = schedule.pump_step;
   const plan::Axes panel = schedule.tiling.panel_axes(problem.axes);
   src_lines_.emplace(panel, kSrc, problem.src_width(), schedule.moves.prefetches, arena_);
   if (schedule.has_outlet) return;

@@ -81,6 +81,21 @@ TEST(Contest, GivesTheRivalFourRunsToFillTheCaches) {
   EXPECT_GT(race.rivals_runs, 900);
 }
 
+TEST(Contest, TimesATrialOnlyAfterItsWarmUps) {
+  const auto rivals_runs = [](cpu::Contest::WarmUps warm_ups, int slow_runs) {
+    Race race{cpu::Contest(1, warm_ups)};
+    int streak = 0;
+    race.mean_of(200, [&](bool is_rival) {
+      streak = is_rival ? streak + 1 : 0;
+      return !is_rival ? 2 : streak <= slow_runs ? 3 : 1;
+    });
+    return race.rivals_runs;
+  };
+  EXPECT_EQ(rivals_runs({.planned = 6, .rival = 0}, 10), 5);
+  EXPECT_EQ(rivals_runs({.planned = 0, .rival = 6}, 11), 11);
+  EXPECT_GT(rivals_runs({.planned = 0, .rival = 6}, 10), 150);
+}
+
 TEST(Contest, FollowsAMachineThatChanges) {
   Race race;
   race.mean_of(500, 1, 2);

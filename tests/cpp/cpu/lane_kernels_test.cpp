@@ -69,6 +69,17 @@ TEST_P(Engine, Zen5RelaysOrExchangesWhatItsSquaresWouldWaitFor) {
   }
 }
 
+TEST_P(Engine, Zen5KeepsSquaresOfWideCellsOnceWorkersFillTheLinkToMemory) {
+  if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "only AVX-512 has other kernels to choose from";
+  const auto isa = [](DType type, int threads) {
+    const auto [src, dst] = pitched_transposition(type, type, 4096, 4096, 4096 * type.size(), 4096 * type.size());
+    return Job(src, dst, {.threads = threads}, cpu::tune(cpu::Isa::avx512, kZen5)).schedule.isa;
+  };
+  EXPECT_EQ(isa(DType::float32, 2), cpu::Isa::avx2);
+  EXPECT_EQ(isa(DType::float32, 3), cpu::Isa::avx512);
+  EXPECT_EQ(isa(DType::float16, 3), cpu::Isa::avx2);
+}
+
 TEST_P(Engine, Zen5TakesBandsWhereItsSquaresWouldCrowdL1) {
   if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "only AVX-512 has other kernels to choose from";
   struct Case {
@@ -118,12 +129,28 @@ TEST_P(Engine, Zen5StreamsSmallCellsFromABuffer) {
   if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "Zen 5 has AVX-512";
   for (const std::int64_t cell : {64, 80, 128, 160, 192, 256, 260}) {
     Dice dice(cell);
-    const TensorView src(nullptr, DType::uint8, Layout::contiguous({dice.between(150, 200), 12, cell}).swap_axes(0, 1));
+    const TensorView src(nullptr, DType::uint8,
+                         Layout::contiguous({2 * dice.between(75, 100) + 1, 12, cell}).swap_axes(0, 1));
     const TensorView dst(nullptr, src.dtype(), Layout::contiguous(src.shape()));
     const cpu::Tuning tuning = zen5_past_its_caches();
     EXPECT_EQ(Job(src, dst, {}, tuning).schedule.streams_from_registers, cell == 128 || cell >= 192) << cell;
     ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {}));
   }
+}
+
+TEST_P(Engine, Zen5PumpsWideCellsThatAliasOrRunBackwards) {
+  if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "Zen 5 has AVX-512";
+  const auto pumps = [](std::int64_t rows, std::int64_t cell, bool is_flipped) {
+    const Layout whole = Layout::contiguous({rows, 12, cell});
+    const TensorView src(nullptr, DType::uint8, (is_flipped ? whole.flip(0) : whole).swap_axes(0, 1));
+    const TensorView dst(nullptr, src.dtype(), Layout::contiguous(src.shape()));
+    return Job(src, dst, {.threads = 1}, zen5_past_its_caches()).schedule.prefetches;
+  };
+  EXPECT_FALSE(pumps(161, 128, false));
+  EXPECT_TRUE(pumps(160, 128, false));
+  EXPECT_FALSE(pumps(160, 256, false));
+  EXPECT_TRUE(pumps(161, 256, true));
+  EXPECT_FALSE(pumps(161, 1024, true));
 }
 
 }  // namespace

@@ -137,12 +137,16 @@ TEST_P(Engine, JoinsShortRowsToConvertThem) {
     DType to;
     std::int64_t row;
     const char* steps;
+    const char* steps_by_lines;
   };
-  for (const auto& [from, to, row, steps] : {
-           Case{DType::uint8, DType::float32, 48, "gather pieces of 48 bytes, then convert"},
-           Case{DType::int16, DType::float32, 127, "gather pieces of 254 bytes, then convert"},
-           Case{DType::float32, DType::uint8, 40, "convert rows, then gather pieces of 40 bytes"},
-           Case{DType::int16, DType::float32, 128, "kernel       convert rows\n"},
+  constexpr const char* kAsTheyLie = "kernel       convert rows\n";
+  for (const auto& [from, to, row, steps, steps_by_lines] : {
+           Case{DType::uint8, DType::float32, 48, "48 bytes, then convert", "48 bytes, then convert"},
+           Case{DType::int16, DType::float32, 127, "254 bytes, then convert", kAsTheyLie},
+           Case{DType::float32, DType::uint8, 40, "convert rows, then gather pieces of 40", "160 bytes, then convert"},
+           Case{DType::int16, DType::float32, 128, kAsTheyLie, kAsTheyLie},
+           Case{DType::float32, DType::float16, 111, kAsTheyLie, "444 bytes, then convert"},
+           Case{DType::int32, DType::float32, 64, kAsTheyLie, kAsTheyLie},
        }) {
     Dice dice(row);
     const TensorView src_layout(nullptr, from, Layout::contiguous({24, 32, row}).swap_axes(0, 1));
@@ -153,7 +157,7 @@ TEST_P(Engine, JoinsShortRowsToConvertThem) {
     const TensorView dst = dst_memory.place(dst_layout, dice);
     const cpu::Tuning tuning = cpu::tune(GetParam(), kZen2);
     const std::string plan = report(Job(src, dst, {.threads = 1}, tuning), src, dst, {});
-    const char* const expected = GetParam() == cpu::Isa::avx512 ? "kernel       convert rows\n" : steps;
+    const char* const expected = GetParam() == cpu::Isa::avx512 ? steps_by_lines : steps;
     EXPECT_NE(plan.find(expected), std::string::npos) << plan;
     ASSERT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src)) << plan;
   }

@@ -5,6 +5,7 @@
 #include "cpu/copy_checks.hpp"
 #include "cpu/engine.hpp"
 #include "cpu/kernel_tables.hpp"
+#include "cpu/planned_jobs.hpp"
 #include "cpu/strip_wrap.hpp"
 
 namespace restride::testing {
@@ -197,6 +198,59 @@ TEST_P(Engine, PadsCellsOfEveryWidthAndStep) {
     }
   }
   coverage.expect_each(150);
+}
+
+// Panels end within blocks, within periods of a wrap, and in the columns that the last strip shares with its neighbour.
+TEST_P(Engine, JoinsStripsThatLieSideBySide) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
+  int joined = 0;
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 2, 3, 4, 8, 16});
+    const std::int64_t height = dice.one_in(2) ? dice.between(400, 600) : 64 * dice.between(6, 9);
+    const Shape shape{dice.between(600, 1500) / width, dice.pick({1, 1, 3}), height / width, 5};
+    const TensorView src = view_in_order(dice, DType::opaque(width), shape, {0, 1, 2, 3}, 0);
+    const TensorView dst = view_in_order(dice, src.dtype(), shape, {2, 1, 0, 3}, 0);
+    if (span_bytes(src) > 2'000'000) continue;
+    cpu::Tuning tuning = cpu::tune(GetParam(), kZen5);
+    tuning.bypasses_cache = true;
+    tuning.lane_strips.reset();
+    tuning.untiled_traffic = tuning.strips.least_read = 0;
+    tuning.strips.src_run = tuning.strips.short_src_run = dice.between(128, 300);
+    tuning.strips.joined_columns = dice.between(400, 5000) / width;
+    const std::optional<cpu::Strips> strips = Job(src, dst, {.threads = 1}, tuning).schedule.strips;
+    joined += strips && strips->breadth > 2 * strips->panel_breadth ? 1 : 0;
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {}, 1)) << "seed " << seed;
+  }
+  EXPECT_GE(joined, 40);
+}
+
+TEST_P(Engine, JoinsStripsOnlyWhileWorkersHaveEnoughToShare) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "squares need line vectors";
+  const auto breadth = [&](const cpu::Processor& processor, std::int64_t rows, int threads) {
+    return transposition(rows, 8000, threads, cpu::tune(GetParam(), processor))
+        .schedule.strips.value_or(cpu::Strips{})
+        .breadth;
+  };
+  EXPECT_EQ(breadth(kZen5, 4016, 2), 4000);
+  EXPECT_EQ(breadth(kZen5, 4016, 32), 1600);
+  EXPECT_EQ(breadth(kZen5, 1008, 32), 1008);
+  EXPECT_EQ(breadth(kZen4, 4016, 2), 1008);
+}
+
+TEST_P(Engine, LeavesMatricesOfAFewColumnsToTiles) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "only line vectors take rows so short";
+  const auto takes_strips = [&](const cpu::Processor& processor, std::int64_t width, std::int64_t columns) {
+    const TensorView src(nullptr, DType::opaque(width), Layout::contiguous({99, 4000, columns}).swap_axes(1, 2));
+    const TensorView dst(nullptr, src.dtype(), Layout::contiguous(src.shape()));
+    const cpu::Tuning tuning = cpu::tune(GetParam(), processor);
+    return cpu::cut_strips(Job(src, dst, {}, tuning).problem, tuning.strips, GetParam()).has_value();
+  };
+  EXPECT_FALSE(takes_strips(kZen4, 64, 2));
+  EXPECT_TRUE(takes_strips(kZen4, 16, 12));
+  EXPECT_FALSE(takes_strips(kZen5, 16, 12));
+  EXPECT_TRUE(takes_strips(kZen5, 16, 20));
+  EXPECT_TRUE(takes_strips(kZen5, 64, 8));
 }
 
 TEST(Strips, LeaveVastStepsInTheSourceToTiles) {

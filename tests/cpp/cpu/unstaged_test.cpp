@@ -272,7 +272,7 @@ TEST_P(Engine, StreamsConversionsInPieces) {
     if (suits_float32(src.dtype()) && suits_float32(to) && dice.one_in(2)) options.scale = options.shift = per_row;
     cpu::Tuning tuning = tuning_for_registers(dice, GetParam());
     tuning.unstaged.least_run = INT64_MAX;
-    tuning.unstaged.least_pieced_row = 0;
+    tuning.unstaged.least_pieced_row = tuning.unstaged.lead = 0;
     tuning.unstaged.pieces = {dice.between(1, 20'000), dice.between(1, 4000)};
     const Job job(src, dst, options, tuning);
     if (job.problem.conversion.is_identity()) continue;
