@@ -44,12 +44,13 @@ enum class LoopOrder { any, fixed };
 /// `MoveKernels::has_line_vectors`.
 [[nodiscard]] std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept;
 
-/// The same for narrow elements, if the rows of one side are shorter than a lane, but too long to shuffle quickly.
+/// Whether either of those would list more than `kMostTransposedRows` if its rows took in all the axes that they can.
+[[nodiscard]] bool has_too_many_rows(const Box& box) noexcept;
+
+/// Nothing unless elements are narrow, and the rows of one side are shorter than a lane but too long to shuffle
+/// quickly. It may move `box.origin`, as above.
 [[nodiscard]] std::optional<Transposition> make_partial_transposition(Box& box, const MoveKernels& kernels,
                                                                       Arena& arena) noexcept;
-
-/// Whether any of those would list more than `kMostTransposedRows` if its rows took in all the axes that they can.
-[[nodiscard]] bool has_too_many_rows(const Box& box) noexcept;
 
 /// Whether a transposition would write part of a line to more rows of the result than a set holds before it writes the
 /// rest, even in bands.

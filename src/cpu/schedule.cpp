@@ -140,7 +140,7 @@ bool takes_several_passes(const Problem& problem, Isa isa) noexcept {
 std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, std::int64_t share) noexcept {
   if (takes_several_passes(problem, tuning.isa)) return 1;
   if (problem.conversion.is_identity()) return kSequentialTiles;
-  if (varies_along_rows(problem)) return 1;
+  if (coefficients_vary_along_rows(problem)) return 1;
   return std::clamp<std::int64_t>(share / kShareOfJoinedTile, 1, tuning.most_converted_tiles_joined);
 }
 
@@ -259,7 +259,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
     if (const auto tiles = find_unstaged_tiles(problem, tuning, workers)) return stream_from_registers(*tiles, goals);
     if (suits_streamed_pieces(problem, tuning.unstaged)) {
       streams_in_pieces = true;
-      lead = tuning.unstaged.lead;
+      lead = tuning.unstaged.lead;  // Shared rows are swept forwards.
       goals = tuning.unstaged.pieces;
       return;
     }

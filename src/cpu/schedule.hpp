@@ -40,12 +40,14 @@ struct Schedule {
   bool prefetches = false;
   /// Whether the result is staged and written with streaming stores.
   bool streams = false;
-  /// Whether the kernel of a tile does its own streaming stores instead. For the others, see `UnstagedTiles`.
+  /// Whether the kernel of a tile does its own streaming stores instead. See also `UnstagedTiles::has_outlet`.
   bool streams_from_registers = false;
   bool has_outlet = false;
-  std::int64_t lead = 0;
   /// Whether each few lines of a row are converted into a buffer and streamed at once, with no pump.
   bool streams_in_pieces = false;
+  /// How far ahead an outlet's kernel or those pieces prefetch along a sweep of the source, in bytes of either sign; or
+  /// 0.
+  std::int64_t lead = 0;
   int workers = 1;
   /// Panels of tiles, or strips: how many there are, and the fewest that a worker claims at once.
   std::int64_t units = 1;

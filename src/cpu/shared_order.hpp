@@ -28,8 +28,9 @@ namespace restride::cpu {
                                 [](const plan::Axis& axis) { return std::abs(axis.stride[plan::kSrc]); });
 }
 
-/// Whether the scale or the shift does. It is then spelt out for a whole tile.
-[[nodiscard]] inline bool varies_along_rows(const plan::Problem& problem) noexcept {
+/// Such a scale or shift is spelt out for a whole tile.
+[[nodiscard]] inline bool coefficients_vary_along_rows(const plan::Problem& problem) noexcept {
+  if (problem.axes.empty()) return false;
   return problem.axes[0].stride[plan::kScale] != 0 || problem.axes[0].stride[plan::kShift] != 0;
 }
 

@@ -40,7 +40,7 @@ class StripWorker {
   [[nodiscard]] std::int64_t end_of_panel(std::int64_t column) const noexcept;
   /// Takes the rows to prefetch from `next_rows_`.
   void list_prefetches(const Strip& strip) noexcept;
-  /// Lists them as a few pieces of one run instead, and returns true, if they are one and that suits the processor.
+  /// Lists them as a few pieces of one run instead, and returns true, if they span one and that suits the processor.
   bool list_one_run(const Strip& strip) noexcept;
   /// Spreads their prefetches, from a column to the end of its panel, over `work` bytes of the kernel's.
   void start_fetching(std::int64_t column, std::int64_t work) noexcept;

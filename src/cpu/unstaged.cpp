@@ -103,7 +103,7 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
   if (!has_kernel || !has_long_runs || !stays_near) return std::nullopt;
   const bool takes_one_pass = only_converts || problem.conversion.is_identity();
   const std::int64_t lead = takes_one_pass ? find_lead(problem, tuning.unstaged) : 0;
-  if (lead != 0 && !varies_along_rows(problem))
+  if (lead != 0 && !coefficients_vary_along_rows(problem))
     goals = {.src_run = tuning.unstaged.least_sweep / 2, .dst_run = goals.dst_run};
   return UnstagedTiles{goals, true, lead};
 }
