@@ -81,10 +81,14 @@ bool has_lone_short_rows(const Problem& problem, const Tuning& tuning) noexcept 
          problem.axes[rank].stride[kDst] > kLaneBytes;
 }
 
+/// In the destination.
+bool has_rows_of_lanes(const Problem& problem) noexcept {
+  return row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= kLaneBytes;
+}
+
 /// Otherwise the destination's rows are so short that they are mostly stored one at a time.
 bool stores_vectors(const Problem& problem, Isa isa) noexcept {
-  return move_kernels(isa).has_line_vectors ||
-         row_length(problem.axes, kDst, problem.dst_width()) * problem.dst_width() >= kLaneBytes;
+  return move_kernels(isa).has_line_vectors || has_rows_of_lanes(problem);
 }
 
 /// Whether each row of the source fits in a line, and whole lines lie between it and the next.
@@ -350,7 +354,7 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     packs = packs || pivot;
     // Such a tile would go from the buffer to the destination one narrow element at a time.
     const bool narrows_singly =
-        narrows_first && !stores_vectors(problem, isa) && tile[0].stride[kSrc] != problem.src_width();
+        narrows_first && !has_rows_of_lanes(problem) && tile[0].stride[kSrc] != problem.src_width();
     scatters = !is_streamed() &&
                (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors) ||
                 rewrites_queue(packs ? replace_with_packed(tile, kSrc, problem.src_width()) : tile, problem, tuning));

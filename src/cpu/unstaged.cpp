@@ -30,7 +30,7 @@ bool hinders_wide_cells(const Problem& problem, std::int64_t cell_bytes) noexcep
   return std::ranges::any_of(problem.axes, [=](const plan::Axis& axis) {
     const std::int64_t step = axis.stride[kSrc];
     if (step < -cell_bytes && step > -2 * kPageBytes) return true;
-    return std::abs(step) == cell_bytes && cell_bytes < kLongStreamedPiece && repeats_slice(axis.stride[kDst]);
+    return std::abs(step) == cell_bytes && cell_bytes <= 2 * plan::kLineBytes && repeats_slice(axis.stride[kDst]);
   });
 }
 
