@@ -353,8 +353,9 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     pivot = may_pack ? find_pivot(tile, problem.src_width(), problem.dst_width(), packs, isa) : std::nullopt;
     packs = packs || pivot;
     // Such a tile would go from the buffer to the destination one narrow element at a time.
-    const bool narrows_singly =
-        narrows_first && !has_rows_of_lanes(problem) && tile[0].stride[kSrc] != problem.src_width();
+    const bool narrows_singly = narrows_first && !has_rows_of_lanes(problem) &&
+                                (tile[0].stride[kSrc] != problem.src_width() ||
+                                 (has_line_vectors && tile[0].stride[kDst] != problem.dst_width()));
     scatters = !is_streamed() &&
                (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors) ||
                 rewrites_queue(packs ? replace_with_packed(tile, kSrc, problem.src_width()) : tile, problem, tuning));

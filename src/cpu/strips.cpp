@@ -342,7 +342,9 @@ bool give_whole_columns(Strips& strips, const Tuning& tuning, int workers) noexc
 }
 
 void join_side_by_side(Strips& strips, const StripGoals& goals, int workers) noexcept {
-  if (goals.joined_columns == 0 || !strips.by_squares || strips.is_cached || strips.is_stepped()) return;
+  if (goals.joined_columns == 0 || !strips.by_squares || strips.is_cached) return;
+  // These spend their time on writing, which more columns slow.
+  if (strips.is_stepped() || strips.dst_width > strips.src_width) return;
   const std::int64_t for_workers = ceil_div(kJoinedStripsToEvenOut * workers, strips.count / strips.across);
   const std::int64_t parts = std::max(count_parts(strips.matrices.breadth, goals.joined_columns), for_workers);
   if (parts >= strips.across) return;

@@ -181,7 +181,7 @@ TEST_P(Engine, NarrowsFirstAndThenScattersShortRows) {
     const TensorView dst = dst_memory.place(dst_layout, dice);
     const Job job(src, dst, {}, tuning);
     ASSERT_TRUE(job.schedule.narrows_first) << "seed " << seed;
-    EXPECT_EQ(job.schedule.scatters, GetParam() != cpu::Isa::avx512) << "seed " << seed;
+    EXPECT_TRUE(job.schedule.scatters) << "seed " << seed;
     ASSERT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src)) << "seed " << seed;
   }
 }
