@@ -52,15 +52,12 @@ const MoveKernels& kernels_for_streaming(const Box& box, Isa isa, const MoveGoal
   return move_kernels(may_borrow(isa, goals) && streams_sooner_by_lanes(box) ? Isa::avx2 : isa);
 }
 
-std::optional<Strips> cut_lane_strips(const plan::Problem& problem, const Tuning& tuning, int workers_per_l3) noexcept {
+std::optional<Strips> cut_lane_strips(const plan::Problem& problem, const Tuning& tuning) noexcept {
   if (tuning.isa != Isa::avx512 || !tuning.lane_strips) return std::nullopt;
   StripGoals goals = *tuning.lane_strips;
   if (problem.src_width() > 1) goals.exchanged = {};
   const std::optional<Strips> strips = cut_strips(problem, goals, Isa::avx2);
-  if (!strips || !beats_squares(*strips)) return std::nullopt;
-  // More workers wait for their cluster's link to memory. Squares read half as many rows, and so waste less of it.
-  const bool is_plain = problem.conversion.is_identity() && strips->matrices.src_step == strips->src_width;
-  return workers_per_l3 > kWorkersToFillLink && is_plain && strips->src_width >= 4 ? std::nullopt : strips;
+  return strips && beats_squares(*strips) ? strips : std::nullopt;
 }
 
 }  // namespace restride::cpu

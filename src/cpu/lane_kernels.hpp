@@ -15,7 +15,6 @@ namespace restride::cpu {
 [[nodiscard]] const MoveKernels& kernels_for_streaming(const Box& box, Isa isa, const MoveGoals& goals) noexcept;
 
 /// Nothing unless they beat the usual strips. They are cut to `Tuning::lane_strips`, for `Isa::avx2`.
-[[nodiscard]] std::optional<Strips> cut_lane_strips(const plan::Problem& problem, const Tuning& tuning,
-                                                    int workers_per_l3) noexcept;
+[[nodiscard]] std::optional<Strips> cut_lane_strips(const plan::Problem& problem, const Tuning& tuning) noexcept;
 
 }  // namespace restride::cpu

@@ -308,7 +308,7 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
     return stream_from_registers(*tiles, goals);
   }
   if (!may_store_plainly || std::min(panel.src.run_bytes, panel.dst.run_bytes) < kLongRun) {
-    const std::optional<Strips> by_lanes = cut_lane_strips(problem, tuning, workers / count_l3s(tuning, workers));
+    const std::optional<Strips> by_lanes = cut_lane_strips(problem, tuning);
     if (by_lanes) isa = Isa::avx2;
     strips = by_lanes ? by_lanes : cut_strips(problem, tuning.strips, isa);
   }

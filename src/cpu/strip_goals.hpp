@@ -57,8 +57,8 @@ struct StripGoals {
   std::int64_t short_row_elements = INT32_MAX;
   /// A strip of wide cells or short rows grows taller to read this much: over a page for each stream of prefetches.
   std::int64_t least_read = 0;
-  /// Prefetched strips that lie side by side become the panels of one with about this many columns, if the hardware
-  /// prefetcher can follow all its rows from one panel to the next; or 0.
+  /// Strips of squares that lie side by side become the panels of one with about this many columns, so that the
+  /// hardware prefetcher follows their rows from one panel to the next; or 0.
   std::int64_t joined_columns = 0;
   StripSize prefetched;
   StripSize banded;
@@ -72,7 +72,7 @@ struct StripGoals {
   /// Matrices with shorter rows or columns are better taken whole, as tiles.
   std::int64_t least_row = 0;
   std::int64_t least_column = 0;
-  /// Rows of under `kShortStripRow` also need this many cells.
+  /// So are those whose rows have under `kShortStripRow`, and fewer cells than this.
   std::int64_t least_short_breadth = 0;
   /// So are those whose rows adjoin and have fewer cells than this, in less than a `kLongRun`; and those whose columns
   /// adjoin, are shorter than this and are not in phase, unless their cells narrow.

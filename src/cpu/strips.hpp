@@ -1,4 +1,4 @@
-// Cuts matrices that outgrow the caches into strips: a few dozen rows, each a page or two long.
+// Cuts matrices that outgrow the caches into strips: a few dozen rows, each a few pages long.
 //
 // Rows and columns are counted straight through their axes, and found by table. So whatever the extents, a strip has
 // the height that makes whole lines of the destination, and the breadth that memory serves best.

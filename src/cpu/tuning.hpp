@@ -228,9 +228,6 @@ inline constexpr std::int64_t kLeastJoinedArea = 512;
 /// Streaming stores that are scattered in shorter pieces may all wait for one part of L3.
 inline constexpr std::int64_t kLongStreamedPiece = 256;
 
-/// This many of Zen 5's cores can fill the link between their cluster and memory.
-inline constexpr int kWorkersToFillLink = 2;
-
 /// For transpositions with line vectors, but not those of strips.
 struct SquareGoals {
   /// Whether they take squares however their rows lie. The other members apply only then.

@@ -69,17 +69,6 @@ TEST_P(Engine, Zen5RelaysOrExchangesWhatItsSquaresWouldWaitFor) {
   }
 }
 
-TEST_P(Engine, Zen5KeepsSquaresOfWideCellsOnceWorkersFillTheLinkToMemory) {
-  if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "only AVX-512 has other kernels to choose from";
-  const auto isa = [](DType type, int threads) {
-    const auto [src, dst] = pitched_transposition(type, type, 4096, 4096, 4096 * type.size(), 4096 * type.size());
-    return Job(src, dst, {.threads = threads}, cpu::tune(cpu::Isa::avx512, kZen5)).schedule.isa;
-  };
-  EXPECT_EQ(isa(DType::float32, 2), cpu::Isa::avx2);
-  EXPECT_EQ(isa(DType::float32, 3), cpu::Isa::avx512);
-  EXPECT_EQ(isa(DType::float16, 3), cpu::Isa::avx2);
-}
-
 TEST_P(Engine, Zen5TakesBandsWhereItsSquaresWouldCrowdL1) {
   if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "only AVX-512 has other kernels to choose from";
   struct Case {
