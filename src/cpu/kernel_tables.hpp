@@ -6,6 +6,7 @@
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/exchange_programs.hpp"
 #include "cpu/kernels/move.hpp"
+#include "cpu/kernels/pixel_rows.hpp"
 #include "cpu/kernels/pump.hpp"
 #include "cpu/kernels/strip_programs.hpp"
 
@@ -46,6 +47,15 @@ inline constexpr bool kIsX86 = false;
   return line_kernels(isa, conversion.from.scalar(), conversion.to.scalar(), conversion.saturate,
                       conversion.is_affine())
       .stream;
+}
+[[nodiscard]] inline PixelKernel pixel_kernel(Isa isa, const convert::Conversion& conversion) noexcept {
+  if constexpr (kIsX86) {
+    if (isa != Isa::baseline && conversion.from == DType::uint8 && conversion.is_plain()) {
+      const auto find = isa == Isa::avx512 ? avx512::find_pixel_kernel : avx2::find_pixel_kernel;
+      return find(conversion.to.scalar(), conversion.is_affine());
+    }
+  }
+  return nullptr;
 }
 [[nodiscard]] inline SquareKernel casting_squares(Isa isa, const convert::Conversion& conversion) noexcept {
   if constexpr (kIsX86) {

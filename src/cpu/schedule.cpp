@@ -9,6 +9,7 @@
 #include "cpu/lane_kernels.hpp"
 #include "cpu/packing.hpp"
 #include "cpu/pivot.hpp"
+#include "cpu/pixel_cast.hpp"
 #include "cpu/scattering.hpp"
 #include "cpu/shared_order.hpp"
 #include "cpu/tile_goals.hpp"
@@ -142,6 +143,7 @@ bool takes_several_passes(const Problem& problem, Isa isa) noexcept {
 
 /// How many usual tiles of a few runs make one, if each worker has so much traffic.
 std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, std::int64_t share) noexcept {
+  if (PixelCast::suits(problem, tuning.isa)) return kSelfStreamedTiles;
   if (takes_several_passes(problem, tuning.isa)) return 1;
   if (problem.conversion.is_identity()) return kSequentialTiles;
   if (coefficients_vary_along_rows(problem)) return 1;
@@ -342,6 +344,7 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
   if (!streams_from_registers && reads_queue(tile_of(problem, goals), problem, tuning)) {
     goals = with_long_reads(problem, goals, tuning);
   }
+  casts_pixels = !prefetches && !has_outlet && PixelCast::suits(problem, isa);
   do {
     tiling = {problem, goals};
     const plan::Axes tile = tiling.tile_axes(problem.axes);

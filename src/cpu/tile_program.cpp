@@ -59,6 +59,10 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     work_ = elements_ * std::max(src_width, dst_width);
     return;
   }
+  if (schedule.casts_pixels && gaps == Gaps::readable && PixelCast::can_do(tile, problem, schedule.isa)) {
+    pixel_cast_.emplace(tile, problem, schedule, arena);
+    return;
+  }
 
   const std::int64_t moved_width = schedule.narrows_first ? dst_width : src_width;
   if (schedule.narrows_first) {
@@ -104,6 +108,7 @@ void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pu
   if (streamed_) return (*streamed_)(tile.src, tile.dst, pump);
   std::byte* const result = stages_result_ ? buffers.finished : tile.dst;
   if (stepped_cast_) return (*stepped_cast_)(tile.src, result, pump);
+  if (pixel_cast_) return (*pixel_cast_)(tile);
   const std::byte* from = tile.src;
   if (pack_) (*pack_)(from, buffers.packed, pump);
   if (narrow_) (*narrow_)({from, buffers.packed, tile.scale, tile.shift}, pump);
@@ -119,6 +124,7 @@ void TileProgram::run(const plan::Pointers& tile, const TileBuffers& buffers, Pu
 std::string TileProgram::describe() const {
   if (streamed_) return streamed_->describe();
   if (stepped_cast_) return "cast one element at a time";
+  if (pixel_cast_) return pixel_cast_->describe();
   std::string steps;
   const auto add = [&](const std::string& step) { steps += steps.empty() ? step : ", then " + step; };
   if (pack_) add(pivots_ ? pack_->describe() : "pack the source");

@@ -4,8 +4,8 @@
 //
 // Rearranging knows only element widths, and converting only contiguous rows, so kernels number widths plus type pairs
 // and not their product. A step that has nothing to do is left out with its buffer: a copy that fits in the cache and
-// converts nothing is a single rearrangement. Long rows that narrow are converted in place of packing, and
-// wide numbers that must be moved one at a time anyway are cast on their way.
+// converts nothing is a single rearrangement. Long rows that narrow are converted in place of packing. Pixels, and
+// wide numbers that must be moved one at a time anyway, are cast on their way.
 #pragma once
 
 #include <cstddef>
@@ -17,6 +17,7 @@
 #include "cpu/arena.hpp"
 #include "cpu/kernels/pump.hpp"
 #include "cpu/move.hpp"
+#include "cpu/pixel_cast.hpp"
 #include "cpu/schedule.hpp"
 #include "cpu/stepped_cast.hpp"
 #include "cpu/streamed_move.hpp"
@@ -57,6 +58,7 @@ class TileProgram {
   void run(const plan::Pointers& tile, const TileBuffers& buffers, Pump* pump) noexcept;
 
   void forget_coefficients() noexcept {
+    if (pixel_cast_) pixel_cast_->forget_coefficients();
     if (narrow_) narrow_->forget_coefficients();
     if (convert_) convert_->forget_coefficients();
   }
@@ -73,9 +75,10 @@ class TileProgram {
   /// In place of packing, and of the later conversion.
   std::optional<TileConversion> narrow_;
   std::optional<Move> rearrange_;
-  /// Either is in place of all the others.
+  /// Each is in place of all the others.
   std::optional<StreamedMove> streamed_;
   std::optional<SteppedCast> stepped_cast_;
+  std::optional<PixelCast> pixel_cast_;
   std::optional<TileConversion> convert_;
   std::optional<Move> scatter_;
   bool stages_result_ = false;

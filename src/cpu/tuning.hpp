@@ -83,6 +83,9 @@ inline constexpr std::int64_t kLongestLeadingRow = 8192;
 /// during longer ones, memory runs out of either reads or writes.
 inline constexpr std::int64_t kStreamedPiece = 768;
 
+/// Shorter rows of pixels are quicker to split and then to cast: see `PixelCast`.
+inline constexpr std::int64_t kLongPixelRow = 4096;
+
 /// The hardware prefetcher can follow this many planes, and the run of their cells.
 inline constexpr std::int64_t kFewPlanes = 4;
 
@@ -111,7 +114,7 @@ inline constexpr std::int64_t kFewRuns = 2;
 inline constexpr std::int64_t kSequentialTiles = 4;
 /// One that converts grows by a usual tile for each so many bytes of a worker's traffic, which leaves enough to share.
 inline constexpr std::int64_t kShareOfJoinedTile = 256 << 10;
-/// A tile whose kernel streams is as long as this many others, as that stores the ends of its rows the plain way.
+/// A tile whose kernel streams, or casts pixels, is as long as this many others, as the ends of its rows are slow.
 inline constexpr std::int64_t kSelfStreamedTiles = 16;
 
 /// A tile for plain stores has no longer sides than this, in elements, or one of narrow elements would outgrow L2.

@@ -9,6 +9,7 @@
 #include "cpu/lane_kernels.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/packing.hpp"
+#include "cpu/pixel_cast.hpp"
 #include "cpu/shared_order.hpp"
 #include "cpu/strip_wrap.hpp"
 #include "cpu/tile_goals.hpp"
@@ -108,10 +109,25 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
   return UnstagedTiles{goals, true, lead};
 }
 
+/// For a kernel that streams planes, and stores their ends the plain way.
+UnstagedTiles tiles_of_long_planes(const Problem& problem, const Tuning& tuning) noexcept {
+  TileGoals goals = goals_for_plain_stores(problem, tuning);
+  goals.tile *= kSelfStreamedTiles;
+  goals.panel = 0;
+  return {goals, false};
+}
+
+std::optional<UnstagedTiles> find_pixel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+  if (tuning.streams_only_from_planes || !PixelCast::suits(problem, tuning.isa)) return std::nullopt;
+  // Their rivals are quicker than those of plain planes, so the ends take longer to repay.
+  if (problem.axes[0].extent * problem.dst_width() / 4 < tuning.stream_plane_bytes) return std::nullopt;
+  return tiles_of_long_planes(problem, tuning);
+}
+
 }  // namespace
 
 std::optional<UnstagedTiles> find_few_channel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
-  if (!problem.conversion.is_identity()) return std::nullopt;
+  if (!problem.conversion.is_identity()) return find_pixel_tiles(problem, tuning);
   Box box = make_box(problem.axes, problem.src_width());
   const std::optional<FewChannels> few =
       find_streamed_few_channels(box, true, kernels_for_streaming(box, tuning.isa, tuning.moves));
@@ -122,10 +138,7 @@ std::optional<UnstagedTiles> find_few_channel_tiles(const Problem& problem, cons
     return std::nullopt;
   const bool reads_memory = problem.elements * problem.src_width() > tuning.stream_bytes / 2;
   if (tuning.streams_only_from_planes && reads_memory && few->change != FewChannels::Change::merge) return std::nullopt;
-  TileGoals goals = goals_for_plain_stores(problem, tuning);
-  goals.tile *= kSelfStreamedTiles;
-  goals.panel = 0;
-  return UnstagedTiles{goals, false};
+  return tiles_of_long_planes(problem, tuning);
 }
 
 std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const Tuning& tuning, int workers) noexcept {

@@ -17,7 +17,7 @@ struct UnstagedTiles {
   std::int64_t lead = 0;
 };
 
-/// For `FewChannels`, which gain on more processors than the others do.
+/// For `FewChannels` and `PixelRow`, which gain on more processors than the others do.
 [[nodiscard]] std::optional<UnstagedTiles> find_few_channel_tiles(const plan::Problem& problem,
                                                                   const Tuning& tuning) noexcept;
 
