@@ -159,6 +159,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.unstaged.least_wide_cell = 128;
   tuning.unstaged.needs_easy_cells = true;
   tuning.unstaged.most_joined_period = 40 * kKiB;
+  tuning.unstaged.columns.src_run = 1 * kKiB;
   // A plain store among streaming ones holds them all up.
   tuning.unstaged.wide.dst_run = 32 * kKiB;
   tuning.moves.streams_parts = tuning.strips.streams_parts = true;

@@ -47,6 +47,8 @@ void stream_columns_of(const Transposition& shared_program, const std::byte* fro
 
   std::int64_t rows[kTallestJoinedColumn];
   for (std::int64_t row = 0; row < padded_height; ++row) rows[row] = program.from_rows[bytes::lesser(row, height - 1)];
+  const bool shifts_onto_lines = breadth * Width >= kLeastAlignedRow && (rows[1] - rows[0]) % kLine == 0;
+  const FirstCells<Width> cells(bytes::lesser(kSide, breadth));
   alignas(kLine) std::byte room[kLine + kTallestJoinedColumn * kLine + kLine];
   std::byte* const staged = room + kLine;
 
@@ -54,11 +56,11 @@ void stream_columns_of(const Transposition& shared_program, const std::byte* fro
   std::int64_t matrices = 0;
   for_each_position(
       program.nest, 0, from, to, [&](const std::byte* in, std::byte* result) __attribute__((always_inline)) {
-        for (std::int64_t left = 0; left < breadth; left += kSide) {
-          const std::int64_t columns = bytes::lesser(kSide, breadth - left);
-          // The last block overlaps the one before, if there is one.
+        const std::int64_t lead = shifts_onto_lines ? place_in_line(in + rows[0]) / Width : 0;
+        for (std::int64_t left = 0, columns = 0; left < breadth; left += columns) {
+          columns = bytes::lesser(left == 0 ? kSide - lead : kSide, breadth - left);
+          // The first and last blocks overlap their neighbours.
           const std::int64_t skipped = left != 0 ? kSide - columns : 0;
-          const FirstCells<Width> cells(skipped + columns);
           const std::byte* const block = in + (left - skipped) * Width;
           const std::int64_t owed_per_turn = columns * owed_per_column_and_turn;
 #pragma GCC unroll 1
