@@ -14,6 +14,8 @@ bool beats_squares(const Strips& strips) noexcept {
     return strips.exchange != nullptr && strips.dst_width == 1 && (has_aliased_columns || is_stepped);
   }
   if (strips.relay == nullptr || kLaneBytes % strips.src_width != 0) return false;
+  // A relay of short rows is mostly filling its first buffer, or emptying its last.
+  if (strips.matrices.breadth * strips.matrices.src_step < kShortStripRow) return false;
   if (has_aliased_columns || strips.dst_width < strips.src_width) return true;
   if (is_stepped) return strips.src_width <= 4;
   return strips.dst_width == strips.src_width && strips.src_width <= 4 && strips.src_pitch() % kPageBytes == 0;
