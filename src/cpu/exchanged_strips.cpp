@@ -35,8 +35,7 @@ bool is_plain(const Strips& strips) noexcept { return strips.matrices.src_step =
 
 /// Cells that are cast or stepped take so long to read that only the worst pitches hold up their stores.
 bool suits_tall_legs(const Strips& strips, const StripGoals& goals) noexcept {
-  return strips.has_aliased_columns(goals) &&
-         (is_plain(strips) || strips.matrices.across[0].stride[plan::kDst] % kPageBytes == 0);
+  return strips.has_aliased_columns(goals) && (is_plain(strips) || strips.dst_pitch() % kPageBytes == 0);
 }
 
 bool repays_exchange(const Strips& strips, const StripGoals& goals) noexcept {

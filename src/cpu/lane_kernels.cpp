@@ -8,7 +8,7 @@ namespace {
 /// Squares read all their rows and then write all their columns, two lines each. So they wait if either side's lines
 /// fall in one place: a set of L1, or a slice of L3. Relays and exchanges write four lines, between their reads.
 bool beats_squares(const Strips& strips) noexcept {
-  const bool has_aliased_columns = strips.is_in_phase() && repeats_slice(strips.matrices.across[0].stride[plan::kDst]);
+  const bool has_aliased_columns = strips.is_in_phase() && repeats_slice(strips.dst_pitch());
   const bool is_stepped = strips.matrices.src_step != strips.src_width;
   if (strips.src_width == 1) {
     return strips.exchange != nullptr && strips.dst_width == 1 && (has_aliased_columns || is_stepped);

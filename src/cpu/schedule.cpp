@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/cached_strips.hpp"
 #include "cpu/exchanged_strips.hpp"
 #include "cpu/kernel_tables.hpp"
 #include "cpu/l2_queues.hpp"
@@ -156,46 +157,12 @@ std::optional<Strips> strips_in_phase(const Problem& problem, const Tuning& tuni
   return strips && strips->is_in_phase() && !strips->is_stepped() ? strips : std::nullopt;
 }
 
-/// Within L3, tiles are as quick as most strips unless cells must be padded or packed, or would narrow after their
-/// shuffles.
-bool is_slow_by_tiles(const Problem& problem) noexcept {
-  const std::optional<plan::Matrices> matrices = plan::find_matrices(problem, 0);
-  if (!matrices) return false;
-  const std::int64_t width = matrices->cell * problem.src_width();
-  return width == 3 || matrices->src_step != width || problem.dst_width() < problem.src_width();
-}
-
 /// Whether plain stores beat streaming near the end of L3: strips would have seams to join, and tiles are quick.
 bool streams_raggedly(const Problem& problem, const Tuning& tuning) noexcept {
   if (!problem.conversion.is_identity() || is_slow_by_tiles(problem)) return false;
   const std::optional<plan::Matrices> matrices = plan::find_matrices(problem, 0);
   const std::int64_t width = (matrices ? matrices->cell : 1) * problem.src_width();
   return (kLaneBytes % width == 0 || width >= 2 * kLaneBytes) && !strips_in_phase(problem, tuning);
-}
-
-std::optional<Strips> cached_strips(const Problem& problem, const Tuning& tuning, std::int64_t traffic,
-                                    int workers) noexcept {
-  // Cutting strips in vain would cost the smallest of these copies several percent.
-  if (traffic <= tuning.cached_strip_bytes) return std::nullopt;
-  const bool is_slow = is_slow_by_tiles(problem);
-  const bool doubles = problem.dst_width() == 2 * problem.src_width();
-  const bool may_gain_in_phase = problem.conversion.is_identity() ? traffic > tuning.plain_strip_bytes : doubles;
-  if (!is_slow && !(may_gain_in_phase && tuning.strips.avoids_staging)) return std::nullopt;
-  StripGoals goals = tuning.strips;
-  goals.exchanged = {};
-  std::optional<Strips> strips = cut_strips(problem, goals, tuning.isa);
-  if (!strips || strips->is_banded) return std::nullopt;
-  strips->is_cached = true;
-  const bool suits_workers = give_whole_columns(*strips, tuning, workers) || tuning.relays_shared_columns;
-  const bool is_plain = problem.conversion.is_identity() && !is_slow;
-  const bool is_broad = is_plain || strips->breadth * strips->matrices.src_step >= tuning.least_cached_row;
-  if (strips->relay != nullptr) {
-    // A tile of whole rows is narrowed, or its bytes packed, in one sweep.
-    const bool is_swept = !is_broad && (strips->dst_width < strips->src_width || strips->src_width == 1);
-    return is_slow && !is_swept && suits_workers && strips->dst_width >= tuning.least_cached_cell ? strips
-                                                                                                  : std::nullopt;
-  }
-  return strips->skips_staging() && is_broad && (is_slow || strips->is_in_phase()) ? strips : std::nullopt;
 }
 
 }  // namespace
@@ -287,7 +254,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
     prefetches =
         streams || (needs_prefetches && !reads_queue(box, problem, tuning) && !writes_queue(box, problem, tuning));
   } else if (may_aid && !tile.are_few()) {
-    strips = cached_strips(problem, tuning, load, workers);
+    strips = cut_cached_strips(problem, tuning, load, workers);
   }
   goals.panel = 0;
   // A tile that is the whole copy has few runs whatever its order.

@@ -109,7 +109,7 @@ SquareKernel find_squares(const Strips& strips, const convert::Conversion& conve
 /// Bytes and short rows gain from a relay only where its turns fill the waits between columns.
 bool repays_moving_relay(const Strips& strips, const StripGoals& goals) noexcept {
   if (!suits_lanes(strips)) return true;
-  const bool waits = strips.matrices.across[0].stride[plan::kDst] % kAliasingPitch == 0;
+  const bool waits = strips.dst_pitch() % kAliasingPitch == 0;
   if (strips.width == 1) return waits && strips.src_pitch() < goals.least_banded_pitch;
   return waits || strips.matrices.breadth * strips.width >= kShortestRelayedRow;
 }
@@ -135,7 +135,7 @@ bool has_long_runs(const Strips& strips, const StripGoals& goals, bool may_wrap)
 }
 
 bool have_adjoining_columns(const Strips& strips) noexcept {
-  return strips.matrices.across[0].stride[plan::kDst] == strips.matrices.height * strips.dst_width;
+  return strips.dst_pitch() == strips.matrices.height * strips.dst_width;
 }
 
 /// Mostly because a tile would take whole rows, or whole columns, and so be a single run on that side.

@@ -79,13 +79,14 @@ struct Strips {
   /// Whether all columns start at the same place in a line.
   [[nodiscard]] bool is_in_phase() const noexcept { return phase == plan::kLineBytes; }
   [[nodiscard]] std::int64_t src_pitch() const noexcept { return std::abs(matrices.down[0].stride[plan::kSrc]); }
+  [[nodiscard]] std::int64_t dst_pitch() const noexcept { return matrices.across[0].stride[plan::kDst]; }
   /// Whether cells are single numbers, with no gaps between them in the source.
   [[nodiscard]] bool has_lone_numbers() const noexcept { return matrices.cell == 1 && matrices.src_step == src_width; }
   /// Whether the destination has gaps between its cells.
   [[nodiscard]] bool is_stepped() const noexcept { return matrices.dst_step != dst_width; }
   [[nodiscard]] bool skips_staging() const noexcept { return squares.run != nullptr; }
   [[nodiscard]] bool has_aliased_columns(const StripGoals& goals) const noexcept {
-    return goals.minds_slices && repeats_slice(matrices.across[0].stride[plan::kDst]);
+    return goals.minds_slices && repeats_slice(dst_pitch());
   }
   [[nodiscard]] std::int64_t leg_rows() const noexcept { return legs.bands * row_grain; }
   /// The rows that the kernel takes for a strip of `rows`.

@@ -176,6 +176,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   // Its prefetchers lose a single run that is read in four places at once.
   tuning.moves.least_ungrouped_cell = 0;
   tuning.plain_strip_bytes = INT64_MAX;
+  tuning.least_aliased_rows = 64;
   tuning.ragged_stream_bytes = 0;
   tuning.untiled_row_traffic = 512 * kKiB;
   tuning.lone_untiled_traffic = processor.l2;

@@ -369,6 +369,8 @@ struct Tuning {
   std::int64_t least_cached_cell = 0;
   /// They do too if workers would share columns. Only tests, whose matrices are narrow, take relays even then.
   bool relays_shared_columns = false;
+  /// Squares whose columns alias in L3 take at least this many rows, and those that crowd L1 give way to tiles; or 0.
+  std::int64_t least_aliased_rows = 0;
   /// Shorter rows of the destination have too few whole lines to stream. The second will do past twice
   /// `near_l3_bytes` if axes are reordered, which makes plain stores slower.
   std::int64_t stream_row_bytes = 0;

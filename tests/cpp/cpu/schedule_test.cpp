@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "cpu/kernel_tables.hpp"
 #include "cpu/planned_jobs.hpp"
 #include "cpu/processors.hpp"
 #include "job.hpp"
@@ -168,6 +169,20 @@ TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {
       EXPECT_LE(plan::ceil_div(job.schedule.units, threads) * tile, side * side / threads * 3 / 2) << side;
     }
   }
+}
+
+TEST(Schedule, SuitsZen5sCachedSquaresToThePitchesOfACast) {
+  if (!cpu::kIsX86) GTEST_SKIP() << "squares need line vectors";
+  const auto rows_of_strip = [](DType from, DType to, std::int64_t rows, std::int64_t columns) {
+    const Job job({nullptr, from, Layout::contiguous({rows, columns}).swap_axes(0, 1)},
+                  {nullptr, to, Layout::contiguous({columns, rows})}, {.threads = 1},
+                  cpu::tune(cpu::Isa::avx512, kZen5));
+    return job.schedule.strips ? job.schedule.strips->height : 0;
+  };
+  EXPECT_EQ(rows_of_strip(DType::float64, DType::float32, 1040, 784), 16);
+  EXPECT_EQ(rows_of_strip(DType::float64, DType::float32, 1024, 784), 64) << "columns alias";
+  EXPECT_EQ(rows_of_strip(DType::float16, DType::float32, 1024, 784), 0) << "the wider side crowds L1";
+  EXPECT_EQ(rows_of_strip(DType::float32, DType::float16, 784, 1024), 0) << "the wider side crowds L1";
 }
 
 }  // namespace
