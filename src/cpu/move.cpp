@@ -109,7 +109,8 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   } else if (auto few = find_few_channels(box, gaps == Gaps::readable, *kernels_)) {
     few->nest = keep_loops(box.axes, arena);
     program_ = *few;
-  } else if (const auto channels = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {
+  } else if (auto channels = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {
+    stage_if_crowded(*channels, goals.squares, arena);
     program_ = *channels;
   } else if (const auto padded = kernels_->has_line_vectors ? make_padded_transposition(box, arena) : std::nullopt) {
     program_ = *padded;
@@ -175,7 +176,8 @@ std::string Move::describe() const {
     return detail::concat(thin->splits ? "split " : "merge ", "thin cells of ", thin->channels.count, " channels");
   }
   if (const auto* squares = std::get_if<ChannelSquares>(&program_)) {
-    return detail::concat(squares->splits ? "split " : "merge ", squares->channels, " channels in squares");
+    return detail::concat(squares->splits ? "split " : "merge ", squares->channels, " channels in ",
+                          squares->staging != nullptr ? "staged squares" : "squares");
   }
   if (const auto* few = std::get_if<FewChannels>(&program_)) return cpu::describe(*few);
   if (const auto* gather = std::get_if<Gather>(&program_)) {

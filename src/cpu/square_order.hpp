@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 
 #include "cpu/arena.hpp"
 #include "cpu/kernels/move.hpp"
@@ -14,6 +15,19 @@ namespace restride::cpu {
 
 [[nodiscard]] inline std::int64_t room_for_squares(const SquareGoals& goals) noexcept {
   return goals.is_always ? Arena::room_for<std::byte>(kWideLaneBytes * kStagedSquarePitch) : 0;
+}
+
+/// The bit for the set of L1 that a row at this offset starts in.
+[[nodiscard]] inline std::uint64_t set_of(std::int64_t offset) noexcept {
+  return std::uint64_t{1} << (offset & (kPageBytes - 1)) / plan::kLineBytes;
+}
+
+inline void stage_if_crowded(ChannelSquares& program, const SquareGoals& goals, Arena& arena) noexcept {
+  if (!goals.is_always || !program.splits || program.cells.count * program.cells.to < 2 * plan::kLineBytes) return;
+  std::uint64_t sets = 0;
+  for (const std::int64_t plane : std::span(program.planes, program.channels)) sets |= set_of(plane);
+  if (program.channels <= goals.most_unstaged_in_set * std::popcount(sets)) return;
+  program.staging = arena.take<std::byte>(program.channels * kStagedSquarePitch);
 }
 
 /// For a program that is not padded, where `MoveKernels::has_line_vectors`.
@@ -30,8 +44,7 @@ namespace restride::cpu {
   std::int64_t rows = 0;
   const auto add_square = [&] {
     for (const std::int64_t end = std::min(rows + side, program.to_row_count); rows < end; ++rows) {
-      const std::int64_t offset = program.to_rows != nullptr ? program.to_rows[rows] : rows * program.to_pitch;
-      sets |= std::uint64_t{1} << (offset & (kPageBytes - 1)) / plan::kLineBytes;
+      sets |= set_of(program.to_rows != nullptr ? program.to_rows[rows] : rows * program.to_pitch);
     }
   };
   const auto fit = [&](std::int64_t per_set) { return rows <= per_set * std::popcount(sets); };

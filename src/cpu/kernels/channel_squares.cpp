@@ -9,6 +9,7 @@
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
 #include "cpu/kernels/transpose_square.hpp"
+#include "cpu/kernels/transpose_staged.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 namespace {
@@ -67,9 +68,35 @@ void move_squares_of_side(const ChannelSquares& program, const std::byte* from, 
   (program.splits ? move_squares<Side, true> : move_squares<Side, false>)(program, from, to, pump);
 }
 
+/// Splits a few lines of each plane into the buffer, and then gives each its lines together.
+void split_by_staging(const ChannelSquares& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  std::int64_t staged_planes[kMostChannels];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+  for (int i = 0; i < program.side; ++i) staged_planes[i] = i * kStagedSquarePitch;
+  ChannelSquares fill = program;
+  fill.nest = {};
+  fill.planes = staged_planes;
+  const Loop cells = program.cells;
+  const std::int64_t block = kLine / cells.to;
+  const std::int64_t run = kStagedSquareRun / cells.to;
+  Progress progress(pump);
+  for_each_position(program.nest, 0, from, to, [&](const std::byte* in, std::byte* out) {
+    for (std::int64_t done = -place_in_line(out + program.planes[0]) / cells.to; done < cells.count; done += run) {
+      const std::int64_t first = done < 0 ? 0 : bytes::lesser(done, cells.count - block);
+      fill.cells.count = bytes::lesser(done + run, cells.count) - first;
+      move_squares_of_side(fill, in + first * cells.from, program.staging, nullptr);
+      for (int i = 0; i < program.channels; ++i) {
+        copy_staged_row(program.staging + staged_planes[i], out + program.planes[i] + first * cells.to,
+                        fill.cells.count * cells.to);
+        progress.add(fill.cells.count * cells.to);
+      }
+    }
+  });
+}
+
 }  // namespace
 
 void move_channel_squares(const ChannelSquares& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  if (program.staging != nullptr) return split_by_staging(program, from, to, pump);
   move_squares_of_side(program, from, to, pump);
 }
 

@@ -182,6 +182,8 @@ struct ChannelSquares {
   std::uint64_t elements = 0;
   /// A line of them: from cells to chunks for a split, or else back.
   const std::uint8_t* picks = nullptr;
+  /// As in `SquareOrder`, for the planes of a split.
+  std::byte* staging = nullptr;
 };
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): kernels may not call std::array's members (see target.hpp)

@@ -10,6 +10,15 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
+/// It has a line or more. The last overlaps the one before.
+[[gnu::always_inline]] inline void copy_staged_row(const std::byte* staged, std::byte* row,
+                                                   std::int64_t length) noexcept {
+  const std::int64_t last = length - kLine;
+#pragma GCC unroll 1
+  for (std::int64_t at = 0; at < last; at = bytes::settled(at + kLine)) bytes::copy_line(staged + at, row + at);
+  bytes::copy_line(staged + last, row + last);
+}
+
 /// `transpose(from, to, height, breadth)` fills the buffer. Blocks lie on the lines of both sides if they can, and
 /// those at the edges overlap the rest.
 template <int Width, class From, class To>
@@ -29,13 +38,9 @@ template <int Width, class From, class To>
                 right - left);
 
       To rows = to.at(left, top * Width);
-      const std::int64_t last = (bottom - top) * Width - kLine;
       const std::byte* const end = staging + (right - left) * kStagedSquarePitch;
       for (const std::byte* staged = staging; staged != end; staged += kStagedSquarePitch) {
-        std::byte* const row = rows.take();
-#pragma GCC unroll 1
-        for (std::int64_t at = 0; at < last; at = bytes::settled(at + kLine)) bytes::copy_line(staged + at, row + at);
-        bytes::copy_line(staged + last, row + last);
+        copy_staged_row(staged, rows.take(), (bottom - top) * Width);
       }
     }
   }

@@ -1,4 +1,5 @@
 // Splits and merges of every number of channels that has loops of its own.
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -71,6 +72,20 @@ TEST_P(Engine, SplitsAndMergesUpToSixteenChannels) {
       }
     }
   }
+}
+
+TEST_P(Engine, StagesChannelSquaresWhosePlanesCrowdL1) {
+  if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "squares need line vectors";
+  Coverage coverage{"channels in staged squares", "channels in squares"};
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    const std::int64_t width = dice.pick({1, 2, 4});
+    const ChannelCopy kind{width, dice.between(11, std::min<std::int64_t>(63 / width, 32)), true};
+    const auto [src, dst] =
+        lay_out(kind, dice.between(1, 2), dice.between(64, 1700) / width, dice.pick({4096, 4096, 4100, 4160}) / width);
+    ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, cpu::tune(GetParam(), kZen4), {&coverage})) << "seed " << seed;
+  }
+  coverage.expect_each(30);
 }
 
 TEST_P(Engine, TransposesWideCellsWhosePlanesCrowdL1) {
