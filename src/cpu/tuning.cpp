@@ -187,6 +187,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.moves.least_libc_row = 16 * kKiB;
   tuning.moves.takes_bands = tuning.moves.borrows_lane_kernels = true;
   tuning.streamed.panel = processor.l2 / 16;
+  tuning.limits_streamed_runs = false;
   tuning.lane_strips = tune(Isa::avx2, processor).strips;
   tuning.lane_strips->queueing_pitch = 0;
   tuning.lane_strips->streams_parts = true;
