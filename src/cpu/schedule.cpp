@@ -314,6 +314,8 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
   casts_pixels = !prefetches && !has_outlet && PixelCast::suits(problem, isa);
   do {
     tiling = {problem, goals};
+    // A kernel that streams from registers was chosen for the tile as it is.
+    if (workers > 1 && !streams_from_registers) tiling.even_out(problem.axes, workers);
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
     narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem, tuning);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "plan/footprint.hpp"
 
@@ -122,6 +123,30 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
     panels *= cuts[axis].panels;
     if (axes[axis].extent % cuts[axis].tile != 0) edges.push_back(axis);
   }
+}
+
+void Tiling::even_out(const Axes& axes, int workers) noexcept {
+  const auto is_partial = [](const Cut& cut) { return cut.tile > 1 && cut.panels > 1; };
+  const auto joins_tiles = [](const Cut& cut) { return cut.panel != cut.tile; };
+  if (cuts.empty() || std::ranges::count_if(cuts, is_partial) > 1 || std::ranges::any_of(cuts, joins_tiles)) return;
+
+  Cut& cut =
+      *std::ranges::max_element(cuts, {}, [&](const Cut& each) { return is_partial(each) ? INT64_MAX : each.tile; });
+  const auto axis = static_cast<std::size_t>(&cut - cuts.begin());
+  const std::int64_t extent = axes[axis].extent;
+  const std::int64_t others = panels / cut.panels;
+  const std::int64_t grain = std::gcd(cut.tile, steps_per_whole_lines(axes[axis].stride[kDst]));
+  const std::int64_t parts = round_up(cut.panels, workers / std::gcd<std::int64_t>(others, workers));
+  const std::int64_t tile = round_up(ceil_div(extent, parts), grain);
+  const auto longest_share = [&](std::int64_t steps) {
+    return ceil_div(others * ceil_div(extent, steps), workers) * steps;
+  };
+  // Further tiles, and perhaps a further shape, would cost more than a small gain.
+  if (longest_share(tile) > longest_share(cut.tile) / 8 * 7) return;
+  cut = {tile, tile, ceil_div(extent, tile)};
+  panels = others * cut.panels;
+  edges.clear();
+  if (extent % tile != 0) edges.push_back(axis);
 }
 
 int Tiling::shape_bit(std::size_t axis) const noexcept {

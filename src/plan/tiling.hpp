@@ -48,6 +48,9 @@ struct Tiling {
   detail::SmallVector<std::size_t, kMostEdges> edges;
   std::int64_t panels = 1;
 
+  /// Shortens tiles if so many workers then finish much sooner. Each must be a panel, and partial on at most one axis.
+  void even_out(const Axes& axes, int workers) noexcept;
+
   [[nodiscard]] int count_shapes() const noexcept { return 1 << edges.size(); }
   /// The bit of a shape that stands for this axis; 0 if it is no edge.
   [[nodiscard]] int shape_bit(std::size_t axis) const noexcept;

@@ -70,6 +70,20 @@ TEST(Tiling, ManyShortAxesTileAsTwoLongOnesDo) {
   }
 }
 
+TEST(Tiling, ShortensAFewTilesToSuitTheWorkers) {
+  const auto panels = [](const Layout& layout, int workers) {
+    const Problem problem = to_row_major(layout);
+    Tiling tiling(problem, {.src_run = 40'000, .dst_run = 4000});
+    tiling.even_out(problem.axes, workers);
+    return tiling.panels;
+  };
+  EXPECT_EQ(panels(Layout::contiguous({30'000}), 1), 3);
+  EXPECT_EQ(panels(Layout::contiguous({30'000}), 2), 4);
+  EXPECT_EQ(panels(Layout::contiguous({210'000}), 16), 32);
+  EXPECT_EQ(panels(Layout::contiguous({210'000}), 2), 21) << "too little to gain";
+  EXPECT_EQ(panels(Layout::contiguous({3, 3200, 3}).swap_axes(1, 2), 2), 6) << "whole images are cut too";
+}
+
 TEST(TileWalk, VisitsEachElementOnce) {
   int with_two_edges = 0;
   for (std::uint64_t seed = 0; seed < 2000; ++seed) {
@@ -78,8 +92,9 @@ TEST(TileWalk, VisitsEachElementOnce) {
         seed % 2 == 0 ? random_shape(dice, 3000) : Shape{dice.between(1, 4) * 8, dice.between(1, 9) * 8};
     const Problem problem(random_view(dice, DType::int64, shape, true), random_view(dice, DType::int64, shape, false),
                           {});
-    const Tiling tiling(problem, {dice.between(1, 199), dice.between(1, 199), dice.between(0, 999),
-                                  dice.between(0, 4999), dice.between(0, 4999)});
+    Tiling tiling(problem, {dice.between(1, 199), dice.between(1, 199), dice.between(0, 999), dice.between(0, 4999),
+                            dice.between(0, 4999)});
+    tiling.even_out(problem.axes, static_cast<int>(dice.between(1, 40)));
     with_two_edges += tiling.edges.size() == 2 ? 1 : 0;
 
     std::multiset<Offsets> expected;
