@@ -69,6 +69,12 @@ void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int6
   }
 }
 
+/// Shortens a tile so that the last along its axis is much like the others, and keeps any whole lines. A short panel
+/// has too little work to cover the prefetches of a long one.
+std::int64_t equalised(std::int64_t steps, std::int64_t extent) noexcept {
+  return round_up(ceil_div(extent, ceil_div(extent, steps)), std::gcd(steps, kLineBytes));
+}
+
 /// Grows a panel along the source, from one tile to about `tiles`.
 void grow_panel(PerAxis<Cut>& cuts, const Axes& axes, const Side& src, std::int64_t tiles) noexcept {
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
@@ -108,8 +114,12 @@ Tiling::Tiling(const Problem& problem, const TileGoals& goals) noexcept : cuts(p
   std::int64_t dst_run = goals.dst_run;
   grow_tile(cuts, axes, src, src_run);
   grow_tile(cuts, axes, dst, dst_run);
+  const PerAxis<Cut> least = cuts;
   for (bool src_turn = true; count_tile_elements(cuts) < enough; src_turn = !src_turn) {
     grow_tile(cuts, axes, src_turn ? src : dst, (src_turn ? src_run : dst_run) *= 2);
+  }
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (cuts[axis].tile != least[axis].tile) cuts[axis].tile = equalised(cuts[axis].tile, axes[axis].extent);
   }
   const std::int64_t most_tiles = goals.panel / (count_tile_elements(cuts) * element_bytes);
   const auto tiles_for_long_runs = [&] {
