@@ -41,12 +41,14 @@ inline constexpr bool kIsX86 = false;
   }
   return convert_kernels(isa).cast[static_cast<int>(from)][static_cast<int>(hop.to)][static_cast<int>(hop.mode)];
 }
+[[nodiscard]] inline LineKernels line_kernels(Isa isa, const convert::Conversion& conversion) noexcept {
+  if (conversion.is_identity() || conversion.from.is_swapped() || conversion.to.is_swapped()) return {};
+  return line_kernels(isa, conversion.from.scalar(), conversion.to.scalar(), conversion.saturate,
+                      conversion.is_affine());
+}
 /// These two do a whole conversion as they stream; or are null.
 [[nodiscard]] inline StreamingKernel streaming_conversion(Isa isa, const convert::Conversion& conversion) noexcept {
-  if (conversion.is_identity() || conversion.from.is_swapped() || conversion.to.is_swapped()) return nullptr;
-  return line_kernels(isa, conversion.from.scalar(), conversion.to.scalar(), conversion.saturate,
-                      conversion.is_affine())
-      .stream;
+  return line_kernels(isa, conversion).stream;
 }
 [[nodiscard]] inline PixelKernel pixel_kernel(Isa isa, const convert::Conversion& conversion) noexcept {
   if constexpr (kIsX86) {

@@ -23,21 +23,15 @@ std::int64_t wider_bytes(const Problem& problem) noexcept {
   return problem.elements * std::max(problem.src_width(), problem.dst_width());
 }
 
-/// A conversion spells out arrays of coefficients for each element, which tiles do only once.
-bool has_coefficient_arrays(const Problem& problem) noexcept {
-  return std::ranges::any_of(problem.axes, [](const plan::Axis& axis) {
-    return axis.stride[plan::kScale] != 0 || axis.stride[plan::kShift] != 0;
-  });
-}
-
 bool converts_without_tiles(const Problem& problem, const Tuning& tuning) noexcept {
-  if (has_coefficient_arrays(problem) && wider_bytes(problem) > tuning.cached.tile) return false;
+  // A conversion spells out arrays of coefficients for each element, which tiles do only once.
+  if (has_arrays_of_coefficients(problem) && wider_bytes(problem) > tuning.cached.tile) return false;
   const std::int64_t row = std::min(row_length(problem.axes, kSrc, problem.src_width()),
                                     row_length(problem.axes, kDst, problem.dst_width()));
   if (row < kShortConversion) return problem.elements <= row * tuning.most_short_conversions;
   // Longer rows gain less by being joined.
   return problem.elements <= 3 * row * tuning.most_short_conversions ||
-         !has_rows_to_join(problem.axes, problem, tuning.isa);
+         !has_rows_to_join(problem.axes, problem, tuning.isa) || widens_rows_together(problem, tuning.isa);
 }
 
 bool queues_in_l2(const Problem& problem, const Tuning& tuning) noexcept {

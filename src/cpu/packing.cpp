@@ -8,6 +8,7 @@
 #include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/move_programs.hpp"
+#include "cpu/shared_order.hpp"
 #include "cpu/staging.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
@@ -114,6 +115,11 @@ bool has_rows_to_join(const Axes& tile, const plan::Problem& problem, Isa isa) n
                             ? std::max(bytes, 4 * row) < kLongLineConversion
                             : bytes < kLongRow;
   return is_short && row_length(tile, plan::kDst, problem.dst_width()) >= 2 * row;
+}
+
+bool widens_rows_together(const plan::Problem& problem, Isa isa) noexcept {
+  return problem.dst_width() == sizeof(float) && problem.src_width() < problem.dst_width() &&
+         !has_arrays_of_coefficients(problem) && line_kernels(isa, problem.conversion).store_rows != nullptr;
 }
 
 bool is_worth_narrowing_first(const Axes& tile, const plan::Problem& problem, const Tuning& tuning) noexcept {

@@ -24,6 +24,10 @@ namespace restride::cpu {
 /// Whether the source's rows take less time to join into the destination's than to convert with a call each.
 [[nodiscard]] bool has_rows_to_join(const plan::Axes& tile, const plan::Problem& problem, Isa isa) noexcept;
 
+/// Whether a `RowsKernel` is quicker still, unless they are streamed through an outlet. Narrower results than
+/// `float32` would have too many partial lines.
+[[nodiscard]] bool widens_rows_together(const plan::Problem& problem, Isa isa) noexcept;
+
 /// Whether a tile that must be rearranged is better converted first, into the buffer, as that leaves fewer bytes.
 [[nodiscard]] bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem,
                                             const Tuning& tuning) noexcept;

@@ -146,8 +146,9 @@ bool takes_several_passes(const Problem& problem, Isa isa) noexcept {
 std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, std::int64_t share) noexcept {
   if (PixelCast::suits(problem, tuning.isa)) return kSelfStreamedTiles;
   if (takes_several_passes(problem, tuning.isa)) return 1;
-  if (problem.conversion.is_identity()) return kSequentialTiles;
   if (coefficients_vary_along_rows(problem)) return 1;
+  if (has_long_rows(problem) && !has_rows_to_join(problem.axes, problem, tuning.isa)) return kUnbufferedTiles;
+  if (problem.conversion.is_identity()) return kSequentialTiles;
   return std::clamp<std::int64_t>(share / kShareOfJoinedTile, 1, tuning.most_converted_tiles_joined);
 }
 

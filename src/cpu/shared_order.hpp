@@ -28,6 +28,12 @@ namespace restride::cpu {
                                 [](const plan::Axis& axis) { return std::abs(axis.stride[plan::kSrc]); });
 }
 
+[[nodiscard]] inline bool has_arrays_of_coefficients(const plan::Problem& problem) noexcept {
+  return std::ranges::any_of(problem.axes, [](const plan::Axis& axis) {
+    return axis.stride[plan::kScale] != 0 || axis.stride[plan::kShift] != 0;
+  });
+}
+
 /// Such a scale or shift is spelt out for a whole tile.
 [[nodiscard]] inline bool coefficients_vary_along_rows(const plan::Problem& problem) noexcept {
   if (problem.axes.empty()) return false;

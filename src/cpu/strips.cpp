@@ -8,6 +8,7 @@
 #include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/band_programs.hpp"
 #include "cpu/l2_queues.hpp"
+#include "cpu/shared_order.hpp"
 #include "cpu/squares.hpp"
 #include "cpu/strip_wrap.hpp"
 #include "plan/footprint.hpp"
@@ -23,12 +24,6 @@ using plan::round_up;
 using plan::steps_per_whole_lines;
 
 namespace {
-
-bool has_arrays_of_coefficients(const Problem& problem) noexcept {
-  return std::ranges::any_of(problem.axes, [](const plan::Axis& axis) {
-    return axis.stride[plan::kScale] != 0 || axis.stride[plan::kShift] != 0;
-  });
-}
 
 std::int64_t find_phase(const Matrices& matrices) noexcept {
   std::int64_t bits = kLineBytes;

@@ -56,7 +56,7 @@ TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, co
                                Arena& arena) noexcept
     : pump_kernels_(&pump_kernels(schedule.isa)),
       converter_(problem.conversion, schedule.isa),
-      streaming_kernel_(streaming_conversion(schedule.isa, problem.conversion)),
+      line_kernels_(line_kernels(schedule.isa, problem.conversion)),
       src_width_(problem.src_width()),
       dst_width_(problem.dst_width()) {
   const convert::Conversion& conversion = problem.conversion;
@@ -103,7 +103,7 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
       std::byte* const to = tile.dst + row[kDst] + done * dst_width_;
       const Affine affine{scale_.at(row[kScale], done), shift_.at(row[kShift], done)};
       if (outlet != nullptr) {
-        streaming_kernel_(from, to, count, affine, lead_, *outlet);
+        line_kernels_.stream(from, to, count, affine, lead_, *outlet);
       } else {
         converter_(mode, from, to, count, affine);
       }
@@ -115,16 +115,18 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
 }
 
 void TileConversion::convert_whole_rows(const plan::Pointers& tile, Pump* pump) const noexcept {
-  const StandardFloatMode mode;
   const Axis rows = between_rows_[0];
   const std::int64_t length = row_length_;
   const std::int64_t work = length * std::max(src_width_, dst_width_);
+  const bool varies = rows.stride[kScale] != 0 || rows.stride[kShift] != 0;
+  if (!varies && work < kConversionStep && line_kernels_.store_rows != nullptr)
+    return convert_rows_together(tile, pump);
+  const StandardFloatMode mode;
   std::int64_t unreported = 0;
   for_each_offset(between_rows_.subspan(1), {}, [&](const plan::Offsets& first) {
     const std::byte* const from = tile.src + first[kSrc];
     std::byte* const to = tile.dst + first[kDst];
     Affine affine{scale_.at(first[kScale], 0), shift_.at(first[kShift], 0)};
-    const bool varies = rows.stride[kScale] != 0 || rows.stride[kShift] != 0;
     for (std::int64_t row = 0; row < rows.extent; ++row) {
       if (varies) {
         affine = {scale_.at(first[kScale] + row * rows.stride[kScale], 0),
@@ -133,6 +135,22 @@ void TileConversion::convert_whole_rows(const plan::Pointers& tile, Pump* pump) 
       converter_(mode, from + row * rows.stride[kSrc], to + row * rows.stride[kDst], length, affine);
       if (pump == nullptr || 2 * (unreported += work) < kConversionStep) continue;
       pump_kernels_->advance(*pump, std::exchange(unreported, 0));
+    }
+  });
+}
+
+void TileConversion::convert_rows_together(const plan::Pointers& tile, Pump* pump) const noexcept {
+  const StandardFloatMode mode;
+  const Axis rows = between_rows_[0];
+  const std::int64_t work = row_length_ * std::max(src_width_, dst_width_);
+  const std::int64_t batch = pump != nullptr ? plan::ceil_div(kConversionStep / 2, work) : rows.extent;
+  for_each_offset(between_rows_.subspan(1), {}, [&](const plan::Offsets& first) {
+    const Affine affine{scale_.at(first[kScale], 0), shift_.at(first[kShift], 0)};
+    for (std::int64_t row = 0; row < rows.extent; row += batch) {
+      const Loop some{std::min(batch, rows.extent - row), rows.stride[kSrc], rows.stride[kDst]};
+      line_kernels_.store_rows(tile.src + first[kSrc] + row * some.from, tile.dst + first[kDst] + row * some.to,
+                               row_length_, affine, some);
+      if (pump != nullptr) pump_kernels_->advance(*pump, some.count * work);
     }
   });
 }

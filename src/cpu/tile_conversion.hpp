@@ -39,12 +39,14 @@ class TileConversion {
  private:
   /// For rows that need no turn of the pump along the way. It spends least between them.
   void convert_whole_rows(const plan::Pointers& tile, Pump* pump) const noexcept;
+  /// For those that are short and have the same coefficients, if there is a `RowsKernel`.
+  void convert_rows_together(const plan::Pointers& tile, Pump* pump) const noexcept;
   void convert_side_by_side(const plan::Pointers& tile) const noexcept;
   void stream_in_pieces(const plan::Pointers& tile) const noexcept;
 
   const PumpKernels* pump_kernels_;
   Converter converter_;
-  StreamingKernel streaming_kernel_;
+  LineKernels line_kernels_;
   std::int64_t src_width_;
   std::int64_t dst_width_;
   /// See `StreamingKernel`.

@@ -112,7 +112,10 @@ inline constexpr std::int64_t kFewRuns = 2;
 
 /// A tile of a few runs that is neither prefetched nor staged is as long as this many others.
 inline constexpr std::int64_t kSequentialTiles = 4;
-/// One that converts grows by a usual tile for each so many bytes of a worker's traffic, which leaves enough to share.
+/// One of long rows that pass through no buffer is as long as this many.
+inline constexpr std::int64_t kUnbufferedTiles = 8;
+/// Any other that converts grows by a usual tile for each so many bytes of a worker's traffic, which leaves enough to
+/// share.
 inline constexpr std::int64_t kShareOfJoinedTile = 256 << 10;
 /// A tile whose kernel streams, or casts pixels, is as long as this many others, as the ends of its rows are slow.
 inline constexpr std::int64_t kSelfStreamedTiles = 16;

@@ -9,6 +9,7 @@
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/line_decoders.hpp"
 #include "cpu/kernels/line_encoders.hpp"
+#include "cpu/kernels/move.hpp"
 #include "cpu/kernels/outlet_writer.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
@@ -55,6 +56,23 @@ class LineConverter {
     if (done == count) return;
     _mm512_mask_storeu_epi8(dst + done * sizeof(To), first_bits((count - done) * sizeof(To)),
                             __m512i(converter.convert(done, first_bits(count - done))));
+  }
+
+  /// For rows too short to align.
+  static void store_rows(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
+                         const Loop& shared_rows) noexcept {
+    const Loop rows = shared_rows;  // A local copy is out of the stores' reach.
+    LineConverter converter(src, affine);
+    const std::int64_t rest = count % kCount;
+    for (std::int64_t row = 0; row < rows.count; ++row) {
+      converter.src_ = src + row * rows.from;
+      std::byte* const to = dst + row * rows.to;
+      const auto put = [to](std::int64_t first, bytes::Line line) { bytes::store(to + first * sizeof(To), line); };
+      const std::int64_t done = converter.for_each_line(0, count, put);
+      if (rest == 0) continue;
+      _mm512_mask_storeu_epi8(to + done * sizeof(To), first_bits(rest * sizeof(To)),
+                              __m512i(converter.convert(done, first_bits(rest))));
+    }
   }
 
   static void stream(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine, std::int64_t lead,
@@ -141,7 +159,7 @@ consteval LineKernels kernels_for() {
     constexpr Mode kMode = convert::is_integer(kTo) ? (kAffine ? Mode::quantise : Mode::plain)
                                                     : (kSaturates ? Mode::saturate : Mode::plain);
     using Converter = LineConverter<convert::Number<kFrom>, convert::Number<kTo>, kMode, kAffine>;
-    return {Converter::store, Converter::stream};
+    return {Converter::store, Converter::store_rows, Converter::stream};
   } else {
     return {};
   }

@@ -30,9 +30,16 @@ struct Outlet;
 using StreamingKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
                                  std::int64_t lead, Outlet& outlet) noexcept;
 
-/// Each does a whole conversion in one step, quicker than AVX2's; or both are null.
+struct Loop;
+
+/// As a `ConvertKernel`, for several runs that have the same coefficients.
+using RowsKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
+                            const Loop& rows) noexcept;
+
+/// Each does a whole conversion in one step, quicker than AVX2's; or all are null.
 struct LineKernels {
   ConvertKernel store = nullptr;
+  RowsKernel store_rows = nullptr;
   StreamingKernel stream = nullptr;
 };
 

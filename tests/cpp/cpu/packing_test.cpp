@@ -1,7 +1,9 @@
 // Tiles that pass through a buffer before they are rearranged.
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "cpu/conversion_checks.hpp"
@@ -141,7 +143,8 @@ TEST_P(Engine, JoinsShortRowsToConvertThem) {
   };
   constexpr const char* kAsTheyLie = "kernel       convert rows\n";
   for (const auto& [from, to, row, steps, steps_by_lines] : {
-           Case{DType::uint8, DType::float32, 48, "48 bytes, then convert", "48 bytes, then convert"},
+           Case{DType::uint8, DType::float32, 48, "48 bytes, then convert", kAsTheyLie},
+           Case{DType::uint8, DType::float16, 48, "48 bytes, then convert", "48 bytes, then convert"},
            Case{DType::int16, DType::float32, 127, "254 bytes, then convert", kAsTheyLie},
            Case{DType::float32, DType::uint8, 40, "convert rows, then gather pieces of 40", "160 bytes, then convert"},
            Case{DType::int16, DType::float32, 128, kAsTheyLie, kAsTheyLie},
@@ -161,6 +164,38 @@ TEST_P(Engine, JoinsShortRowsToConvertThem) {
     EXPECT_NE(plan.find(expected), std::string::npos) << plan;
     ASSERT_TRUE(converts_each(src, dst, dst_memory, {}, tuning, src, src)) << plan;
   }
+}
+
+TEST_P(Engine, ConvertsShortRowsTogether) {
+  const std::initializer_list<std::pair<DType, DType>> pairs{{DType::uint8, DType::float32},
+                                                             {DType::bfloat16, DType::float32},
+                                                             {DType::float32, DType::float16},
+                                                             {DType::float32, DType::int8}};
+  Coverage coverage{"kernel       convert rows\n", "scale, plus", "is prefetched"};
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    Dice dice(seed);
+    const auto [from, to] = dice.pick(pairs);
+    const Shape shape{dice.between(32, 300), dice.between(2, 9), dice.between(2, 9)};
+    const TensorView src_layout = view_in_order(dice, from, shape, {0, 2, 1}, 0);
+    const TensorView dst_layout = view_in_order(dice, to, shape, {0, 1, 2}, 0);
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    std::array<float, 300> numbers{};
+    for (float& number : numbers) number = static_cast<float>(dice.between(-40, 40)) / 7;
+    const TensorView coefficient = TensorView::from_byte_strides(
+        numbers.data(), DType::float32, shape, dice.pick<Strides>({{0, 0, 0}, {4, 0, 0}, {0, 4, 0}, {0, 0, 4}}));
+    CopyOptions options;
+    if (dice.one_in(2)) options.scale = options.shift = coefficient;
+    const cpu::Tuning tuning = random_tuning(dice, GetParam());
+    const std::string plan = report(Job(src, dst, options, tuning), src, dst, options);
+    coverage.add(plan);
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, coefficient, coefficient))
+        << "seed " << seed << '\n'
+        << plan;
+  }
+  coverage.expect_each(20);
 }
 
 // Planes become cells that have gaps between them.

@@ -1,5 +1,6 @@
 // Pixels of `uint8` that are cast into planes of floats in one pass.
 #include <array>
+#include <cstdlib>
 #include <limits>
 
 #include "cpu/conversion_checks.hpp"
@@ -31,7 +32,7 @@ cpu::Tuning tuning_for_pixels(Dice& dice, cpu::Isa isa) {
 
 TEST_P(Engine, CastsPixelsIntoPlanes) {
   if (GetParam() == cpu::Isa::baseline) GTEST_SKIP() << "only AVX2 and AVX-512 have such kernels";
-  Coverage coverage{"to 1 plane",     "to 2 planes", "to 3 planes",    "to 4 planes",
+  Coverage coverage{"to 1 plane",     "to 2 planes", "to 3 planes",      "to 4 planes",
                     "from registers", "cached",      "scale, plus shift"};
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Dice dice(seed);

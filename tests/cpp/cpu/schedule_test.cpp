@@ -128,15 +128,18 @@ TEST(Schedule, JoinsTheTilesOfALongCastUnlessCoefficientsVaryAlongItsRows) {
   tuning.prefetch_bytes = 1 << 30;
   tuning.cached.tile = 16 << 10;
   tuning.most_converted_tiles_joined = 8;
-  const auto tile = [&](std::int64_t pixels, const CopyOptions& options) {
-    const Layout image = Layout::contiguous({pixels, 4});
-    const Job job({nullptr, DType::uint8, image}, {nullptr, DType::float32, image}, options, tuning);
+  const auto tile = [&](const Layout& source, const CopyOptions& options) {
+    const Job job({nullptr, DType::uint8, source}, {nullptr, DType::float32, Layout::contiguous(source.shape())},
+                  options, tuning);
     return plan::count_elements(job.schedule.tiling.tile_axes(job.problem.axes));
   };
-  const std::int64_t usual = tile(1 << 15, {.threads = 2});
-  EXPECT_EQ(tile(1 << 20, {.threads = 2}), 8 * usual);
+  const Layout image = Layout::contiguous({1 << 20, 4});
   const TensorView scale(nullptr, DType::float32, Layout::contiguous({4}));
-  EXPECT_EQ(tile(1 << 20, {.threads = 2, .scale = scale}), usual);
+  const std::int64_t usual = tile(image, {.threads = 2, .scale = scale});
+  EXPECT_EQ(tile(image, {.threads = 2}), 8 * usual);
+  EXPECT_EQ(tile(image.slice(0, 0, 1 << 15), {.threads = 2}), 8 * usual);
+  EXPECT_EQ(tile(image.flip(1), {.threads = 2}), 8 * usual);
+  EXPECT_EQ(tile(image.slice(0, 0, 1 << 15).flip(1), {.threads = 2}), usual) << "its buffer is repaid only later";
 }
 
 TEST(Schedule, DoesNotShrinkTilesForTheGapsOfABroadcastColumn) {
