@@ -1,5 +1,6 @@
 #include "cpu/engine.hpp"
 
+#include <atomic>
 #include <exception>
 
 #include "cpu/band_worker.hpp"
@@ -53,6 +54,21 @@ void with_worker(const Problem& problem, const Schedule& schedule, const Pointer
   }
 }
 
+/// Gives each worker one fixed part. A line can take 100 ns to reach another core, so this touches fewer of them than
+/// `Claims` would, and its task holds all that differs from the last run.
+void run_in_parts(const Problem& problem, const Schedule& schedule, const Pointers& pointers, std::int64_t bytes) {
+  std::atomic<bool> lacks_scratch = false;
+  alignas(plan::kLineBytes) const auto task = [&problem, &schedule, &lacks_scratch, pointers, bytes](int i) noexcept {
+    try {
+      run_part(problem, schedule, pointers, i, schedule.workers, thread_scratch(bytes));
+    } catch (const std::exception&) {
+      lacks_scratch = true;
+    }
+  };
+  parallel_for(schedule.workers, task);
+  if (lacks_scratch) run_part(problem, schedule, pointers, 0, 1, thread_scratch(bytes));
+}
+
 }  // namespace
 
 void run(const Problem& problem, const Schedule& schedule, const Pointers& pointers, const CopyOptions& options) {
@@ -64,6 +80,13 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
   }
 
   const std::int64_t bytes = scratch_bytes(problem, schedule);
+  // Once the caller has its scratch, the copy cannot fail: it does the share of any worker that gets none.
+  if (options.memory == nullptr) {
+    (void)thread_scratch(bytes);
+    const bool has_one_claim_each = schedule.least_claim * schedule.workers >= schedule.units;
+    if (has_one_claim_each && !options.executor) return run_in_parts(problem, schedule, pointers, bytes);
+  }
+
   Claims claims(schedule.units, schedule.workers, schedule.least_claim);
   const auto work = [&](int number, std::byte* scratch) noexcept {
     with_worker(problem, schedule, pointers, scratch, [&](auto& worker) { claims.work_through(number, worker); });
@@ -75,8 +98,6 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
     return;
   }
 
-  // Once the caller has its scratch, the copy cannot fail: it does the share of any worker that gets none.
-  (void)thread_scratch(bytes);
   const auto work_if_possible = [&](int i) noexcept {
     try {
       if (claims.any_left()) work(i, thread_scratch(bytes));

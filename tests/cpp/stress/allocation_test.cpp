@@ -138,6 +138,27 @@ TEST_F(OutOfMemory, Copy) {
   expect_all_or_nothing(dst, [&](const CopyOptions& options) { copy(src.view, dst.view, options); });
 }
 
+// With so many threads, some are new and have no scratch.
+TEST_F(OutOfMemory, InThePoolsWorkers) {
+  const Transposition job(DType::int64, {640, 640}, dice);
+  const auto on_this_thread = [](int count, const std::function<void(int)>& task) {
+    for (int i = 0; i < count; ++i) task(i);
+  };
+  copy(job.src.view, job.dst.view, {.threads = 48, .executor = on_this_thread});
+  const Plan plan(job.src.view, job.dst.view, {.threads = 48});
+  const auto run = [&](const TensorView& from, const TensorView& to) { plan.run(from.data(), to.data()); };
+  std::memset(job.dst.view.data(), 0, span_bytes(job.dst.view));
+
+  heap.requests = 0;
+  heap.last_refused = INT64_MAX;
+  heap.first_refused = 0;
+  bool is_right = true;
+  for (int tries = 0; tries < 2000 && is_right && heap.requests < 20; ++tries) is_right = job.is_done_by(run);
+  heap.first_refused = INT64_MAX;
+  EXPECT_TRUE(is_right);
+  EXPECT_GE(heap.requests, 20);
+}
+
 TEST_F(OutOfMemory, CopyWithEveryInputSetAside) {
   expect_all_or_nothing(dst, [&](const CopyOptions& options) { copy(dst_reordered, dst.view, options); },
                         {.scale = dst_bytes, .shift = dst_bytes});
