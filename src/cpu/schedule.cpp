@@ -142,12 +142,18 @@ bool takes_several_passes(const Problem& problem, Isa isa) noexcept {
   return false;
 }
 
+/// Whether long rows go straight from the source to the destination, with no coefficient spelt out along them.
+bool has_unbuffered_rows(const Problem& problem, Isa isa) noexcept {
+  return has_long_rows(problem) && !coefficients_vary_along_rows(problem) &&
+         (problem.conversion.is_identity() || !has_rows_to_join(problem.axes, problem, isa));
+}
+
 /// How many usual tiles of a few runs make one, if each worker has so much traffic.
 std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, std::int64_t share) noexcept {
   if (PixelCast::suits(problem, tuning.isa)) return kSelfStreamedTiles;
   if (takes_several_passes(problem, tuning.isa)) return 1;
   if (coefficients_vary_along_rows(problem)) return 1;
-  if (has_long_rows(problem) && !has_rows_to_join(problem.axes, problem, tuning.isa)) return kUnbufferedTiles;
+  if (has_unbuffered_rows(problem, tuning.isa)) return kUnbufferedTiles;
   if (problem.conversion.is_identity()) return kSequentialTiles;
   return std::clamp<std::int64_t>(share / kShareOfJoinedTile, 1, tuning.most_converted_tiles_joined);
 }
@@ -266,6 +272,10 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers, fits_l2);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, share);
+  if (!prefetches && !is_sequential && tuning.cached_rows.dst_run != 0 && shares_rows(problem) &&
+      has_unbuffered_rows(problem, isa)) {
+    goals = tuning.cached_rows;
+  }
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
   const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
   converts_side_by_side = !prefetches && cuts_rows && load > tuning.stream_bytes;

@@ -31,6 +31,7 @@ void adapt_to_near_l3(Tuning& tuning, const Processor& processor) noexcept {
   tuning.stream_bytes = std::min(processor.near_l3 * 5 / 4, kMostCachedBytes);
   const std::int64_t panel = near_panel_bytes(processor);
   tuning.streamed = {.src_run = 256, .dst_run = 256, .tile = processor.l1 / 4, .panel_run = 32 * kKiB, .panel = panel};
+  tuning.cached_rows = {.dst_run = 64 * kKiB};
   tuning.streamed_pump_step = 1 * kKiB;
   tuning.untiled_traffic = 2 * tuning.bytes_per_thread;
   tuning.trials.most_cached_traffic = processor.near_l3 * 9 / 8;

@@ -398,7 +398,10 @@ struct Tuning {
 
   /// Tiles for plain stores.
   plan::TileGoals cached;
-  /// Those of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
+  /// Those of long rows that are not prefetched go in the destination's order, which finishes each line that
+  /// two rows share at once, and on one core. Or their `dst_run` is 0.
+  plan::TileGoals cached_rows{.dst_run = 0};
+  /// Others of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
   /// elements have up to this many bytes.
   std::int64_t widest_lengthened = 0;
   /// Whether those of a copy that outgrows the caches may be reshaped: see `with_fewer_reads`.

@@ -142,6 +142,18 @@ TEST(Schedule, JoinsTheTilesOfALongCastUnlessCoefficientsVaryAlongItsRows) {
   EXPECT_EQ(tile(image.slice(0, 0, 1 << 15).flip(1), {.threads = 2}), usual) << "its buffer is repaid only later";
 }
 
+TEST(Schedule, TakesLongCachedRowsInTheDestinationsOrderOnAmd) {
+  const auto count_runs_written = [](std::int64_t row, const cpu::Processor& processor) {
+    const Layout heads = Layout::contiguous({512, 12, row}).swap_axes(0, 1);
+    const Job job({nullptr, DType::float32, heads}, {nullptr, DType::float32, Layout::contiguous(heads.shape())},
+                  {.threads = 2}, cpu::tune(cpu::Isa::baseline, processor));
+    return plan::Footprint(job.schedule.tiling.tile_axes(job.problem.axes), plan::kDst, 4).runs();
+  };
+  EXPECT_EQ(count_runs_written(64, kZen5), 1);
+  EXPECT_GT(count_runs_written(32, kZen5), 1);
+  EXPECT_GT(count_runs_written(64, kIceLake), 1);
+}
+
 TEST(Schedule, DoesNotShrinkTilesForTheGapsOfABroadcastColumn) {
   const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {700, 700}, {700, 0});
   const Job job(src, {nullptr, DType::uint8, Layout::contiguous({700, 700})}, {}, cpu::default_tuning());
