@@ -15,6 +15,7 @@
 #include "cpu/shared_order.hpp"
 #include "cpu/tile_goals.hpp"
 #include "plan/footprint.hpp"
+#include "plan/run.hpp"
 #include "restride/restride.hpp"
 
 namespace restride::cpu {
@@ -268,7 +269,8 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
   const bool is_sequential = tile.are_few() && count_elements(box) < problem.elements;
   const bool lengthens = problem.src_width() <= tuning.widest_lengthened && !prefetches &&
                          problem.conversion.is_identity() && stores_vectors(problem, isa);
-  if (lengthens && !is_sequential) goals.src_run = resident_row_bytes(problem.src_width());
+  if (lengthens && !is_sequential)
+    goals.src_run = resident_row_bytes(plan::find_step(problem.axes, kSrc, problem.src_width()));
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers, fits_l2);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, share);
