@@ -14,7 +14,8 @@ namespace {
 /// narrow cells have many rows as it is, and more would only make the source's trouble worse.
 bool needs_taller_squares(const Strips& strips) noexcept {
   if (!repeats_slice(strips.dst_pitch())) return false;
-  return strips.dst_width >= 4 || (strips.dst_width == 2 && strips.src_width == 4 && !repeats_slice(strips.src_pitch()));
+  return strips.dst_width >= 4 ||
+         (strips.dst_width == 2 && strips.src_width == 4 && !repeats_slice(strips.src_pitch()));
 }
 
 /// Whether the side that a cast's squares have most lines of would be in one set of L1.
@@ -45,7 +46,7 @@ bool is_slow_by_tiles(const Problem& problem) noexcept {
 }
 
 std::optional<Strips> cut_cached_strips(const Problem& problem, const Tuning& tuning, std::int64_t traffic,
-                                    int workers) noexcept {
+                                        int workers) noexcept {
   // Cutting strips in vain would cost the smallest of these copies several percent.
   if (traffic <= tuning.cached_strip_bytes) return std::nullopt;
   const bool is_slow = is_slow_by_tiles(problem);

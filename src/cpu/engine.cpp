@@ -54,8 +54,8 @@ void with_worker(const Problem& problem, const Schedule& schedule, const Pointer
   }
 }
 
-/// Gives each worker one fixed part. A line can take 100 ns to reach another core, so this touches fewer of them than
-/// `Claims` would, and its task holds all that differs from the last run.
+/// Gives each worker one fixed part. A line that one core has written can take 100 ns to reach another, so all that
+/// the workers need from the caller's stack is in the task's own line. `Claims` would pass several back and forth.
 void run_in_parts(const Problem& problem, const Schedule& schedule, const Pointers& pointers, std::int64_t bytes) {
   std::atomic<bool> lacks_scratch = false;
   alignas(plan::kLineBytes) const auto task = [&problem, &schedule, &lacks_scratch, pointers, bytes](int i) noexcept {

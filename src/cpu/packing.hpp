@@ -24,7 +24,7 @@ namespace restride::cpu {
 /// Whether the source's rows take less time to join into the destination's than to convert with a call each.
 [[nodiscard]] bool has_rows_to_join(const plan::Axes& tile, const plan::Problem& problem, Isa isa) noexcept;
 
-/// Whether a `RowsKernel` is quicker still, unless they are streamed through an outlet. Narrower results than
+/// Whether a `RowsKernel` beats joining rows that go through no outlet. Narrower results than
 /// `float32` would have too many partial lines.
 [[nodiscard]] bool widens_rows_together(const plan::Problem& problem, Isa isa) noexcept;
 

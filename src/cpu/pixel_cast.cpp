@@ -78,7 +78,8 @@ void PixelCast::operator()(const plan::Pointers& tile) noexcept {
 }
 
 std::string PixelCast::describe() const {
-  return detail::concat("cast pixels to ", program_.plane_count, program_.plane_count == 1 ? " plane" : " planes", " in registers");
+  return detail::concat("cast pixels to ", program_.plane_count, program_.plane_count == 1 ? " plane" : " planes",
+                        " in registers");
 }
 
 }  // namespace restride::cpu

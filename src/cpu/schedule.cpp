@@ -286,7 +286,7 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
 void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const Runs& panel,
                            plan::TileGoals& goals) noexcept {
   const bool may_store_plainly = workers <= tuning.most_threads_storing_plainly && panel.suit_plain_stores();
-  if (const auto tiles = may_store_plainly ? std::nullopt : find_few_channel_tiles(problem, tuning)) {
+  if (const auto tiles = may_store_plainly ? std::nullopt : find_plane_tiles(problem, tuning)) {
     return stream_from_registers(*tiles, goals);
   }
   if (!may_store_plainly || std::min(panel.src.run_bytes, panel.dst.run_bytes) < kLongRun) {

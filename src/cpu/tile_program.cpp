@@ -1,6 +1,7 @@
 #include "cpu/tile_program.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "cpu/packing.hpp"
 #include "cpu/staging.hpp"
@@ -60,6 +61,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     return;
   }
   if (schedule.casts_pixels && gaps == Gaps::readable && PixelCast::can_do(tile, problem, schedule.isa)) {
+    assert(!schedule.prefetches && !schedule.streams);
     pixel_cast_.emplace(tile, problem, schedule, arena);
     return;
   }

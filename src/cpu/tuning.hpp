@@ -399,7 +399,7 @@ struct Tuning {
   /// Tiles for plain stores.
   plan::TileGoals cached;
   /// Those of long rows that are not prefetched go in the destination's order, which finishes each line that
-  /// two rows share at once, and on one core. Or their `dst_run` is 0.
+  /// two rows share at once, and on one core. With a `dst_run` of 0, they are tiled like any other.
   plan::TileGoals cached_rows{.dst_run = 0};
   /// Others of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
   /// elements have up to this many bytes.

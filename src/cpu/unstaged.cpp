@@ -119,14 +119,14 @@ UnstagedTiles tiles_of_long_planes(const Problem& problem, const Tuning& tuning)
 
 std::optional<UnstagedTiles> find_pixel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   if (tuning.streams_only_from_planes || !PixelCast::suits(problem, tuning.isa)) return std::nullopt;
-  // Their rivals are quicker than those of plain planes, so the ends take longer to repay.
+  // An outlet or a pump is nearly as quick, so it takes longer planes to repay the plain stores at their ends.
   if (problem.axes[0].extent * problem.dst_width() / 4 < tuning.stream_plane_bytes) return std::nullopt;
   return tiles_of_long_planes(problem, tuning);
 }
 
 }  // namespace
 
-std::optional<UnstagedTiles> find_few_channel_tiles(const Problem& problem, const Tuning& tuning) noexcept {
+std::optional<UnstagedTiles> find_plane_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   if (!problem.conversion.is_identity()) return find_pixel_tiles(problem, tuning);
   Box box = make_box(problem.axes, problem.src_width());
   const std::optional<FewChannels> few =
@@ -142,7 +142,7 @@ std::optional<UnstagedTiles> find_few_channel_tiles(const Problem& problem, cons
 }
 
 std::optional<UnstagedTiles> find_unstaged_tiles(const Problem& problem, const Tuning& tuning, int workers) noexcept {
-  if (const auto tiles = find_few_channel_tiles(problem, tuning)) return tiles;
+  if (const auto tiles = find_plane_tiles(problem, tuning)) return tiles;
   if (const auto tiles = find_column_tiles(problem, tuning)) return tiles;
   const std::int64_t width = problem.src_width();
   const std::int64_t cell_bytes = shares_rows(problem) ? problem.axes[0].extent * width : width;

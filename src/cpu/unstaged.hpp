@@ -18,8 +18,8 @@ struct UnstagedTiles {
 };
 
 /// For `FewChannels` and `PixelRow`, which gain on more processors than the others do.
-[[nodiscard]] std::optional<UnstagedTiles> find_few_channel_tiles(const plan::Problem& problem,
-                                                                  const Tuning& tuning) noexcept;
+[[nodiscard]] std::optional<UnstagedTiles> find_plane_tiles(const plan::Problem& problem,
+                                                            const Tuning& tuning) noexcept;
 
 /// Those, or any others.
 [[nodiscard]] std::optional<UnstagedTiles> find_unstaged_tiles(const plan::Problem& problem, const Tuning& tuning,

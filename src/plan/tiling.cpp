@@ -69,8 +69,8 @@ void grow_tile(PerAxis<Cut>& cuts, const Axes& axes, const Side& side, std::int6
   }
 }
 
-/// Shortens a tile so that the last along its axis is much like the others, and keeps any whole lines. A short panel
-/// has too little work to cover the prefetches of a long one.
+/// Shortens a tile so that the last along its axis is much like the others, and keeps any whole lines. A short one may
+/// be a whole panel, and have too little work to cover the prefetches of the next.
 std::int64_t equalised(std::int64_t steps, std::int64_t extent) noexcept {
   return round_up(ceil_div(extent, ceil_div(extent, steps)), std::gcd(steps, kLineBytes));
 }

@@ -29,7 +29,7 @@ constexpr int kWordsInVector = kWidestBytes / 4;
 constexpr int kWindowBytes = kWidestBytes == kLine ? kLine : kLaneBytes;
 constexpr int kWindowPixels = kWindowBytes / 4;
 
-/// In pixels: as many as cover the bytes that a load has no use for, however close they are.
+/// In pixels: the furthest that a load reaches past those it uses, which is when they are a byte apart.
 constexpr int kMostOverreach = kWindowBytes - kWindowPixels;
 
 /// The lines of one plane that are written before it is the next one's turn.
@@ -91,7 +91,8 @@ template <class From, class To>
     return Vector(_mm256_set_m128i(half(1), half(0)));
   } else {
     const auto rounded = [&](int i) {
-      return sizeof(From) == 1 ? __m256i(Words(floats(i)) >> 16) : blocks::Cast<float, To, Mode::plain>::round(floats(i));
+      return sizeof(From) == 1 ? __m256i(Words(floats(i)) >> 16)
+                               : blocks::Cast<float, To, Mode::plain>::round(floats(i));
     };
     return Vector(blocks::order_after_pack(_mm256_packs_epi32(rounded(0), rounded(1))));
   }
@@ -114,7 +115,8 @@ struct PixelCaster {
         numbers = window.take(place);
         if constexpr (kAffine) numbers = numbers * plane.scale + plane.shift;
       }
-      const Vector vector = encode_vector<std::conditional_t<kAffine, float, std::uint8_t>, To>([&](int i) { return floats[i]; });
+      const Vector vector =
+          encode_vector<std::conditional_t<kAffine, float, std::uint8_t>, To>([&](int i) { return floats[i]; });
       kStreams ? bytes::stream(to + at, vector) : bytes::store(to + at, vector);
     }
   }
@@ -130,11 +132,14 @@ struct PixelCaster {
   [[gnu::noinline]] static std::int64_t take_turns(const PixelRow& aligned, std::int64_t most) noexcept {
     constexpr int kTurnLines = kStreams ? kStreamedLines : kStoredLines;
     constexpr std::int64_t kTurn = kTurnLines * kCount;
+    static_assert((kShortestPixelRow - kCount - kMostOverreach) / kTurn * kTurn >= kMostOverreach,
+                  "the lines after these reach back");
     const std::int64_t end = most / kTurn * kTurn;
     const PixelRow row = aligned;
     const Window window(row.step, false);
     const std::byte* places[kWidestPixel];
-    for (int i = 0; i < kWidestPixel; ++i) places[i] = i < row.plane_count ? window.place_of(row.planes[i], 0) : nullptr;
+    for (int i = 0; i < kWidestPixel; ++i)
+      places[i] = i < row.plane_count ? window.place_of(row.planes[i], 0) : nullptr;
     for (std::int64_t at = 0; at < end * kWidth; at = bytes::settled(at + kTurnLines * kLine)) {
       if constexpr (kStreams) {
         for (int i = 0; i < kTurn * kWidestPixel; i += kLine) __builtin_prefetch(places[0] + row.lead + i);

@@ -11,14 +11,14 @@ namespace restride::cpu {
 /// In bytes. A lane holds four pixels that are no further apart.
 inline constexpr std::int64_t kWidestPixel = 4;
 
-/// In pixels. A load takes in more than it uses, so each must have room on one side or the other.
-inline constexpr std::int64_t kShortestPixelRow = 128;
+/// In pixels. A load takes in more than it uses, and the last ones need room to do so before their pixels.
+inline constexpr std::int64_t kShortestPixelRow = 256;
 
 struct PixelPlane {
   /// The first pixel's channel, and its place in the result.
   const std::byte* from = nullptr;
   std::byte* to = nullptr;
-  // Neither of these changes any number.
+  /// These defaults change no number.
   float scale = 1.0F;
   float shift = -0.0F;
 };

@@ -2,9 +2,11 @@
 #include <array>
 #include <cstdlib>
 #include <limits>
+#include <vector>
 
 #include "cpu/conversion_checks.hpp"
 #include "cpu/copy_checks.hpp"
+#include "cpu/kernel_tables.hpp"
 #include "cpu/processors.hpp"
 
 namespace restride::testing {
@@ -63,6 +65,30 @@ TEST_P(Engine, CastsPixelsIntoPlanes) {
     ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, scale, shift)) << "seed " << seed << '\n' << plan;
   }
   coverage.expect_each(8);
+}
+
+// Each load takes in more than its pixels. In a tile that has a row's middle, that would go unseen.
+TEST_P(Engine, ReadsNothingPastTheEndsOfAShortRowOfPixels) {
+  if (GetParam() == cpu::Isa::baseline) GTEST_SKIP() << "only AVX2 and AVX-512 have such kernels";
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    Dice dice(seed);
+    const convert::Conversion conversion{.to = dice.pick<DType>({DType::float32, DType::float16, DType::bfloat16})};
+    cpu::PixelRow row{.pixels = cpu::kShortestPixelRow + dice.between(0, 130),
+                      .step = dice.pick({-1, 2, -2, 3, -3, 4, -4}),
+                      .streams = dice.one_in(2)};
+    const TensorView src_layout = TensorView::from_byte_strides(nullptr, DType::uint8, {row.pixels}, {row.step});
+    const TensorView dst_layout(nullptr, conversion.to, Layout::contiguous({row.pixels}));
+    const FencedMemory src_memory(span_bytes(src_layout), dice);
+    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
+    const TensorView src = src_memory.place(src_layout, dice);
+    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const cpu::Converter convert_one(conversion, cpu::Isa::baseline);
+    const std::vector<std::byte> expected =
+        expect_after(dst_memory, dst, [&](std::byte* to, const std::byte* from) { convert_one(from, to, 1); }, src);
+    row.planes[0] = {static_cast<const std::byte*>(src.data()), static_cast<std::byte*>(dst.data())};
+    cpu::pixel_kernel(GetParam(), conversion)(row);
+    ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed;
+  }
 }
 
 }  // namespace
