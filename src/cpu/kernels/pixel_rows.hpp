@@ -25,7 +25,7 @@ struct PixelPlane {
 
 /// The bytes between a row's pixels are read too.
 struct PixelRow {
-  PixelPlane planes[kWidestPixel];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+  PixelPlane planes[kWidestPixel]{};  // NOLINT(modernize-avoid-c-arrays): see target.hpp
   int plane_count = 1;
   std::int64_t pixels = 0;
   /// In bytes of the source; negative in a mirrored row.
