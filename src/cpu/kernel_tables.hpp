@@ -46,10 +46,6 @@ inline constexpr bool kIsX86 = false;
   return line_kernels(isa, conversion.from.scalar(), conversion.to.scalar(), conversion.saturate,
                       conversion.is_affine());
 }
-/// These two do a whole conversion as they stream; or are null.
-[[nodiscard]] inline StreamingKernel streaming_conversion(Isa isa, const convert::Conversion& conversion) noexcept {
-  return line_kernels(isa, conversion).stream;
-}
 [[nodiscard]] inline PixelKernel pixel_kernel(Isa isa, const convert::Conversion& conversion) noexcept {
   if constexpr (kIsX86) {
     if (isa != Isa::baseline && conversion.from == DType::uint8 && conversion.is_plain()) {
@@ -58,6 +54,10 @@ inline constexpr bool kIsX86 = false;
     }
   }
   return nullptr;
+}
+/// These two do a whole conversion as they stream; or are null.
+[[nodiscard]] inline StreamingKernel streaming_conversion(Isa isa, const convert::Conversion& conversion) noexcept {
+  return line_kernels(isa, conversion).stream;
 }
 [[nodiscard]] inline SquareKernel casting_squares(Isa isa, const convert::Conversion& conversion) noexcept {
   if constexpr (kIsX86) {

@@ -1,11 +1,11 @@
 #include "cpu/pixel_cast.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "cpu/float_mode.hpp"
 #include "cpu/kernel_tables.hpp"
+#include "cpu/shared_order.hpp"
 #include "restride/error.hpp"
 
 namespace restride::cpu {
@@ -18,8 +18,6 @@ using plan::kSrc;
 
 namespace {
 
-bool keeps_coefficients(const Axis& axis) noexcept { return axis.stride[kScale] == 0 && axis.stride[kShift] == 0; }
-
 void read_if_present(const Coefficients& coefficients, float& number) noexcept {
   if (coefficients.values != nullptr) std::memcpy(&number, coefficients.values, sizeof number);
 }
@@ -31,7 +29,8 @@ bool PixelCast::can_do(const plan::Axes& tile, const plan::Problem& problem, Isa
   const Axis& row = tile[0];
   const std::int64_t step = row.stride[kSrc];
   return step != 0 && step != 1 && std::abs(step) <= kWidestPixel && row.stride[kDst] == problem.dst_width() &&
-         row.extent >= kShortestPixelRow && keeps_coefficients(row) && pixel_kernel(isa, problem.conversion) != nullptr;
+         row.extent >= kShortestPixelRow && !coefficients_vary_along(row) &&
+         pixel_kernel(isa, problem.conversion) != nullptr;
 }
 
 bool PixelCast::suits(const plan::Problem& problem, Isa isa) noexcept {

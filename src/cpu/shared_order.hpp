@@ -28,16 +28,17 @@ namespace restride::cpu {
                                 [](const plan::Axis& axis) { return std::abs(axis.stride[plan::kSrc]); });
 }
 
+[[nodiscard]] inline bool coefficients_vary_along(const plan::Axis& axis) noexcept {
+  return axis.stride[plan::kScale] != 0 || axis.stride[plan::kShift] != 0;
+}
+
 [[nodiscard]] inline bool has_arrays_of_coefficients(const plan::Problem& problem) noexcept {
-  return std::ranges::any_of(problem.axes, [](const plan::Axis& axis) {
-    return axis.stride[plan::kScale] != 0 || axis.stride[plan::kShift] != 0;
-  });
+  return std::ranges::any_of(problem.axes, coefficients_vary_along);
 }
 
 /// Such a scale or shift is spelt out for a whole tile.
 [[nodiscard]] inline bool coefficients_vary_along_rows(const plan::Problem& problem) noexcept {
-  if (problem.axes.empty()) return false;
-  return problem.axes[0].stride[plan::kScale] != 0 || problem.axes[0].stride[plan::kShift] != 0;
+  return !problem.axes.empty() && coefficients_vary_along(problem.axes[0]);
 }
 
 /// 1 or -1 if the source is read in a few sweeps of `bytes` or more, which all go that way and skip little; or 0.

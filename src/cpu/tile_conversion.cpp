@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cpu/kernel_tables.hpp"
+#include "cpu/shared_order.hpp"
 #include "cpu/tuning.hpp"
 
 namespace restride::cpu {
@@ -118,7 +119,7 @@ void TileConversion::convert_whole_rows(const plan::Pointers& tile, Pump* pump) 
   const Axis rows = between_rows_[0];
   const std::int64_t length = row_length_;
   const std::int64_t work = length * std::max(src_width_, dst_width_);
-  const bool varies = rows.stride[kScale] != 0 || rows.stride[kShift] != 0;
+  const bool varies = coefficients_vary_along(rows);
   if (!varies && work < kConversionStep && line_kernels_.store_rows != nullptr)
     return convert_rows_together(tile, pump);
   const StandardFloatMode mode;
