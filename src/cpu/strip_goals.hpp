@@ -10,6 +10,14 @@ namespace restride::cpu {
 /// In bytes. Strips of shorter rows pay only on some processors.
 inline constexpr std::int64_t kShortStripRow = 512;
 
+/// In bytes. A strip that is prefetched into L1 shares it with the next, so it grows to read no more than this.
+inline constexpr std::int64_t kMostReadIntoL1 = 16 << 10;
+/// But cells that are moved singly need this many rows to repay the start of a column.
+inline constexpr std::int64_t kLeastSingleRows = 10;
+
+/// A tile of more rows than this reads too many runs to beat strips.
+inline constexpr std::int64_t kMostTiledSingleRows = 24;
+
 /// In bytes, but for `rows`. Each is met roughly.
 struct StripSize {
   /// Of a column in the destination; and the same if columns start at different places in their lines, so that each has
@@ -78,6 +86,9 @@ struct StripGoals {
   /// adjoin, are shorter than this and are not in phase, unless their cells narrow.
   std::int64_t least_adjoining_cells = 0;
   std::int64_t least_ragged_column = 0;
+  /// So are those whose cells are moved singly, and whose columns adjoin and have up to this many bytes and
+  /// `kMostTiledSingleRows`.
+  std::int64_t most_tiled_single_column = 0;
   /// So are those whose cells widen to more than this.
   std::int64_t widest_widened = INT64_MAX;
   /// The columns of strips that wrap have no seams, and may be as short as this. Those that follow each other must span

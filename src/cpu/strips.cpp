@@ -116,6 +116,11 @@ StripKernel find_relay(const Strips& strips, const convert::Conversion& conversi
   return repays_moving_relay(strips, goals) ? moving_relay(isa, strips.width, strips.matrices.src_step) : nullptr;
 }
 
+/// No vector holds several, so a block has only a few columns.
+bool moves_cells_singly(const Strips& strips) noexcept {
+  return !strips.by_squares && !strips.is_banded && strips.relay == nullptr && kLaneBytes % strips.width != 0;
+}
+
 bool narrows_in_registers(const Strips& strips) noexcept {
   return strips.skips_staging() && strips.dst_width < strips.src_width;
 }
@@ -144,10 +149,18 @@ bool is_better_tiled(const Strips& strips, const StripGoals& goals) noexcept {
          matrices.height * strips.dst_width < goals.least_ragged_column;
 }
 
-/// Without line vectors, tiles are quicker than all but these.
+/// Tiles are quicker than all but these.
 bool suits_short_columns(const Strips& strips, const MoveKernels& kernels) noexcept {
-  if (kernels.has_line_vectors) return true;
+  // Cells that are a multiple of two lanes cannot wrap where NumPy's arrays start.
+  if (kernels.has_line_vectors) return strips.dst_width % (2 * kLaneBytes) != 0;
   return strips.relay != nullptr && have_adjoining_columns(strips) && !has_gaps_in_source(strips);
+}
+
+/// Whether a tile would write one run of whole columns, where a strip spends most of its time on starting them.
+bool has_few_single_cells(const Strips& strips, const StripGoals& goals) noexcept {
+  const std::int64_t height = strips.matrices.height;
+  return moves_cells_singly(strips) && have_adjoining_columns(strips) && height <= kMostTiledSingleRows &&
+         height * strips.dst_width <= goals.most_tiled_single_column;
 }
 
 /// Short columns that follow each other make one run. Bands of them beat packed tiles if their rows queue.
@@ -173,6 +186,15 @@ const StripSize& goal_size(const Strips& strips, const StripGoals& goals) noexce
   return narrows_in_registers(strips) ? goals.narrowed : goals.prefetched;
 }
 
+/// See `StripGoals::least_read`.
+std::int64_t rows_for_reading(Strips strips, const StripGoals& goals) noexcept {
+  const std::int64_t row = std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
+  if (!goals.prefetches.fills_l1) return goals.least_read / row;
+  strips.height = std::min(std::min(goals.least_read, kMostReadIntoL1) / row, goal_size(strips, goals).rows);
+  const std::int64_t in_set = std::max<std::int64_t>(count_rivals(strips, kPageBytes, kLineBytes / 2), kCrowdingRows);
+  return std::max(strips.height * kCrowdingRows / in_set, moves_cells_singly(strips) ? kLeastSingleRows : 0);
+}
+
 std::int64_t wanted_rows(const Strips& strips, const StripGoals& goals) noexcept {
   const std::int64_t step = strips.matrices.dst_step;
   if (strips.relay != nullptr) return relayed_height(strips.dst_width);
@@ -180,8 +202,7 @@ std::int64_t wanted_rows(const Strips& strips, const StripGoals& goals) noexcept
   const StripSize& size = goal_size(strips, goals);
   const std::int64_t for_seams =
       strips.is_in_phase() ? 0 : std::min(ceil_div(size.ragged_dst_run, step), size.ragged_rows);
-  const std::int64_t for_reading =
-      goals.least_read / std::min(strips.matrices.breadth * strips.matrices.src_step, goals.src_run);
+  const std::int64_t for_reading = rows_for_reading(strips, goals);
   const std::int64_t for_slices = strips.has_aliased_columns(goals) ? ceil_div(kSlicePeriod, step) : 0;
   return std::min(std::max({ceil_div(size.dst_run, step), for_seams, for_reading, for_slices}), size.rows);
 }
@@ -291,6 +312,7 @@ std::optional<Strips> cut_matrices(const Problem& problem, std::int64_t long_row
   const bool may_be_short =
       (strips.may_wrap && suits_short_columns(strips, move_kernels(isa))) || takes_whole_columns(strips, goals);
   if (!suits_kernels(strips) || !has_long_runs(strips, goals, may_be_short)) return std::nullopt;
+  if (has_few_single_cells(strips, goals)) return std::nullopt;
 
   const plan::Odometer second_stream(matrices->down, plan::kSrc, ceil_div(strips.height, kPrefetchStreams));
   strips.interleaves_streams = Rivalry{goals.queueing_pitch / 2}.holds_at(second_stream.offset());

@@ -166,6 +166,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.moves.streams_parts = tuning.strips.streams_parts = true;
   tuning.moves.prefetches = tuning.strips.prefetches = {.fills_l1 = true, .streams_per_run = 2};
   tuning.strips.least_short_breadth = 20;
+  tuning.strips.most_tiled_single_column = 768;
   tuning.strips.joined_columns = kMostStripColumns;
   tuning.unstaged.lead = 8 * kKiB;
   tuning.unstaged.least_sweep = 64 * kKiB;

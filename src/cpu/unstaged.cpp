@@ -35,11 +35,19 @@ bool hinders_wide_cells(const Problem& problem, std::int64_t cell_bytes) noexcep
   });
 }
 
+/// Whether the cells make a few planes on one side, whose long runs suit the pump better.
+bool has_few_planes(const Problem& problem) noexcept {
+  const std::optional<plan::Matrices> matrices = plan::find_matrices(problem, kLongRun);
+  return matrices && (matrices->breadth * matrices->src_step <= kLongestSplitRow ||
+                      matrices->across[0].stride[kDst] <= kLongestMergedColumn);
+}
+
 /// Only a row or so of such a tile is in the cache at once, so it may be as large as the workers can share.
 std::optional<UnstagedTiles> find_wide_tiles(const Problem& problem, const Tuning& tuning, std::int64_t cell_bytes,
                                              int workers) noexcept {
   if (cell_bytes / (cell_bytes % plan::kLineBytes == 0 ? 1 : 2) < tuning.unstaged.least_wide_cell) return std::nullopt;
-  if (tuning.unstaged.needs_easy_cells && hinders_wide_cells(problem, cell_bytes)) return std::nullopt;
+  if (tuning.unstaged.needs_easy_cells && (hinders_wide_cells(problem, cell_bytes) || has_few_planes(problem)))
+    return std::nullopt;
   TileGoals goals = tuning.unstaged.wide;
   goals.src_run = std::min(goals.src_run, std::min(cell_bytes, goals.src_run) * kMostWideColumns);
   const std::int64_t least_run = std::min(goals.dst_run, kPageBytes);

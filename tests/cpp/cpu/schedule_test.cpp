@@ -186,6 +186,38 @@ TEST(Schedule, SharesTheTilesOfASmallCopyEvenly) {
   }
 }
 
+/// For a transposition from memory of a batch of matrices, whose cells are `float32` numbers.
+Job transpose_cells_on_zen5(std::int64_t rows, std::int64_t columns, std::int64_t numbers) {
+  const Layout src = Layout::contiguous({(1 << 24) / rows / columns / numbers, rows, columns, numbers}).swap_axes(1, 2);
+  return {{nullptr, DType::float32, src},
+          {nullptr, DType::float32, Layout::contiguous(src.shape())},
+          {.threads = 1},
+          cpu::tune(cpu::Isa::avx512, kZen5)};
+}
+
+TEST(Schedule, KeepsZen5sStripsOfShortRowsInL1) {
+  if (!cpu::kIsX86) GTEST_SKIP() << "Zen 5 has line vectors";
+  const auto height = [](std::int64_t columns) {
+    return transpose_cells_on_zen5(672, columns, 8).schedule.strips.value().height;
+  };
+  EXPECT_EQ(height(16), 32);
+  EXPECT_EQ(height(1000), cpu::kLeastSingleRows);
+}
+
+TEST(Schedule, LeavesAFewPlanesOfWideCellsToZen5sPump) {
+  if (!cpu::kIsX86) GTEST_SKIP() << "Zen 5 has line vectors";
+  const auto is_pumped = [](std::int64_t rows, std::int64_t columns, std::int64_t numbers) {
+    const Job job = transpose_cells_on_zen5(rows, columns, numbers);
+    return job.schedule.method == cpu::Method::tiles && job.schedule.streams;
+  };
+  EXPECT_TRUE(is_pumped(2, 5000, 16));
+  EXPECT_TRUE(is_pumped(16, 5000, 8));
+  EXPECT_FALSE(is_pumped(64, 5000, 8));
+  EXPECT_TRUE(is_pumped(3, 5000, 96));
+  EXPECT_TRUE(is_pumped(5001, 2, 32));
+  EXPECT_FALSE(is_pumped(5001, 12, 96));
+}
+
 TEST(Schedule, SuitsZen5sCachedSquaresToThePitchesOfACast) {
   if (!cpu::kIsX86) GTEST_SKIP() << "squares need line vectors";
   const auto rows_of_strip = [](DType from, DType to, std::int64_t rows, std::int64_t columns) {
