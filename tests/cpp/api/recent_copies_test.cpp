@@ -29,10 +29,7 @@ TEST(RepeatedCopy, FollowsItsOperandsToOtherAddresses) {
     }
     for (std::size_t turn = 0; turn < kRepeats * layouts.size(); ++turn) {
       const auto& [src_layout, dst_layout] = layouts[turn % layouts.size()];
-      const FencedMemory src_memory(span_bytes(src_layout), dice);
-      const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-      const TensorView src = src_memory.place(src_layout, dice);
-      const TensorView dst = dst_memory.place(dst_layout, dice);
+      const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
       const cpu::Converter convert({.from = src.dtype(), .to = dst.dtype()}, cpu::Isa::baseline);
       const auto expected =
           expect_after(dst_memory, dst, [&](std::byte* to, const std::byte* from) { convert(from, to, 1); }, src);

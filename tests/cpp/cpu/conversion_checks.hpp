@@ -41,10 +41,7 @@ inline void check_transposed_cast(Dice& dice, DType from, DType to, const Shape&
                                   Coverage& coverage) {
   const TensorView src_layout = view_in_order(dice, from, shape, {0, 1, 2}, 0);
   const TensorView dst_layout = view_in_order(dice, to, shape, {0, 2, 1}, 0);
-  const FencedMemory src_memory(span_bytes(src_layout), dice);
-  const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-  const TensorView src = src_memory.place(src_layout, dice);
-  const TensorView dst = dst_memory.place(dst_layout, dice);
+  const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
   const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
   coverage.add(report(Job(src, dst, options, tuning), src, dst, options));
   ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src)) << from.name() << " to " << to.name();

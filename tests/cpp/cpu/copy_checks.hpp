@@ -56,10 +56,7 @@ class Coverage {
 /// Places two layouts against fences, and copies the one to the other.
 inline void check_copy(Dice& dice, const TensorView& src_layout, const TensorView& dst_layout,
                        const cpu::Tuning& tuning, std::initializer_list<Coverage*> coverages, int threads = 0) {
-  const FencedMemory src_memory(span_bytes(src_layout), dice);
-  const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-  const TensorView src = src_memory.place(src_layout, dice);
-  const TensorView dst = dst_memory.place(dst_layout, dice);
+  const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
   const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
   const CopyOptions options{.threads = threads};
   const std::string plan = report(Job(src, dst, options, tuning), src, dst, options);

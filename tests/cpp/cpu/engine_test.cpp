@@ -83,10 +83,7 @@ TEST_P(Engine, NarrowsLongRowsBeforeRearrangingThem) {
     const TensorView src_layout = view_in_order(dice, DType::float32, shape, cells, 0);
     const TensorView dst_layout =
         view_in_order(dice, dice.pick({DType::uint8, DType::bfloat16}), shape, planes, dice.pick({0, 0, 2}));
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
 
     std::array<float, 900> numbers{};
     for (float& number : numbers) number = static_cast<float>(dice.between(-400, 400)) / 7;
@@ -125,10 +122,7 @@ TEST_P(Engine, CastsSteppedNumbersOnTheirWay) {
     };
     const TensorView src_layout = stepped(dice.pick(types));
     const TensorView dst_layout = stepped(dice.pick(types));
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
     const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .saturate = dice.one_in(8)};
     cpu::Tuning tuning = random_tuning(dice, GetParam());
     tuning.cached = tuning.streamed = {.tile = dice.between(500, 4000)};

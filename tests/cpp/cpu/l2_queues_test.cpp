@@ -134,10 +134,7 @@ TEST_P(Engine, CopiesRowsThatQueue) {
     const DType to = dice.one_in(5) ? dice.pick({DType::float16, DType::float32}) : from;
     const TensorView src_layout = queueing_view(dice, from, shape, src_order, kPitch);
     const TensorView dst_layout = queueing_view(dice, to, shape, dst_order, dice.pick({kPitch, std::int64_t{64}}));
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
     CanaryResource memory;
     const CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .memory = &memory};
     const Job job(src, dst, options, tuning);

@@ -57,10 +57,7 @@ TEST_P(Engine, Zen5RelaysOrExchangesWhatItsSquaresWouldWaitFor) {
       Dice dice(seed);
       const auto [src_layout, dst_layout] =
           pitched_transposition(from, to, dice.between(520, 700), dice.between(520, 700), src_pitch, dst_pitch, step);
-      const FencedMemory src_memory(span_bytes(src_layout), dice);
-      const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-      const TensorView src = src_memory.place(src_layout, dice);
-      const TensorView dst = dst_memory.place(dst_layout, dice);
+      const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
       const cpu::Tuning tuning = zen5_past_its_caches();
       const std::string plan = report(Job(src, dst, {}, tuning), src, dst, {});
       EXPECT_NE(plan.find(way), std::string::npos) << plan;

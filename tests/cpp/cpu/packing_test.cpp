@@ -93,10 +93,7 @@ TEST_P(Engine, PivotsShortAxesOnALongOne) {
     const DType to = dice.one_in(4) ? DType::float32 : from;
     const TensorView src_layout = view_in_order(dice, from, shape, {0, 1, 2, 3}, 0);
     const TensorView dst_layout = view_in_order(dice, to, shape, order, 0);
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
     cpu::Tuning tuning = tuning_for_memory(dice, GetParam());
     tuning.cached.tile = tuning.streamed.tile = dice.between(3000, 16'000);
     const Job job(src, dst, {}, tuning);
@@ -154,10 +151,7 @@ TEST_P(Engine, JoinsShortRowsToConvertThem) {
     Dice dice(row);
     const TensorView src_layout(nullptr, from, Layout::contiguous({24, 32, row}).swap_axes(0, 1));
     const TensorView dst_layout(nullptr, to, Layout::contiguous(src_layout.shape()));
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
     const cpu::Tuning tuning = cpu::tune(GetParam(), kZen2);
     const std::string plan = report(Job(src, dst, {.threads = 1}, tuning), src, dst, {});
     const char* const expected = GetParam() == cpu::Isa::avx512 ? steps_by_lines : steps;
@@ -178,10 +172,7 @@ TEST_P(Engine, ConvertsShortRowsTogether) {
     const Shape shape{dice.between(32, 300), dice.between(2, 9), dice.between(2, 9)};
     const TensorView src_layout = view_in_order(dice, from, shape, {0, 2, 1}, 0);
     const TensorView dst_layout = view_in_order(dice, to, shape, {0, 1, 2}, 0);
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
     std::array<float, 300> numbers{};
     for (float& number : numbers) number = static_cast<float>(dice.between(-40, 40)) / 7;
     const TensorView coefficient = TensorView::from_byte_strides(
@@ -210,10 +201,7 @@ TEST_P(Engine, NarrowsFirstAndThenScattersShortRows) {
     const TensorView src_layout = view_in_order(dice, DType::float32, shape, {0, 1}, 0);
     const DType to = dice.pick({DType::uint8, DType::float16});
     const auto dst_layout = TensorView::from_byte_strides(nullptr, to, shape, {12 * to.size(), to.size()});
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
     const Job job(src, dst, {}, tuning);
     ASSERT_TRUE(job.schedule.narrows_first) << "seed " << seed;
     EXPECT_TRUE(job.schedule.scatters) << "seed " << seed;

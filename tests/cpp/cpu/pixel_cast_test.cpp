@@ -42,10 +42,7 @@ TEST_P(Engine, CastsPixelsIntoPlanes) {
     const Shape& shape = src_layout.shape();
     const DType to = dice.pick<DType>({DType::float32, DType::float16, DType::bfloat16});
     const TensorView dst_layout = view_in_order(dice, to, shape, {2, 1, 0}, 0);
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
 
     std::array<float, 16> numbers{};
     for (float& number : numbers) number = static_cast<float>(dice.between(-3000, 3000)) / 7;
@@ -78,10 +75,7 @@ TEST_P(Engine, ReadsNothingPastTheEndsOfAShortRowOfPixels) {
                       .streams = dice.one_in(2)};
     const TensorView src_layout = TensorView::from_byte_strides(nullptr, DType::uint8, {row.pixels}, {row.step});
     const TensorView dst_layout(nullptr, conversion.to, Layout::contiguous({row.pixels}));
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
     const cpu::Converter convert_one(conversion, cpu::Isa::baseline);
     const std::vector<std::byte> expected =
         expect_after(dst_memory, dst, [&](std::byte* to, const std::byte* from) { convert_one(from, to, 1); }, src);

@@ -55,6 +55,20 @@ class FencedMemory {
 
 inline std::int64_t span_bytes(const TensorView& view) { return view.byte_bounds().end - view.byte_bounds().begin; }
 
+/// Two layouts, each placed in memory of its own.
+struct FencedOperands {
+  FencedOperands(const TensorView& src_layout, const TensorView& dst_layout, Dice& dice)
+      : src_memory(span_bytes(src_layout), dice),
+        dst_memory(span_bytes(dst_layout), dice),
+        src(src_memory.place(src_layout, dice)),
+        dst(dst_memory.place(dst_layout, dice)) {}
+
+  FencedMemory src_memory;
+  FencedMemory dst_memory;
+  TensorView src;
+  TensorView dst;
+};
+
 /// Checks that nothing is written just past a block, and counts the blocks.
 class CanaryResource : public std::pmr::memory_resource {
  public:

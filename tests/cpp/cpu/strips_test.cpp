@@ -37,10 +37,7 @@ TEST_P(Engine, TransposesByStrips) {
     const TensorView dst_layout =
         layout(to, 2, 1, dice.one_in(3) ? dice.pick<std::int64_t>({1, to.size(), 3 * to.size(), 48}) : 0);
     if (std::max(span_bytes(src_layout), span_bytes(dst_layout)) > 1'000'000) continue;
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
 
     CanaryResource canaries;
     CopyOptions options{.threads = static_cast<int>(dice.between(1, 3)), .memory = &canaries};

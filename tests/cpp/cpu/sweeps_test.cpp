@@ -45,10 +45,7 @@ TEST_P(Engine, StreamsSweepsWithNoPump) {
     const std::int64_t pitch = step * (shape[1] + dice.pick({0, 0, 3, 9}));
     const TensorView src_layout = TensorView::from_byte_strides(nullptr, from, shape, {pitch, step});
     const TensorView dst_layout = view_in_order(dice, to, shape, {1, 0}, 0);
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
 
     std::array<float, 1500> numbers{};
     for (float& number : numbers) number = static_cast<float>(dice.between(-40, 40)) / 7;

@@ -77,10 +77,7 @@ TEST_P(Engine, RivalSchedulesGiveTheSameResult) {
     const std::optional<cpu::Schedule> rival = cpu::find_rival(job.problem, job.schedule, tuning);
     if (!rival) continue;
     ++rivals[rival->workers < job.schedule.workers ? "threads" : rival->expects_memory() ? "memory" : "L3"];
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
     const std::vector<std::byte> expected = expect_copy(dst_memory, src, dst);
     cpu::run(job.problem, *rival, plan::make_pointers(src.data(), dst.data(), options), options);
     ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed;
