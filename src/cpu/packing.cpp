@@ -117,6 +117,16 @@ bool has_rows_to_join(const Axes& tile, const plan::Problem& problem, Isa isa) n
   return is_short && row_length(tile, plan::kDst, problem.dst_width()) >= 2 * row;
 }
 
+bool has_rows_to_stream(const Axes& tile, const plan::Problem& problem, Isa isa) noexcept {
+  const std::int64_t row = row_length(tile, kSrc, problem.src_width());
+  if (row < kShortConversion) return false;
+  if (!has_rows_to_join(tile, problem, isa)) return true;
+  // A part of a line of results takes longer than a whole one.
+  const bool ends_cheaply = row * problem.dst_width() % plan::kLineBytes == 0 ||
+                            (row >= kShortestRaggedConversion && problem.dst_width() > 1);
+  return ends_cheaply && !has_arrays_of_coefficients(problem);
+}
+
 bool widens_rows_together(const plan::Problem& problem, Isa isa) noexcept {
   return problem.dst_width() == sizeof(float) && problem.src_width() < problem.dst_width() &&
          !has_arrays_of_coefficients(problem) && line_kernels(isa, problem.conversion).store_rows != nullptr;

@@ -28,6 +28,9 @@ namespace restride::cpu {
 /// `float32` would have too many partial lines.
 [[nodiscard]] bool widens_rows_together(const plan::Problem& problem, Isa isa) noexcept;
 
+/// Whether a kernel with an outlet takes the rows of the source as they lie. One call then does many short ones.
+[[nodiscard]] bool has_rows_to_stream(const plan::Axes& tile, const plan::Problem& problem, Isa isa) noexcept;
+
 /// Whether a tile that must be rearranged is better converted first, into the buffer, as that leaves fewer bytes.
 [[nodiscard]] bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem,
                                             const Tuning& tuning) noexcept;

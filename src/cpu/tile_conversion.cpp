@@ -20,6 +20,10 @@ using plan::kSrc;
 
 namespace {
 
+constexpr Loop kOnce{1, 0, 0};
+
+Loop loop_along(const Axis& axis) noexcept { return {axis.extent, axis.stride[kSrc], axis.stride[kDst]}; }
+
 /// How many of the first axes to convert in one call. A row that is long enough ends where a coefficient starts or
 /// stops varying, so that the coefficient need not be spelt out for every element.
 std::size_t choose_row(std::span<const Axis> tile, const plan::Problem& problem) noexcept {
@@ -69,6 +73,8 @@ TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, co
   between_rows_ = arena.keep<Axis>(std::span(tile).subspan(row_rank));
   lead_ = schedule.lead != 0 ? schedule.lead : choose_lead(row_length_ * src_width_, between_rows_);
   if (schedule.has_outlet) step_bytes_ = schedule.prefetches ? schedule.moves.outlet_step : schedule.pump_step;
+  streams_short_rows_ = schedule.has_outlet && !between_rows_.empty() && !has_arrays_of_coefficients(problem) &&
+                        row_length_ * std::max(src_width_, dst_width_) < kLongRun;
   if (schedule.streams_in_pieces) {
     piece_ = plan::round_up(kStreamedPiece / std::max(src_width_, dst_width_), kLineBytes / dst_width_);
   }
@@ -95,6 +101,7 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
   const std::int64_t step = pump != nullptr ? step_bytes_ / width : row_length_;
   if (outlet == nullptr && row_length_ <= step && !between_rows_.empty()) return convert_whole_rows(tile, pump);
+  if (streams_short_rows_) return stream_rows_together(tile, *pump);
   const StandardFloatMode mode;
   std::int64_t unreported = 0;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
@@ -152,6 +159,26 @@ void TileConversion::convert_rows_together(const plan::Pointers& tile, Pump* pum
       line_kernels_.store_rows(tile.src + first[kSrc] + row * some.from, tile.dst + first[kDst] + row * some.to,
                                row_length_, affine, some);
       if (pump != nullptr) pump_kernels_->advance(*pump, some.count * work);
+    }
+  });
+}
+
+void TileConversion::stream_rows_together(const plan::Pointers& tile, Pump& pump) const noexcept {
+  const StandardFloatMode mode;
+  const Affine affine{scale_.at(0, 0), shift_.at(0, 0)};
+  const std::int64_t work = row_length_ * std::max(src_width_, dst_width_);
+  // If all the rows along one axis are too few for a turn of the pump, a call takes several groups of them.
+  const bool takes_groups = between_rows_.size() > 1 && 2 * between_rows_[0].extent * work <= step_bytes_;
+  const Loop rows = takes_groups ? loop_along(between_rows_[0]) : kOnce;
+  const Loop groups = loop_along(between_rows_[takes_groups ? 1 : 0]);
+  const std::int64_t batch = std::max<std::int64_t>(step_bytes_ / (rows.count * work), 1);
+  for_each_offset(between_rows_.subspan(takes_groups ? 2 : 1), {}, [&](const plan::Offsets& first) {
+    for (std::int64_t group = 0; group < groups.count; group += batch) {
+      const Loop some{std::min(batch, groups.count - group), groups.from, groups.to};
+      line_kernels_.stream_rows(tile.src + first[kSrc] + group * some.from, tile.dst + first[kDst] + group * some.to,
+                                row_length_, affine, takes_groups ? rows : some, takes_groups ? some : kOnce, lead_,
+                                *pump.outlet);
+      pump_kernels_->advance(pump, some.count * rows.count * work);
     }
   });
 }

@@ -41,6 +41,8 @@ class TileConversion {
   void convert_whole_rows(const plan::Pointers& tile, Pump* pump) const noexcept;
   /// For those that are short and have the same coefficients, if there is a `RowsKernel`.
   void convert_rows_together(const plan::Pointers& tile, Pump* pump) const noexcept;
+  /// Likewise through an outlet, if there is no array of coefficients.
+  void stream_rows_together(const plan::Pointers& tile, Pump& pump) const noexcept;
   void convert_side_by_side(const plan::Pointers& tile) const noexcept;
   void stream_in_pieces(const plan::Pointers& tile) const noexcept;
 
@@ -56,6 +58,7 @@ class TileConversion {
   /// In elements, or 0: see `Schedule::streams_in_pieces`.
   std::int64_t piece_ = 0;
   std::int64_t row_length_ = 1;
+  bool streams_short_rows_ = false;
   std::span<const plan::Axis> between_rows_;
   /// The rows, if they are converted side by side.
   std::span<const plan::Offsets> planes_;

@@ -66,6 +66,8 @@ inline constexpr std::int64_t kMostTransposedRows = 4096;
 inline constexpr std::int64_t kShortConversion = 32;
 /// A call of `LineKernels` costs more, so rows are joined if they have fewer bytes than this, as `float32` or wider.
 inline constexpr std::int64_t kLongLineConversion = 448;
+/// With an outlet they need not be, if they make whole lines of results or have this many elements.
+inline constexpr std::int64_t kShortestRaggedConversion = 48;
 
 /// In elements. A coefficient is spelt out for shorter rows than these, which can then be converted as one: if it has
 /// one value for each row, and if all rows have the same values. The latter are kept from tile to tile.

@@ -95,22 +95,39 @@ std::int64_t find_lead(const Problem& problem, const UnstagedGoals& goals) noexc
   return goals.lead == 0 ? 0 : goals.lead * find_sweep_direction(problem, goals.least_sweep);
 }
 
+/// An outlet's cast comes last, so any move before it has all the source's bytes. That costs more than staging if it
+/// takes a cell at a time, or if they shrink to a quarter.
+bool is_better_narrowed_first(const Axes& tile, const Problem& problem, const Tuning& tuning) noexcept {
+  return (shares_rows(problem) || problem.src_width() >= 4 * problem.dst_width()) &&
+         is_worth_narrowing_first(tile, problem, tuning);
+}
+
 std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   TileGoals goals = tuning.unstaged.outlet;
   goals.dst_run = plan::ceil_div(goals.dst_run, plan::ceil_div(problem.src_width(), problem.dst_width()));
-  const Axes tile = tile_of(problem, goals);
+  const bool converts = !problem.conversion.is_identity();
+  const auto is_converted_in_place = [&](const Axes& box) {
+    return converts && has_rows_to_stream(box, problem, tuning.isa);
+  };
+  const auto source_bytes = [&](const Axes& box) { return count_elements(box) * problem.src_width(); };
+  Axes tile = tile_of(problem, goals);
+  // With many heads, shorter runs still beat a staging buffer.
+  while (goals.dst_run > 2 * kLongRun && is_converted_in_place(tile) &&
+         source_bytes(tile) > tuning.unstaged.most_converted) {
+    goals.dst_run /= 2;
+    tile = tile_of(problem, goals);
+  }
   const bool has_kernel = problem.conversion.is_identity()
                               ? can_stream_shuffles(make_box(tile, problem.src_width()), tuning.isa)
                               : streaming_conversion(tuning.isa, problem.conversion) != nullptr;
   const bool has_long_runs =
       row_length(tile, kDst, problem.dst_width()) * problem.dst_width() >= tuning.unstaged.least_run;
-  const bool only_converts = !problem.conversion.is_identity() &&
-                             row_length(tile, kSrc, problem.src_width()) >= kShortConversion &&
-                             !has_rows_to_join(tile, problem, tuning.isa);
+  const bool only_converts = is_converted_in_place(tile);
+  if (!only_converts && is_better_narrowed_first(tile, problem, tuning)) return std::nullopt;
   const std::int64_t most_bytes = only_converts ? tuning.unstaged.most_converted : tuning.unstaged.most_rearranged;
-  const bool stays_near = count_elements(tile) * problem.src_width() <= most_bytes;
+  const bool stays_near = source_bytes(tile) <= most_bytes;
   if (!has_kernel || !has_long_runs || !stays_near) return std::nullopt;
-  const bool takes_one_pass = only_converts || problem.conversion.is_identity();
+  const bool takes_one_pass = only_converts || !converts;
   const std::int64_t lead = takes_one_pass ? find_lead(problem, tuning.unstaged) : 0;
   if (lead != 0 && !coefficients_vary_along_rows(problem))
     goals = {.src_run = tuning.unstaged.least_sweep / 2, .dst_run = goals.dst_run};

@@ -54,6 +54,15 @@ template <class Vector>
 #endif
 }
 
+#ifdef RESTRIDE_HAS_LINE_VECTORS
+/// Keeps a load ahead of the next. Zen 5's prefetcher loses a run from memory if its lines are loaded out of order.
+template <class Vector>
+[[gnu::always_inline]] inline Vector in_turn(Vector vector) noexcept {
+  asm volatile("" : "+v"(vector));
+  return vector;
+}
+#endif
+
 template <int Size>
 [[gnu::always_inline]] inline Bytes<Size> load(const void* from) noexcept {
   Bytes<Size> vector;

@@ -80,16 +80,24 @@ class LineConverter {
     const LineConverter converter(src, affine);
     OutletWriter out(outlet);
     out.seek(dst);
-    const std::int64_t done =
-        converter.for_each_line(0, count, [&](std::int64_t first, bytes::Line line) __attribute__((always_inline)) {
-          for (unsigned i = 0; i < kCount * sizeof(From); i += kLine)
-            __builtin_prefetch(src + first * sizeof(From) + lead + i);
-          out.put(line);
-        });
-    if (done == count) return;
-    for (std::size_t at = done * sizeof(From); at < count * sizeof(From); at += kLine)
-      __builtin_prefetch(src + lead + at);
-    out.put(converter.convert(done, first_bits(count - done)), (count - done) * sizeof(To));
+    converter.stream_row(count, lead, out);
+  }
+
+  static void stream_rows(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
+                          const Loop& shared_rows, const Loop& shared_groups, std::int64_t lead,
+                          Outlet& outlet) noexcept {
+    const Loop rows = shared_rows;
+    const Loop groups = shared_groups;
+    LineConverter converter(src, affine);
+    OutletWriter out(outlet);
+    for (std::int64_t group = groups.count; group > 0; --group, src += groups.from, dst += groups.to) {
+      converter.src_ = src;
+      std::byte* to = dst;
+      for (std::int64_t row = rows.count; row > 0; --row, converter.src_ += rows.from, to += rows.to) {
+        out.seek(to);
+        converter.stream_row(count, lead, out);
+      }
+    }
   }
 
  private:
@@ -114,7 +122,12 @@ class LineConverter {
       if constexpr (kAreUniform) return Bits(values * scale_.uniform() + shift_.uniform());
       return Bits(kAffine ? values * scale_(at, mask) + shift_(at, mask) : values);
     };
-    return bytes::Line(encode_line<std::conditional_t<kAffine, float, From>, To, kMode>(floats));
+    // In order, which the encoders' arguments are not.
+    Bits lines[kCount / kFloatsInLine];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+#pragma GCC unroll 4
+    for (int i = 0; i < kCount / kFloatsInLine; ++i) lines[i] = floats(i);
+    return bytes::Line(
+        encode_line<std::conditional_t<kAffine, float, From>, To, kMode>([&](int i) { return lines[i]; }));
   }
 
   /// Calls `put(first, line)` for each whole line of results; returns where they end.
@@ -127,6 +140,20 @@ class LineConverter {
 #pragma GCC unroll 1
     for (; first + kCount <= end; first += kCount) put(first, convert(first, kWholeLine));
     return first;
+  }
+
+  [[gnu::always_inline]] void stream_row(std::int64_t count, std::int64_t lead, OutletWriter& out) const noexcept {
+    const std::byte* const later = src_ + lead;
+    const std::int64_t done =
+        for_each_line(0, count, [&](std::int64_t first, bytes::Line line) __attribute__((always_inline)) {
+          for (unsigned i = 0; i < kCount * sizeof(From); i += kLine)
+            __builtin_prefetch(later + first * sizeof(From) + i);
+          out.put(line);
+        });
+    const std::int64_t rest = count % kCount;
+    if (rest == 0) return;
+    for (std::size_t at = done * sizeof(From); at < count * sizeof(From); at += kLine) __builtin_prefetch(later + at);
+    out.put(convert(done, first_bits(rest)), rest * sizeof(To));
   }
 
   const std::byte* src_;
@@ -159,7 +186,7 @@ consteval LineKernels kernels_for() {
     constexpr Mode kMode = convert::is_integer(kTo) ? (kAffine ? Mode::quantise : Mode::plain)
                                                     : (kSaturates ? Mode::saturate : Mode::plain);
     using Converter = LineConverter<convert::Number<kFrom>, convert::Number<kTo>, kMode, kAffine>;
-    return {Converter::store, Converter::store_rows, Converter::stream};
+    return {Converter::store, Converter::store_rows, Converter::stream, Converter::stream_rows};
   } else {
     return {};
   }

@@ -24,23 +24,28 @@ struct Affine {
 /// Turns one run into another, which it does not overlap. Only arithmetic kernels look at `affine`.
 using ConvertKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine) noexcept;
 
-struct Outlet;
-
-/// The same, but the result is streamed through an outlet. The source is prefetched `lead` bytes ahead.
-using StreamingKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
-                                 std::int64_t lead, Outlet& outlet) noexcept;
-
 struct Loop;
 
 /// As a `ConvertKernel`, for several runs that have the same coefficients.
 using RowsKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
                             const Loop& rows) noexcept;
 
+struct Outlet;
+
+/// As a `ConvertKernel`, but the result is streamed through an outlet. The source is prefetched `lead` bytes ahead.
+using StreamingKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
+                                 std::int64_t lead, Outlet& outlet) noexcept;
+
+/// The same, for several groups of runs that have the same coefficients.
+using StreamingRowsKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
+                                     const Loop& rows, const Loop& groups, std::int64_t lead, Outlet& outlet) noexcept;
+
 /// Each does a whole conversion in one step, quicker than AVX2's; or all are null.
 struct LineKernels {
   ConvertKernel store = nullptr;
   RowsKernel store_rows = nullptr;
   StreamingKernel stream = nullptr;
+  StreamingRowsKernel stream_rows = nullptr;
 };
 
 /// Plain arrays, as kernels may not call the members of `std::array` (see target.hpp).

@@ -49,17 +49,16 @@ template <class From>
   } else if constexpr (std::is_same_v<From, convert::BFloat16>) {
     return __m512(_mm512_maskz_slli_epi32(mask, widened(), 16));
   } else if constexpr (std::is_same_v<From, float>) {
-    __m512 floats = _mm512_maskz_loadu_ps(mask, src);
-    asm("" : "+v"(floats));  // Or the compiler loads them again for each use.
-    return floats;
+    return bytes::in_turn(_mm512_maskz_loadu_ps(mask, src));
   } else {
     const auto half = [](const std::byte* doubles, int bits) {
       const auto present = static_cast<__mmask8>(bits);
-      return _mm512_maskz_cvtpd_ps(present, _mm512_maskz_loadu_pd(present, doubles));
+      return bytes::in_turn(_mm512_maskz_cvtpd_ps(present, _mm512_maskz_loadu_pd(present, doubles)));
     };
     const int later = mask >> kFloatsInLine / 2;
-    return __builtin_shufflevector(half(src, mask), half(later != 0 ? src + kLine : src, later), 0, 1, 2, 3, 4, 5, 6, 7,
-                                   8, 9, 10, 11, 12, 13, 14, 15);
+    const __m256 low = half(src, mask);
+    const __m256 high = half(later != 0 ? src + kLine : src, later);
+    return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   }
 }
 

@@ -212,10 +212,7 @@ TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
         const TensorView src_layout =
             view_in_order(dice, from, shape, dice.one_in(2) ? planes : std::vector<std::size_t>{0, 1, 2}, 0);
         const TensorView dst_layout = view_in_order(dice, to, shape, planes, 0);
-        const FencedMemory src_memory(span_bytes(src_layout), dice);
-        const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-        const TensorView src = src_memory.place(src_layout, dice);
-        const TensorView dst = dst_memory.place(dst_layout, dice);
+        const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
 
         std::array<float, 400> numbers{};
         for (float& number : numbers) number = static_cast<float>(dice.between(-40, 40)) / 7;
@@ -247,6 +244,37 @@ TEST_P(Engine, StreamsConversionsThroughAnOutlet) {
   }
 }
 
+// Few heads take several groups of rows in a call, and many take several calls.
+TEST_P(Engine, StreamsShortRowsOfACastAsTheyLie) {
+  if (!cpu::move_kernels(GetParam()).has_line_vectors) GTEST_SKIP() << "an outlet needs line vectors";
+  const std::vector<std::pair<DType, DType>> casts{{DType::float32, DType::bfloat16},
+                                                   {DType::float16, DType::float32},
+                                                   {DType::float64, DType::float32},
+                                                   {DType::float32, DType::uint8}};
+  for (std::uint64_t seed = 0; seed < 160; ++seed) {
+    Dice dice(seed);
+    const auto [from, to] = casts[seed % casts.size()];
+    const std::int64_t row = to == DType::uint8 ? 64 : dice.pick<std::int64_t>({32, 64, dice.between(48, 120)});
+    const Shape shape{dice.between(2, 30), dice.pick<std::int64_t>({2, 3, dice.between(4, 30)}), row};
+    const TensorView src_layout(nullptr, from, Layout::contiguous({shape[1], shape[0], row}).swap_axes(0, 1));
+    const std::int64_t pitch = row + dice.pick<std::int64_t>({0, 0, 5});
+    const TensorView dst_layout(nullptr, to, Layout(0, shape, {shape[1] * pitch, pitch, 1}));
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
+
+    float factor = 0.75F;
+    const TensorView scale = TensorView::from_byte_strides(&factor, DType::float32, shape, {0, 0, 0});
+    CopyOptions options{.threads = static_cast<int>(dice.between(1, 3))};
+    if (from != DType::float64 && dice.one_in(2)) options.scale = scale;
+    cpu::Tuning tuning = tuning_for_registers(dice, GetParam());
+    tuning.unstaged.outlet.dst_run = tuning.unstaged.outlet.src_run = dice.between(2000, 8000);
+    const Job job(src, dst, options, tuning);
+    const std::string plan = report(job, src, dst, options);
+    ASSERT_TRUE(job.schedule.has_outlet) << plan;
+    ASSERT_EQ(plan.find("then convert rows"), std::string::npos) << plan;
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, scale, scale)) << "seed " << seed << '\n' << plan;
+  }
+}
+
 TEST_P(Engine, StreamsConversionsInPieces) {
   const std::initializer_list<DType> types{DType::boolean, DType::uint8,   DType::int16,   DType::int32.swapped(),
                                            DType::int64,   DType::float16, DType::float32, DType::float64};
@@ -257,10 +285,7 @@ TEST_P(Engine, StreamsConversionsInPieces) {
     const TensorView src_layout = view_in_order(dice, dice.pick(types), shape, {0, 1}, dice.pick({0, 8}));
     const DType to = dice.one_in(8) ? DType::complex128 : dice.pick(types);
     const TensorView dst_layout = view_in_order(dice, to, shape, {0, 1}, dice.pick({0, 0, 3, 16}));
-    const FencedMemory src_memory(span_bytes(src_layout), dice);
-    const FencedMemory dst_memory(span_bytes(dst_layout), dice);
-    const TensorView src = src_memory.place(src_layout, dice);
-    const TensorView dst = dst_memory.place(dst_layout, dice);
+    const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
 
     std::array<float, 5> numbers{0.5F, -3, 1e-3F, 7, 40};
     const TensorView per_row = TensorView::from_byte_strides(numbers.data(), DType::float32, shape, {0, 4});
