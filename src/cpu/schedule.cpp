@@ -149,6 +149,14 @@ bool has_unbuffered_rows(const Problem& problem, Isa isa) noexcept {
          (problem.conversion.is_identity() || !has_rows_to_join(problem.axes, problem, isa));
 }
 
+/// Whether a `RowsKernel` beats joining shorter rows, if it takes them in the destination's order.
+bool suits_rows_kernel(const Problem& problem, Isa isa) noexcept {
+  const plan::Axes& axes = problem.axes;
+  return axes.size() > 1 && axes[0].extent * problem.dst_width() >= 2 * plan::kLineBytes &&
+         (axes[1].extent >= kShortLoop || widens_rows_together(problem, isa)) && !has_arrays_of_coefficients(problem) &&
+         line_kernels(isa, problem.conversion).store_rows != nullptr;
+}
+
 /// How many usual tiles of a few runs make one, if each worker has so much traffic.
 std::int64_t count_joined_tiles(const Problem& problem, const Tuning& tuning, std::int64_t share) noexcept {
   if (PixelCast::suits(problem, tuning.isa)) return kSelfStreamedTiles;
@@ -274,9 +282,9 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers, fits_l2);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, share);
-  if (!prefetches && !is_sequential && tuning.cached_rows.dst_run != 0 && shares_rows(problem) &&
-      has_unbuffered_rows(problem, isa)) {
-    goals = tuning.cached_rows;
+  if (!prefetches && !is_sequential && tuning.cached_rows.dst_run != 0 && shares_rows(problem)) {
+    keeps_short_rows = !strips && suits_rows_kernel(problem, isa);
+    if (keeps_short_rows || has_unbuffered_rows(problem, isa)) goals = tuning.cached_rows;
   }
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
   const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
@@ -331,7 +339,7 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     if (workers > 1 && !streams_from_registers) tiling.even_out(problem.axes, workers);
     const plan::Axes tile = tiling.tile_axes(problem.axes);
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
-    narrows_first = !streams_from_registers && is_worth_narrowing_first(tile, problem, tuning);
+    narrows_first = !streams_from_registers && !keeps_short_rows && is_worth_narrowing_first(tile, problem, tuning);
     const bool may_pack = !streams_from_registers && !narrows_first;
     packs = may_pack &&
             (is_worth_packing(tile, problem.src_width(), move_kernels(isa)) || reads_queue(tile, problem, tuning));

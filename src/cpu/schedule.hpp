@@ -60,6 +60,8 @@ struct Schedule {
   std::optional<std::size_t> pivot;
   /// Whether tiles are converted before they are rearranged, and not after. They are then not packed.
   bool narrows_first = false;
+  /// Whether short rows are converted as they lie, many in a call, and not joined first.
+  bool keeps_short_rows = false;
   /// Whether tiles take a `PixelCast` where they can.
   bool casts_pixels = false;
   /// Whether a tile of a few planes converts a little of each in turn. From memory, and with no pump, the hardware

@@ -83,8 +83,9 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
     }
     if (!streamed_) rearrange_.emplace(rest, moved_width, gaps, schedule.isa, arena, uses, schedule.moves);
   } else {
-    const bool may_join = schedule.has_outlet ? !has_rows_to_stream(rest, problem, schedule.isa)
-                                              : !widens_rows_together(problem, schedule.isa);
+    const bool may_join = schedule.has_outlet
+                              ? !has_rows_to_stream(rest, problem, schedule.isa)
+                              : !schedule.keeps_short_rows && !widens_rows_together(problem, schedule.isa);
     if (!has_rows_to_convert(rest, kSrc, src_width) || (may_join && has_rows_to_join(rest, problem, schedule.isa))) {
       const Staging unconverted(tile, row_rank, src_width);
       rearrange_.emplace(unconverted.replace(rest, kDst), src_width, gaps, schedule.isa, arena, uses, schedule.moves);

@@ -70,8 +70,12 @@ class LineConverter {
       const auto put = [to](std::int64_t first, bytes::Line line) { bytes::store(to + first * sizeof(To), line); };
       const std::int64_t done = converter.for_each_line(0, count, put);
       if (rest == 0) continue;
-      _mm512_mask_storeu_epi8(to + done * sizeof(To), first_bits(rest * sizeof(To)),
-                              __m512i(converter.convert(done, first_bits(rest))));
+      // Masks are slow where they miss L1, so the last line overlaps the one before if there is one.
+      if (done != 0) {
+        put(count - kCount, converter.convert(count - kCount, kWholeLine));
+      } else {
+        _mm512_mask_storeu_epi8(to, first_bits(rest * sizeof(To)), __m512i(converter.convert(0, first_bits(rest))));
+      }
     }
   }
 

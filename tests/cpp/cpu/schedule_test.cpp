@@ -154,6 +154,19 @@ TEST(Schedule, TakesLongCachedRowsInTheDestinationsOrderOnAmd) {
   EXPECT_GT(count_runs_written(64, kIceLake), 1);
 }
 
+TEST(Schedule, CastsShortCachedRowsAsTheyLieIfACallTakesMany) {
+  if (!cpu::kIsX86) GTEST_SKIP() << "such calls need line vectors";
+  const auto keeps_rows = [](std::int64_t heads, std::int64_t row) {
+    const Layout src = Layout::contiguous({heads, 6000 / heads, row}).swap_axes(0, 1);
+    const Job job({nullptr, DType::float32, src}, {nullptr, DType::bfloat16, Layout::contiguous(src.shape())},
+                  {.threads = 1}, cpu::tune(cpu::Isa::avx512, kZen5));
+    return job.schedule.keeps_short_rows && !job.schedule.narrows_first;
+  };
+  EXPECT_TRUE(keeps_rows(12, 64));
+  EXPECT_FALSE(keeps_rows(12, 48));
+  EXPECT_FALSE(keeps_rows(6, 64));
+}
+
 TEST(Schedule, DoesNotShrinkTilesForTheGapsOfABroadcastColumn) {
   const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {700, 700}, {700, 0});
   const Job job(src, {nullptr, DType::uint8, Layout::contiguous({700, 700})}, {}, cpu::default_tuning());
