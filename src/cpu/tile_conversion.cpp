@@ -43,8 +43,13 @@ std::size_t choose_row(std::span<const Axis> tile, const plan::Problem& problem)
 /// Whatever lies past the end of a short row might have to come from memory.
 std::int64_t choose_lead(std::int64_t row_bytes, std::span<const Axis> between_rows) noexcept {
   if (row_bytes > kLongestLeadingRow || between_rows.empty()) return kConversionLead;
-  const Axis& rows = between_rows[0];
-  return std::min(plan::ceil_div(kConversionLead, row_bytes), rows.extent - 1) * rows.stride[kSrc];
+  const auto lead_along = [](const Axis& axis, std::int64_t step_bytes) {
+    return std::min(plan::ceil_div(kConversionLead, step_bytes), axis.extent - 1) * axis.stride[kSrc];
+  };
+  // So might whatever follows the last of a few rows.
+  const std::int64_t group_bytes = between_rows[0].extent * row_bytes;
+  return between_rows.size() > 1 && group_bytes <= kLongestLeadingGroup ? lead_along(between_rows[1], group_bytes)
+                                                                        : lead_along(between_rows[0], row_bytes);
 }
 
 /// The first and the end of those elements of a row that fill whole lines. There are none if elements straddle lines.

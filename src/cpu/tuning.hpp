@@ -80,6 +80,8 @@ inline constexpr std::int64_t kConversionStep = 2048;
 /// longer than the second number.
 inline constexpr std::int64_t kConversionLead = 1024;
 inline constexpr std::int64_t kLongestLeadingRow = 8192;
+/// If all the rows along one axis have no more than this, it fetches those of a later group.
+inline constexpr std::int64_t kLongestLeadingGroup = 4096;
 
 /// The bytes of the wider side that are converted and then streamed at once. Shorter pieces spend more on their calls;
 /// during longer ones, memory runs out of either reads or writes.
