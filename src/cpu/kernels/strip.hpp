@@ -11,16 +11,23 @@
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
+/// In cells. Shorter parts of a block spend more on their calls.
+inline constexpr std::int64_t kConvertedPart = 1000;
+
 template <class Reader>
 void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead) noexcept {
   constexpr std::int64_t kColumns = Reader::kColumns;
   constexpr bool kReaderPrefetches = requires { Reader::kPrefetches; };
   // A block of more columns is too much traffic for one burst.
   constexpr bool kPrefetchesByBlock = !kReaderPrefetches && kColumns <= 4;
+  // Memory would stand idle while all of a square of narrow cells was converted.
+  constexpr bool kHasParts = kColumns >= kLine / 2;
   // Local copies are out of the stores' reach.
   const StripProgram program = shared_program;
   Prefetch ahead = shared_ahead;
   const std::int64_t owed_per_column = program.height * program.width / (kReaderPrefetches ? 2 : 1) * ahead.rate;
+  const bool converts_in_parts = kHasParts && program.converter.convert != nullptr;
+  const std::int64_t part = converts_in_parts ? kConvertedPart / program.height + 1 : kColumns;
   const std::int64_t begin = program.columns.begin;
   const std::int64_t end = program.columns.end;
   Reader reader = [&] {
@@ -36,31 +43,38 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
     const std::int64_t right_read = right < kColumns ? kColumns : right;
     reader.read(program, right_read, end, ahead);
     if constexpr (kPrefetchesByBlock) prefetch(ahead, kColumns * owed_per_column);
-    if (const CellConverter converter = program.converter; converter.convert != nullptr) {
-      converter.convert(converter.context, program.transposed, program.finished, kColumns * program.height);
-    }
-
-    const auto write_block = [&](const auto& write) __attribute__((always_inline)) {
-      const std::byte* staged = program.finished + (column + kColumns - right_read) * program.column_pitch;
-#pragma GCC unroll 1
-      for (; column < right; ++column, staged += program.column_pitch) {
-        write(staged);
-        if constexpr (!kPrefetchesByBlock) prefetch(ahead, owed_per_column);
+    do {
+      const std::int64_t first = column + kColumns - right_read;
+      const std::int64_t stop = kHasParts ? bytes::lesser(column + part, right) : right;
+      const std::byte* staged = program.finished;
+      if (const CellConverter converter = program.converter; converter.convert != nullptr) {
+        converter.convert(converter.context, program.transposed + first * program.height * program.width,
+                          program.finished, (stop - column) * program.height);
+      } else {
+        staged += first * program.column_pitch;
       }
-    };
-    // The local copy stays in registers only if no call is given its address.
-    using enum StripColumns::Fit;
-    if (program.columns.fit == whole_lines) {
-      write_block([&](const std::byte* staged) { write_column<whole_lines>(program.columns, column, staged); });
-    } else if (program.columns.fit == continuations) {
-      write_block([&](const std::byte* staged) { write_column<continuations>(program.columns, column, staged); });
-    } else if (program.columns.fit == cached) {
-      write_block([&](const std::byte* staged) { write_column<cached>(program.columns, column, staged); });
-    } else if (program.columns.fit == stepped) {
-      write_block([&](const std::byte* staged) { write_column<stepped>(shared_program.columns, column, staged); });
-    } else {
-      write_block([&](const std::byte* staged) { write_column<ragged>(shared_program.columns, column, staged); });
-    }
+
+      const auto write_part = [&](const auto& write) __attribute__((always_inline)) {
+#pragma GCC unroll 1
+        for (; column < stop; ++column, staged += program.column_pitch) {
+          write();
+          if constexpr (!kPrefetchesByBlock) prefetch(ahead, owed_per_column);
+        }
+      };
+      // The local copy stays in registers only if no call is given its address.
+      using enum StripColumns::Fit;
+      if (program.columns.fit == whole_lines) {
+        write_part([&] { write_column<whole_lines>(program.columns, column, staged); });
+      } else if (program.columns.fit == continuations) {
+        write_part([&] { write_column<continuations>(program.columns, column, staged); });
+      } else if (program.columns.fit == cached) {
+        write_part([&] { write_column<cached>(program.columns, column, staged); });
+      } else if (program.columns.fit == stepped) {
+        write_part([&] { write_column<stepped>(shared_program.columns, column, staged); });
+      } else {
+        write_part([&] { write_column<ragged>(shared_program.columns, column, staged); });
+      }
+    } while (kHasParts && column < right);
   }
   shared_ahead = ahead;
 }
