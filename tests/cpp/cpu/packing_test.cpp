@@ -145,7 +145,9 @@ TEST_P(Engine, JoinsShortRowsToConvertThem) {
            Case{DType::int16, DType::float32, 127, "254 bytes, then convert", kAsTheyLie},
            Case{DType::float32, DType::uint8, 40, "convert rows, then gather pieces of 40", "160 bytes, then convert"},
            Case{DType::int16, DType::float32, 128, kAsTheyLie, kAsTheyLie},
-           Case{DType::float32, DType::float16, 111, kAsTheyLie, "444 bytes, then convert"},
+           Case{DType::float32, DType::float16, 63, "convert rows, then gather pieces of 126",
+                "252 bytes, then convert"},
+           Case{DType::float32, DType::float16, 111, kAsTheyLie, kAsTheyLie},
            Case{DType::int32, DType::float32, 64, kAsTheyLie, kAsTheyLie},
        }) {
     Dice dice(row);

@@ -167,6 +167,19 @@ TEST(Schedule, CastsShortCachedRowsAsTheyLieIfACallTakesMany) {
   EXPECT_FALSE(keeps_rows(6, 64));
 }
 
+TEST(Schedule, StagesACastFromMemoryIfItsShortRowsAreBetterNarrowedFirst) {
+  if (!cpu::kIsX86) GTEST_SKIP() << "an outlet needs line vectors";
+  const auto has_outlet = [](std::int64_t row, DType from, DType to) {
+    const Layout src = Layout::contiguous({200'000, 4, row}).swap_axes(0, 1);
+    const Job job({nullptr, from, src}, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 1},
+                  cpu::tune(cpu::Isa::avx512, kZen5));
+    return job.schedule.has_outlet;
+  };
+  EXPECT_FALSE(has_outlet(24, DType::float32, DType::float16));
+  EXPECT_TRUE(has_outlet(32, DType::float32, DType::float16));
+  EXPECT_TRUE(has_outlet(24, DType::float16, DType::float32));
+}
+
 TEST(Schedule, DoesNotShrinkTilesForTheGapsOfABroadcastColumn) {
   const TensorView src = TensorView::from_byte_strides(nullptr, DType::uint8, {700, 700}, {700, 0});
   const Job job(src, {nullptr, DType::uint8, Layout::contiguous({700, 700})}, {}, cpu::default_tuning());

@@ -18,7 +18,7 @@ cpu::Tuning tuning_for_registers(Dice& dice, cpu::Isa isa) {
   tuning.unstaged.least_wide_cell = 0;
   tuning.unstaged.least_joined_run = tuning.unstaged.least_run = 0;
   tuning.unstaged.most_converted = tuning.unstaged.most_rearranged = INT64_MAX;
-  tuning.stream_plane_bytes = INT64_MAX;
+  tuning.stream_plane_bytes = tuning.least_narrowed_row = INT64_MAX;
   return tuning;
 }
 
