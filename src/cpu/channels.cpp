@@ -115,6 +115,20 @@ const std::uint8_t* list_picks(const Cells& cells, const ThinTransposition& thin
   return picks;
 }
 
+/// Cells of a whole lane are transposed instead.
+bool suits_short_planes(std::int64_t channels, std::int64_t width) noexcept {
+  return channels * width < kLaneBytes && is_power_of_two(channels);
+}
+
+bool has_short_planes(const Cells& cells, std::int64_t width) noexcept {
+  const std::int64_t plane = cells.cells.count * width;
+  if (!suits_short_planes(cells.channels.count, width) || plane < kLaneBytes || plane > plan::kLineBytes) return false;
+  if (!fills_vector(plane)) return true;
+  // Vectors are as quick to merge into a single line; and to split, unless they are two that overlap much.
+  if (!cells.splits) return cells.channels.count * plane > plan::kLineBytes;
+  return cells.channels.count == 2 && plane % (kMaxLanes * kLaneBytes) != 0;
+}
+
 std::optional<FewChannels> find_few(Box& box, bool may_read_gaps, bool streams, const MoveKernels& kernels) noexcept {
   using enum FewChannels::Change;
   if (kernels.move_few == nullptr) return std::nullopt;
@@ -123,13 +137,18 @@ std::optional<FewChannels> find_few(Box& box, bool may_read_gaps, bool streams, 
   const auto has_kernel = [&](std::int64_t channels) {
     return channels == 3 || (!kernels.has_line_vectors && channels <= kMostBlockChannels);
   };
-  if (std::ranges::none_of(box.axes, has_kernel, &plan::Axis::extent)) return std::nullopt;
+  const auto may_suit = [&](std::int64_t channels) {
+    return has_kernel(channels) || suits_short_planes(channels, box.width);
+  };
+  if (std::ranges::none_of(box.axes, may_suit, &plan::Axis::extent)) return std::nullopt;
   const std::optional<Cells> found = find_cells(box);
   if (!found) return std::nullopt;
   const std::int64_t channels = found->channels.count;
-  if (!has_kernel(channels) || found->pitch() != channels * box.width) return std::nullopt;
+  if (found->pitch() != channels * box.width) return std::nullopt;
+  const bool is_short = !streams && has_short_planes(*found, box.width);
   // A lone vector of each of two planes is quicker to shuffle.
-  if (!fills_vector((found->cells.count - (channels == 2 ? 1 : 0)) * box.width)) return std::nullopt;
+  const bool is_long = fills_vector((found->cells.count - (channels == 2 ? 1 : 0)) * box.width);
+  if (!is_short && !(has_kernel(channels) && is_long)) return std::nullopt;
   const std::int64_t plane_pitch = found->splits ? found->channels.to : found->channels.from;
   const bool is_crowded = crowd_l1(channels, plane_pitch, streams);
   // A transposition takes a few planes at a time, with no buffer.
@@ -142,7 +161,8 @@ std::optional<FewChannels> find_few(Box& box, bool may_read_gaps, bool streams, 
                      .width = box.width,
                      .cells = found->cells.count,
                      .plane_pitch = plane_pitch,
-                     .is_crowded = is_crowded};
+                     .is_crowded = is_crowded,
+                     .has_short_planes = is_short};
 }
 
 }  // namespace
@@ -166,7 +186,8 @@ std::optional<FewChannels> find_streamed_few_channels(Box& box, bool may_read_ga
 
 std::string describe(const FewChannels& few) {
   constexpr std::array kVerbs{"split ", "merge ", "reverse ", "mirror ", "close up ", "close up and reverse "};
-  return detail::concat(kVerbs[static_cast<std::size_t>(few.change)], few.channels, " channels in registers");
+  return detail::concat(kVerbs[static_cast<std::size_t>(few.change)], few.channels,
+                        few.has_short_planes ? " channels a lane at a time" : " channels in registers");
 }
 
 std::optional<ThinTransposition> make_thin_transposition(Box& box, bool may_read_gaps, const MoveKernels& kernels,

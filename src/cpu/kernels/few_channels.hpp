@@ -8,6 +8,7 @@
 #include "cpu/kernels/channel_rows.hpp"
 #include "cpu/kernels/nest.hpp"
 #include "cpu/kernels/rows.hpp"
+#include "cpu/kernels/short_planes.hpp"
 #include "cpu/kernels/three_channels.hpp"
 
 #ifdef RESTRIDE_HAS_LOOK_UP
@@ -171,6 +172,7 @@ MoveKernel<FewChannels> kernel_for_width(const FewChannels& program) noexcept {
 }
 
 inline void move_few(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  if (program.has_short_planes) return kernel_for_short_planes(program)(program, from, to, pump);
 #ifndef RESTRIDE_HAS_LINE_VECTORS
   const bool needs_rings = program.plane_pitch % kLine != 0 || program.staggers_planes;
   if (program.streams && program.change == FewChannels::Change::split && needs_rings) {

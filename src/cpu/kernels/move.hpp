@@ -121,15 +121,17 @@ struct FewChannels {
 
   Loops nest;
   Change change = Change::split;
-  /// Three. Without line vectors, a split or merge may have from two to `kMostBlockChannels`.
+  /// Three. A split or merge may have from two to `kMostBlockChannels` without line vectors, or with short planes.
   int channels = 0;
   /// 1, 2, 4 or 8; but not 8 to close up.
   std::int64_t width = 0;
-  /// At least a vector's worth of elements.
+  /// At least a vector's worth of elements, or a lane's in short planes.
   std::int64_t cells = 0;
   std::int64_t plane_pitch = 0;
   /// Whether the planes would evict each other from L1, so that rows of two lines or more pass through a buffer.
   bool is_crowded = false;
+  /// Whether the planes of a split or a merge suit `short_planes.hpp`.
+  bool has_short_planes = false;
   /// Whether long rows are written with streaming stores, which the caller must order. With line vectors, the planes of
   /// a split must then be whole lines apart.
   bool streams = false;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cpu/copy_checks.hpp"
+#include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/processors.hpp"
 
@@ -69,6 +70,27 @@ TEST_P(Engine, SplitsAndMergesUpToSixteenChannels) {
       for (const bool splits : {true, false}) {
         SCOPED_TRACE(std::to_string(channels) + " channels of " + std::to_string(width) + " bytes");
         ASSERT_NO_FATAL_FAILURE(check_lengths_and_pitches({width, channels, splits}, GetParam()));
+      }
+    }
+  }
+}
+
+TEST_P(Engine, ZipsShortPlanesALaneAtATime) {
+  if (cpu::move_kernels(GetParam()).move_few == nullptr) GTEST_SKIP() << "SSE2 has no kernels for a few channels";
+  for (const std::int64_t width : {1, 2, 4}) {
+    for (std::int64_t channels = 2; channels * width < 16; channels *= 2) {
+      for (const bool splits : {true, false}) {
+        Coverage coverage{"channels a lane at a time"};
+        for (std::int64_t bytes = 16; bytes <= 64; bytes += width) {
+          Dice dice(static_cast<std::uint64_t>(bytes));
+          const std::int64_t cells = bytes / width;
+          const auto [src, dst] =
+              lay_out({width, channels, splits}, dice.between(40, 300), cells, cells + dice.between(0, 9));
+          const cpu::Tuning tuning =
+              dice.one_in(2) ? cpu::tune(GetParam(), kZen4) : tuning_for_memory(dice, GetParam());
+          ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {&coverage}));
+        }
+        coverage.expect_each(3);
       }
     }
   }

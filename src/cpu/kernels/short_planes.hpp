@@ -1,0 +1,58 @@
+// Interleaves planes that have only a few lanes each, as in the blocks of a packed weight; or takes them apart.
+//
+// A lane at a time, so that no vector is part empty and few accesses straddle two lines.
+#pragma once
+
+#include "cpu/kernels/nest.hpp"
+#include "cpu/kernels/zip.hpp"
+
+namespace restride::cpu::RESTRIDE_TARGET {
+
+template <int Width, int Channels, bool kSplits>
+[[gnu::always_inline]] inline void zip_planes(const std::byte* from, std::byte* to, std::int64_t pitch) noexcept {
+  using Lane = typename bytes::VectorOf<Word<Width>, kLaneBytes>::type;
+  Lane lanes[Channels];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
+#pragma GCC unroll 8
+  for (int i = 0; i < Channels; ++i)
+    lanes[i] = Lane(bytes::load<kLaneBytes>(from + i * (kSplits ? kLaneBytes : pitch)));
+  zip_lanes<kLaneBytes / Width, kSplits>(lanes);
+#pragma GCC unroll 8
+  for (int i = 0; i < Channels; ++i) bytes::store(to + i * (kSplits ? pitch : kLaneBytes), lanes[i]);
+}
+
+template <int Width, int Channels, bool kSplits>
+void move_short_planes(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  const Loop step = program.nest.loops[0];
+  const std::int64_t pitch = program.plane_pitch;
+  const std::int64_t length = program.cells * Width;
+  // The last lane overlaps the one before.
+  const std::int64_t last = length - kLaneBytes;
+  Progress progress(pump);
+  for_each_stretch(program.nest, Channels * length, from, to, progress,
+                   [=](const std::byte* in, std::byte* out, std::int64_t count) {
+                     for (; count > 0; --count, in += step.from, out += step.to) {
+                       const auto move = [&](std::int64_t at) __attribute__((always_inline)) {
+                         zip_planes<Width, Channels, kSplits>(in + (kSplits ? Channels : 1) * at,
+                                                              out + (kSplits ? 1 : Channels) * at, pitch);
+                       };
+                       move(0);
+#pragma GCC unroll 1
+                       for (std::int64_t at = kLaneBytes; at < length; at += kLaneBytes) move(bytes::lesser(at, last));
+                     }
+                   });
+}
+
+/// Their cells have a power of two of channels, and under a lane.
+template <int Width = 1, int Channels = 2>
+MoveKernel<FewChannels> kernel_for_short_planes(const FewChannels& program) noexcept {
+  if constexpr (Channels == 2 && 4 * Width < kLaneBytes) {
+    if (program.width != Width) return kernel_for_short_planes<2 * Width>(program);
+  }
+  if constexpr (2 * Channels * Width < kLaneBytes) {
+    if (program.channels != Channels) return kernel_for_short_planes<Width, 2 * Channels>(program);
+  }
+  return program.change == FewChannels::Change::split ? move_short_planes<Width, Channels, true>
+                                                      : move_short_planes<Width, Channels, false>;
+}
+
+}  // namespace restride::cpu::RESTRIDE_TARGET
