@@ -27,6 +27,7 @@ bool crowds_casting_squares(const Strips& strips) noexcept {
 std::optional<Strips> cut_for_l3(const Problem& problem, const Tuning& tuning) noexcept {
   StripGoals goals = tuning.strips;
   goals.exchanged = {};
+  // Nothing fetches the next strip into L1, so they may be as tall as usual.
   goals.prefetches = {};
   const std::optional<Strips> strips = cut_strips(problem, goals, tuning.isa);
   if (!strips || tuning.least_aliased_rows == 0) return strips;

@@ -124,7 +124,7 @@ bool has_short_planes(const Cells& cells, std::int64_t width) noexcept {
   const std::int64_t plane = cells.cells.count * width;
   if (!suits_short_planes(cells.channels.count, width) || plane < kLaneBytes || plane > plan::kLineBytes) return false;
   if (!fills_vector(plane)) return true;
-  // Vectors are as quick to merge into a single line; and to split, unless they are two that overlap much.
+  // Vectors are as quick for a merge that makes only a line, and for any split but into two planes with ragged ends.
   if (!cells.splits) return cells.channels.count * plane > plan::kLineBytes;
   return cells.channels.count == 2 && plane % (kMaxLanes * kLaneBytes) != 0;
 }

@@ -86,8 +86,8 @@ struct StripGoals {
   /// adjoin, are shorter than this and are not in phase, unless their cells narrow.
   std::int64_t least_adjoining_cells = 0;
   std::int64_t least_ragged_column = 0;
-  /// So are those whose cells are moved singly, and whose columns adjoin and have up to this many bytes and
-  /// `kMostTiledSingleRows`.
+  /// So are those whose cells are moved singly, if they have up to `kMostTiledSingleRows` rows, and their columns
+  /// adjoin and have up to this many bytes.
   std::int64_t most_tiled_single_column = 0;
   /// So are those whose cells widen to more than this.
   std::int64_t widest_widened = INT64_MAX;

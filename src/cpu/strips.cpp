@@ -151,7 +151,7 @@ bool is_better_tiled(const Strips& strips, const StripGoals& goals) noexcept {
 
 /// Tiles are quicker than all but these.
 bool suits_short_columns(const Strips& strips, const MoveKernels& kernels) noexcept {
-  // Cells that are a multiple of two lanes cannot wrap where NumPy's arrays start.
+  // NumPy's arrays start one lane into a line, where cells that are a multiple of two lanes cannot wrap.
   if (kernels.has_line_vectors) return strips.dst_width % (2 * kLaneBytes) != 0;
   return strips.relay != nullptr && have_adjoining_columns(strips) && !has_gaps_in_source(strips);
 }

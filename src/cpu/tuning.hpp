@@ -222,9 +222,9 @@ inline constexpr std::int64_t kMostWideColumns = 256;
 /// In bytes. Its columns' ends are stored the plain way, and its first reads are not prefetched.
 inline constexpr std::int64_t kShortestWideColumn = 1024;
 inline constexpr std::int64_t kSmallestWideMatrix = 8192;
-/// In bytes. Shorter rows are split into a few planes, and columns that are nearer merge a few.
+/// In bytes. Rows up to the first are split into a few planes; columns up to the second apart merge a few.
 inline constexpr std::int64_t kLongestSplitRow = 512;
-inline constexpr std::int64_t kLongestMergedColumn = 2048;
+inline constexpr std::int64_t kLongestMergedPitch = 2048;
 /// Where the source has a break after each cell, the hardware prefetcher loses its way unless they are this long. The
 /// pump is then up to twice as quick.
 inline constexpr std::int64_t kShortestLoneCell = 32 << 10;

@@ -39,7 +39,7 @@ bool hinders_wide_cells(const Problem& problem, std::int64_t cell_bytes) noexcep
 bool has_few_planes(const Problem& problem) noexcept {
   const std::optional<plan::Matrices> matrices = plan::find_matrices(problem, kLongRun);
   return matrices && (matrices->breadth * matrices->src_step <= kLongestSplitRow ||
-                      matrices->across[0].stride[kDst] <= kLongestMergedColumn);
+                      matrices->across[0].stride[kDst] <= kLongestMergedPitch);
 }
 
 /// Only a row or so of such a tile is in the cache at once, so it may be as large as the workers can share.
@@ -106,14 +106,11 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
   TileGoals goals = tuning.unstaged.outlet;
   goals.dst_run = plan::ceil_div(goals.dst_run, plan::ceil_div(problem.src_width(), problem.dst_width()));
   const bool converts = !problem.conversion.is_identity();
-  const auto is_converted_in_place = [&](const Axes& box) {
-    return converts && has_rows_to_stream(box, problem, tuning.isa);
-  };
+  const auto needs_no_move = [&](const Axes& box) { return converts && has_rows_to_stream(box, problem, tuning.isa); };
   const auto source_bytes = [&](const Axes& box) { return count_elements(box) * problem.src_width(); };
   Axes tile = tile_of(problem, goals);
-  // With many heads, shorter runs still beat a staging buffer.
-  while (goals.dst_run > 2 * kLongRun && is_converted_in_place(tile) &&
-         source_bytes(tile) > tuning.unstaged.most_converted) {
+  // If a tile has too many runs to stay near, shorter ones still beat a staging buffer.
+  while (goals.dst_run > 2 * kLongRun && needs_no_move(tile) && source_bytes(tile) > tuning.unstaged.most_converted) {
     goals.dst_run /= 2;
     tile = tile_of(problem, goals);
   }
@@ -122,7 +119,7 @@ std::optional<UnstagedTiles> find_outlet_tiles(const Problem& problem, const Tun
                               : streaming_conversion(tuning.isa, problem.conversion) != nullptr;
   const bool has_long_runs =
       row_length(tile, kDst, problem.dst_width()) * problem.dst_width() >= tuning.unstaged.least_run;
-  const bool only_converts = is_converted_in_place(tile);
+  const bool only_converts = needs_no_move(tile);
   if (!only_converts && is_better_narrowed_first(tile, problem, tuning)) return std::nullopt;
   const std::int64_t most_bytes = only_converts ? tuning.unstaged.most_converted : tuning.unstaged.most_rearranged;
   const bool stays_near = source_bytes(tile) <= most_bytes;

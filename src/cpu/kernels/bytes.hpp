@@ -55,7 +55,7 @@ template <class Vector>
 }
 
 #ifdef RESTRIDE_HAS_LINE_VECTORS
-/// Keeps a load ahead of the next. Zen 5's prefetcher loses a run from memory if its lines are loaded out of order.
+/// Makes a load happen once, and before the next. Zen 5 is slower from memory if a run's lines are loaded out of order.
 template <class Vector>
 [[gnu::always_inline]] inline Vector in_turn(Vector vector) noexcept {
   asm volatile("" : "+v"(vector));

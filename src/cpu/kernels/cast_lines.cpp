@@ -126,7 +126,7 @@ class LineConverter {
       if constexpr (kAreUniform) return Bits(values * scale_.uniform() + shift_.uniform());
       return Bits(kAffine ? values * scale_(at, mask) + shift_(at, mask) : values);
     };
-    // In order, which the encoders' arguments are not.
+    // Loaded here, as the encoders would ask for them in no fixed order.
     Bits lines[kCount / kFloatsInLine];  // NOLINT(modernize-avoid-c-arrays): see target.hpp
 #pragma GCC unroll 4
     for (int i = 0; i < kCount / kFloatsInLine; ++i) lines[i] = floats(i);

@@ -42,7 +42,7 @@ void move_short_planes(const FewChannels& program, const std::byte* from, std::b
                    });
 }
 
-/// Their cells have a power of two of channels, and under a lane.
+/// A cell has 2, 4 or 8 channels, and is smaller than a lane.
 template <int Width = 1, int Channels = 2>
 MoveKernel<FewChannels> kernel_for_short_planes(const FewChannels& program) noexcept {
   if constexpr (Channels == 2 && 4 * Width < kLaneBytes) {

@@ -21,12 +21,12 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
   // A block of more columns is too much traffic for one burst.
   constexpr bool kPrefetchesByBlock = !kReaderPrefetches && kColumns <= 4;
   // Memory would stand idle while all of a square of narrow cells was converted.
-  constexpr bool kHasParts = kColumns >= kLine / 2;
+  constexpr bool kMayHaveParts = kColumns >= kLine / 2;
   // Local copies are out of the stores' reach.
   const StripProgram program = shared_program;
   Prefetch ahead = shared_ahead;
   const std::int64_t owed_per_column = program.height * program.width / (kReaderPrefetches ? 2 : 1) * ahead.rate;
-  const bool converts_in_parts = kHasParts && program.converter.convert != nullptr;
+  const bool converts_in_parts = kMayHaveParts && program.converter.convert != nullptr;
   const std::int64_t part = converts_in_parts ? kConvertedPart / program.height + 1 : kColumns;
   const std::int64_t begin = program.columns.begin;
   const std::int64_t end = program.columns.end;
@@ -45,7 +45,7 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
     if constexpr (kPrefetchesByBlock) prefetch(ahead, kColumns * owed_per_column);
     do {
       const std::int64_t first = column + kColumns - right_read;
-      const std::int64_t stop = kHasParts ? bytes::lesser(column + part, right) : right;
+      const std::int64_t stop = kMayHaveParts ? bytes::lesser(column + part, right) : right;
       const std::byte* staged = program.finished;
       if (const CellConverter converter = program.converter; converter.convert != nullptr) {
         converter.convert(converter.context, program.transposed + first * program.height * program.width,
@@ -74,7 +74,7 @@ void stream_strip_by(const StripProgram& shared_program, Prefetch& shared_ahead)
       } else {
         write_part([&] { write_column<ragged>(shared_program.columns, column, staged); });
       }
-    } while (kHasParts && column < right);
+    } while (kMayHaveParts && column < right);
   }
   shared_ahead = ahead;
 }
