@@ -58,7 +58,8 @@ template <class Vector>
 /// Makes a load happen once, and before the next. Zen 5 is slower from memory if a run's lines are loaded out of order.
 template <class Vector>
 [[gnu::always_inline]] inline Vector in_turn(Vector vector) noexcept {
-  asm volatile("" : "+v"(vector));
+  asm("" : "+v"(vector));
+  asm("" : : "v"(vector));  // Statements with no output keep their order.
   return vector;
 }
 #endif
