@@ -12,6 +12,9 @@
 namespace restride::testing {
 namespace {
 
+/// Planning for an instruction set asks its own code for kernels.
+bool runs_avx512() { return cpu::runnable_isas().back() == cpu::Isa::avx512; }
+
 // Cutting such rows to a line would leave a partial line at each end of every piece.
 TEST(Schedule, KeepsShortRaggedRowsOfTheDestinationWhole) {
   cpu::Tuning tuning = cpu::default_tuning();
@@ -155,7 +158,7 @@ TEST(Schedule, TakesLongCachedRowsInTheDestinationsOrderOnAmd) {
 }
 
 TEST(Schedule, CastsShortCachedRowsAsTheyLieIfACallTakesMany) {
-  if (!cpu::kIsX86) GTEST_SKIP() << "such calls need line vectors";
+  if (!runs_avx512()) GTEST_SKIP() << "such calls need line vectors";
   const auto keeps_rows = [](std::int64_t heads, std::int64_t row) {
     const Layout src = Layout::contiguous({heads, 6000 / heads, row}).swap_axes(0, 1);
     const Job job({nullptr, DType::float32, src}, {nullptr, DType::bfloat16, Layout::contiguous(src.shape())},
@@ -168,7 +171,7 @@ TEST(Schedule, CastsShortCachedRowsAsTheyLieIfACallTakesMany) {
 }
 
 TEST(Schedule, StagesACastFromMemoryIfItsShortRowsAreBetterNarrowedFirst) {
-  if (!cpu::kIsX86) GTEST_SKIP() << "an outlet needs line vectors";
+  if (!runs_avx512()) GTEST_SKIP() << "an outlet needs line vectors";
   const auto has_outlet = [](std::int64_t row, DType from, DType to) {
     const Layout src = Layout::contiguous({200'000, 4, row}).swap_axes(0, 1);
     const Job job({nullptr, from, src}, {nullptr, to, Layout::contiguous(src.shape())}, {.threads = 1},
@@ -222,7 +225,7 @@ Job transpose_cells_on_zen5(std::int64_t rows, std::int64_t columns, std::int64_
 }
 
 TEST(Schedule, KeepsZen5sStripsOfShortRowsInL1) {
-  if (!cpu::kIsX86) GTEST_SKIP() << "Zen 5 has line vectors";
+  if (!runs_avx512()) GTEST_SKIP() << "Zen 5 has line vectors";
   const auto height = [](std::int64_t columns) {
     return transpose_cells_on_zen5(672, columns, 8).schedule.strips.value().height;
   };
@@ -231,7 +234,7 @@ TEST(Schedule, KeepsZen5sStripsOfShortRowsInL1) {
 }
 
 TEST(Schedule, LeavesAFewPlanesOfWideCellsToZen5sPump) {
-  if (!cpu::kIsX86) GTEST_SKIP() << "Zen 5 has line vectors";
+  if (!runs_avx512()) GTEST_SKIP() << "Zen 5 has line vectors";
   const auto is_pumped = [](std::int64_t rows, std::int64_t columns, std::int64_t numbers) {
     const Job job = transpose_cells_on_zen5(rows, columns, numbers);
     return job.schedule.method == cpu::Method::tiles && job.schedule.streams;
@@ -245,7 +248,7 @@ TEST(Schedule, LeavesAFewPlanesOfWideCellsToZen5sPump) {
 }
 
 TEST(Schedule, SuitsZen5sCachedSquaresToThePitchesOfACast) {
-  if (!cpu::kIsX86) GTEST_SKIP() << "squares need line vectors";
+  if (!runs_avx512()) GTEST_SKIP() << "squares need line vectors";
   const auto rows_of_strip = [](DType from, DType to, std::int64_t rows, std::int64_t columns) {
     const Job job({nullptr, from, Layout::contiguous({rows, columns}).swap_axes(0, 1)},
                   {nullptr, to, Layout::contiguous({columns, rows})}, {.threads = 1},
