@@ -9,6 +9,7 @@
 #include "cpu/pivot.hpp"
 #include "cpu/scattering.hpp"
 #include "cpu/shared_order.hpp"
+#include "cpu/short_rows.hpp"
 
 namespace restride::cpu {
 

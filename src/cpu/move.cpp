@@ -68,7 +68,7 @@ Box make_box(std::span<const Axis> axes, std::int64_t width) noexcept {
 LoopList make_loops(std::span<const Axis> axes, LoopOrder order) noexcept {
   LoopList loops;
   for (const Axis& axis : axes) loops.push_back({axis.extent, axis.stride[kSrc], axis.stride[kDst]});
-  if (loops.empty()) loops.push_back({1, 0, 0});
+  if (loops.empty()) loops.push_back(kOnce);
   if (order == LoopOrder::fixed) return loops;
   revisit_lines_sooner(loops);
   if (loops[0].count < kShortLoop) {

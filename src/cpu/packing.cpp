@@ -5,10 +5,9 @@
 #include <span>
 
 #include "cpu/cache_sets.hpp"
-#include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/move.hpp"
 #include "cpu/move_programs.hpp"
-#include "cpu/shared_order.hpp"
+#include "cpu/short_rows.hpp"
 #include "cpu/staging.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/footprint.hpp"
@@ -106,30 +105,6 @@ bool is_worth_packing(const Axes& tile, std::int64_t width, const MoveKernels& k
   const bool has_line_vectors = kernels.has_line_vectors;
   return has_costly_gaps(tile, width, has_line_vectors) || has_costly_cells(tile, width, has_line_vectors) ||
          (!has_line_vectors && rereads_evicted_lines(tile, width, kernels));
-}
-
-bool has_rows_to_join(const Axes& tile, const plan::Problem& problem, Isa isa) noexcept {
-  const std::int64_t row = row_length(tile, kSrc, problem.src_width());
-  const std::int64_t bytes = row * problem.src_width();
-  const bool is_short = streaming_conversion(isa, problem.conversion) != nullptr
-                            ? std::max(bytes, 4 * row) < kLongLineConversion
-                            : bytes < kLongRow;
-  return is_short && row_length(tile, plan::kDst, problem.dst_width()) >= 2 * row;
-}
-
-bool has_rows_to_stream(const Axes& tile, const plan::Problem& problem, Isa isa) noexcept {
-  const std::int64_t row = row_length(tile, kSrc, problem.src_width());
-  if (row < kShortConversion) return false;
-  if (!has_rows_to_join(tile, problem, isa)) return true;
-  // A part of a line of results takes longer than a whole one.
-  const bool ends_cheaply = row * problem.dst_width() % plan::kLineBytes == 0 ||
-                            (row >= kShortestRaggedConversion && problem.dst_width() > 1);
-  return ends_cheaply && !has_arrays_of_coefficients(problem);
-}
-
-bool widens_rows_together(const plan::Problem& problem, Isa isa) noexcept {
-  return problem.dst_width() == sizeof(float) && problem.src_width() < problem.dst_width() &&
-         !has_arrays_of_coefficients(problem) && line_kernels(isa, problem.conversion).store_rows != nullptr;
 }
 
 bool is_worth_narrowing_first(const Axes& tile, const plan::Problem& problem, const Tuning& tuning) noexcept {

@@ -15,22 +15,6 @@ namespace restride::cpu {
 /// Whether two quick moves beat one that would take a look-up for nearly every element, or load each line many times.
 [[nodiscard]] bool is_worth_packing(const plan::Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept;
 
-[[nodiscard]] inline plan::Axes in_source_order(const plan::Axes& tile) noexcept {
-  plan::Axes ordered;
-  for (const std::size_t axis : order_by_stride(tile, plan::kSrc)) ordered.push_back(tile[axis]);
-  return ordered;
-}
-
-/// Whether the source's rows take less time to join into the destination's than to convert with a call each.
-[[nodiscard]] bool has_rows_to_join(const plan::Axes& tile, const plan::Problem& problem, Isa isa) noexcept;
-
-/// Whether a `RowsKernel` beats joining rows that go through no outlet. Narrower results than
-/// `float32` would have too many partial lines.
-[[nodiscard]] bool widens_rows_together(const plan::Problem& problem, Isa isa) noexcept;
-
-/// Whether a kernel with an outlet takes the rows of the source as they lie. One call then does many short ones.
-[[nodiscard]] bool has_rows_to_stream(const plan::Axes& tile, const plan::Problem& problem, Isa isa) noexcept;
-
 /// Whether a tile that must be rearranged is better converted first, into the buffer, as that leaves fewer bytes.
 [[nodiscard]] bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem,
                                             const Tuning& tuning) noexcept;

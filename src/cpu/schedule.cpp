@@ -13,6 +13,7 @@
 #include "cpu/pixel_cast.hpp"
 #include "cpu/scattering.hpp"
 #include "cpu/shared_order.hpp"
+#include "cpu/short_rows.hpp"
 #include "cpu/tile_goals.hpp"
 #include "plan/footprint.hpp"
 #include "plan/run.hpp"
@@ -141,20 +142,6 @@ bool takes_several_passes(const Problem& problem, Isa isa) noexcept {
     if (!is_shared && row >= plan::kLineBytes) return row < kShortLoop * step;
   }
   return false;
-}
-
-/// Whether long rows go straight from the source to the destination, with no coefficient spelt out along them.
-bool has_unbuffered_rows(const Problem& problem, Isa isa) noexcept {
-  return has_long_rows(problem) && !coefficients_vary_along_rows(problem) &&
-         (problem.conversion.is_identity() || !has_rows_to_join(problem.axes, problem, isa));
-}
-
-/// Whether a `RowsKernel` beats joining shorter rows, if it takes them in the destination's order.
-bool suits_rows_kernel(const Problem& problem, Isa isa) noexcept {
-  const plan::Axes& axes = problem.axes;
-  return axes.size() > 1 && axes[0].extent * problem.dst_width() >= 2 * plan::kLineBytes &&
-         (axes[1].extent >= kShortLoop || widens_rows_together(problem, isa)) && !has_arrays_of_coefficients(problem) &&
-         line_kernels(isa, problem.conversion).store_rows != nullptr;
 }
 
 /// How many usual tiles of a few runs make one, if each worker has so much traffic.

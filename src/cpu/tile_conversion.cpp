@@ -20,8 +20,6 @@ using plan::kSrc;
 
 namespace {
 
-constexpr Loop kOnce{1, 0, 0};
-
 Loop loop_along(const Axis& axis) noexcept { return {axis.extent, axis.stride[kSrc], axis.stride[kDst]}; }
 
 /// How many of the first axes to convert in one call. A row that is long enough ends where a coefficient starts or

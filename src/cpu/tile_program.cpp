@@ -4,6 +4,7 @@
 #include <cassert>
 
 #include "cpu/packing.hpp"
+#include "cpu/short_rows.hpp"
 #include "cpu/staging.hpp"
 #include "cpu/tuning.hpp"
 
@@ -15,11 +16,6 @@ using plan::kSrc;
 using plan::Problem;
 
 namespace {
-
-/// Whether an operand's own rows are long enough to convert in place of a buffer's.
-bool has_rows_to_convert(const Axes& tile, plan::Operand operand, std::int64_t width) noexcept {
-  return row_length(tile, operand, width) >= std::min(kShortConversion, count_elements(tile));
-}
 
 StagedRows list_rows(const Axes& tile, const Staging& staging, Arena& arena) noexcept {
   auto* const offsets = arena.take<std::int64_t>(staging.rows);

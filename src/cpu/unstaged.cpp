@@ -11,6 +11,7 @@
 #include "cpu/packing.hpp"
 #include "cpu/pixel_cast.hpp"
 #include "cpu/shared_order.hpp"
+#include "cpu/short_rows.hpp"
 #include "cpu/strip_wrap.hpp"
 #include "cpu/tile_goals.hpp"
 #include "plan/footprint.hpp"

@@ -62,6 +62,12 @@ PerAxis<std::size_t> order_by_stride(std::span<const Axis> axes, Operand operand
   return order;
 }
 
+Axes in_source_order(std::span<const Axis> axes) noexcept {
+  Axes ordered;
+  for (const std::size_t axis : order_by_stride(axes, kSrc)) ordered.push_back(axes[axis]);
+  return ordered;
+}
+
 std::int64_t* list_offsets(std::span<const Axis> axes, Operand operand, std::int64_t* table) noexcept {
   std::int64_t count = 1;
   table[0] = 0;

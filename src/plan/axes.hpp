@@ -69,6 +69,8 @@ void simplify(Axes& axes, Offsets& origin) noexcept;
 /// The axes' numbers, from the operand's smallest stride to its largest; broadcast axes come last.
 [[nodiscard]] PerAxis<std::size_t> order_by_stride(std::span<const Axis> axes, Operand operand) noexcept;
 
+[[nodiscard]] Axes in_source_order(std::span<const Axis> axes) noexcept;
+
 /// Calls `visit(offsets)` at every coordinate, the first axis varying fastest.
 template <class Visit>
 void for_each_offset(std::span<const Axis> axes, Offsets offsets, const Visit& visit) {

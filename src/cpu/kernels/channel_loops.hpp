@@ -90,8 +90,6 @@ void stream_merged(const std::byte* from, std::byte* to, std::int64_t pitch, std
   }
 }
 
-inline constexpr Loop kOneRow{1, 0, 0};
-
 /// Each does `length` bytes of planes that are `pitch` apart.
 struct ChannelLoops {
   /// In each of the rows. The length is a vector or more.

@@ -74,12 +74,12 @@ class LongRow {
         pitch = kStagedPitch;
       }
       out += channels * begin;
-      streams ? loops_.stream(in, out, pitch, length) : loops_.merge(in, out, pitch, length, kOneRow);
+      streams ? loops_.stream(in, out, pitch, length) : loops_.merge(in, out, pitch, length, kOnce);
     } else if (program_.is_crowded) {
-      loops_.split(in + channels * begin, staged_, kStagedPitch, length, kOneRow);
+      loops_.split(in + channels * begin, staged_, kStagedPitch, length, kOnce);
       copy_planes({staged_, kStagedPitch}, {out + begin, pitch}, length, false);
     } else {
-      loops_.split(in + channels * begin, out + begin, pitch, length, kOneRow);
+      loops_.split(in + channels * begin, out + begin, pitch, length, kOnce);
     }
     progress_.add(channels * length);
   }

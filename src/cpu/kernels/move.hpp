@@ -28,6 +28,8 @@ struct Loop {
   std::int64_t to;
 };
 
+inline constexpr Loop kOnce{1, 0, 0};
+
 /// Nested loops, innermost first; at least one.
 struct Loops {
   const Loop* loops = nullptr;

@@ -38,7 +38,7 @@ class Progress {
 template <class Visit>
 [[gnu::always_inline]] inline void for_each_position(Loops nest, int first, const std::byte* from, std::byte* to,
                                                      const Visit& visit) noexcept {
-  const Loop inner = first < nest.depth ? nest.loops[first] : Loop{1, 0, 0};
+  const Loop inner = first < nest.depth ? nest.loops[first] : kOnce;
   std::int64_t index[64];  // NOLINT(modernize-avoid-c-arrays): no extent is under 2, so no nest is deeper
   for (int level = first + 1; level < nest.depth; ++level) index[level] = nest.loops[level].count;
   for (;;) {

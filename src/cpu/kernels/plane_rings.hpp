@@ -27,7 +27,7 @@ template <std::int64_t kTurn, int kMostChannels>
   const std::int64_t ring_pitch = ring_bytes + kLine;
   const std::int64_t end = length / kTurn * kTurn;
   for (std::int64_t at = 0; at <= end + most_lag; at += kTurn) {
-    if (at < end) split(cells + channels * at, rings + (at & (ring_bytes - 1)), ring_pitch, kTurn, kOneRow);
+    if (at < end) split(cells + channels * at, rings + (at & (ring_bytes - 1)), ring_pitch, kTurn, kOnce);
     const std::byte* later = cells + channels * at + kLead;
     std::byte* ring = rings;
     SpacedRows<std::byte> rows{planes, program.plane_pitch};

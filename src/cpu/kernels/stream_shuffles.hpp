@@ -17,7 +17,7 @@ class RowSteps {
  public:
   explicit RowSteps(Loops nest) noexcept {
     const std::int64_t onward = nest.loops[0].count * nest.loops[0].from;
-    rows_ = nest.depth > 1 ? nest.loops[1] : Loop{1, 0, 0};
+    rows_ = nest.depth > 1 ? nest.loops[1] : kOnce;
     after_last_ = nest.depth > 2 ? nest.loops[2].from - (rows_.count - 1) * rows_.from : onward;
   }
 
