@@ -129,7 +129,9 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   } else if (const auto shuffles = make_shuffles(box, forms, arena); !shuffles.empty()) {
     program_ = shuffles;
   } else {
-    program_ = Gather{keep_loops(box.axes, arena), box.width, box.width >= goals.least_libc_row};
+    if (goals.row_order == RowOrder::source) box.axes = in_source_order(box.axes);
+    const LoopOrder order = goals.row_order == RowOrder::any ? LoopOrder::any : LoopOrder::fixed;
+    program_ = Gather{keep_loops(box.axes, arena, order), box.width, box.width >= goals.least_libc_row};
   }
   from_origin_ = box.origin[kSrc];
   to_origin_ = box.origin[kDst];

@@ -11,6 +11,7 @@
 #include "cpu/packing.hpp"
 #include "cpu/pivot.hpp"
 #include "cpu/pixel_cast.hpp"
+#include "cpu/row_order.hpp"
 #include "cpu/scattering.hpp"
 #include "cpu/shared_order.hpp"
 #include "cpu/short_rows.hpp"
@@ -273,6 +274,9 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
     keeps_short_rows = !strips && suits_rows_kernel(problem, isa);
     if (keeps_short_rows || has_unbuffered_rows(problem, isa)) goals = tuning.cached_rows;
   }
+  if (may_aid && !prefetches && !strips) moves.row_order = choose_row_order(problem, tuning.ordered_rows, workers);
+  if (moves.row_order == RowOrder::destination) goals = {.dst_run = tuning.ordered_rows.run};
+  if (moves.row_order == RowOrder::source) goals = {.src_run = tuning.ordered_rows.run};
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
   const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
   converts_side_by_side = !prefetches && cuts_rows && load > tuning.stream_bytes;

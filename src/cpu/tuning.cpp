@@ -183,6 +183,7 @@ void adapt_to_zen5(Tuning& tuning, const Processor& processor) noexcept {
   tuning.untiled_row_traffic = 512 * kKiB;
   tuning.lone_untiled_traffic = processor.l2;
   tuning.follows_crops = true;
+  tuning.ordered_rows = {.most_reads = 256, .most_writes = 12, .run = 96 * kKiB};
   tuning.least_narrowed_row = 96;
   tuning.stream_row_bytes = 320;
   tuning.stream_reordered_row_bytes = 128;

@@ -169,6 +169,12 @@ inline constexpr std::int64_t kL2CrowdingPitch = 32 << 10;
 /// This many rows of a strip in one set of L1 leave no room for anything else.
 inline constexpr int kCrowdingRows = 8;
 
+/// Rows that are written side by side leave this many more lines of a set to the run that is read.
+inline constexpr int kWaysLeftToReads = 2;
+
+/// A worker with this many planes loses little if another prefetches its first few.
+inline constexpr std::int64_t kPlanesToStayApart = 200;
+
 /// A core waits for the lines of about this many rows at once.
 inline constexpr std::int64_t kRowsInFlight = 32;
 
@@ -253,6 +259,9 @@ struct SquareGoals {
   std::int64_t most_unstaged_in_set = 0;
 };
 
+/// In which order a gather takes its elements.
+enum class RowOrder { any, destination, source };
+
 /// How a `Move` between the operands themselves suits the processor.
 struct MoveGoals {
   SquareGoals squares{};
@@ -275,6 +284,8 @@ struct MoveGoals {
   bool minds_slices = false;
   bool streams_parts = false;
   PrefetchGoals prefetches{};
+  /// Set by a schedule whose tiles were cut for it: see `row_order.hpp`.
+  RowOrder row_order = RowOrder::any;
 };
 
 /// For tiles whose kernels stream from registers.
@@ -310,6 +321,15 @@ struct UnstagedGoals {
   /// For conversions that have no such kernel, and stream in pieces instead if the result's rows have this many bytes.
   plan::TileGoals pieces{};
   std::int64_t least_pieced_row = INT64_MAX;
+};
+
+/// For `choose_row_order`.
+struct RowOrderGoals {
+  /// The most runs that are read side by side in the destination's order, and written in the source's.
+  std::int64_t most_reads = 0;
+  std::int64_t most_writes = 0;
+  /// The bytes of a tile.
+  std::int64_t run = 0;
 };
 
 /// The most traffic at which a repeated copy has a rival: see `trials.hpp`.
@@ -408,6 +428,8 @@ struct Tuning {
   /// Those of long rows that are not prefetched go in the destination's order, which finishes each line that
   /// two rows share at once, and on one core. With a `dst_run` of 0, they are tiled like any other.
   plan::TileGoals cached_rows{.dst_run = 0};
+  /// Plain rows past L2 may also be shorter, or go in the source's order.
+  RowOrderGoals ordered_rows{};
   /// Others of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
   /// elements have up to this many bytes.
   std::int64_t widest_lengthened = 0;

@@ -39,13 +39,83 @@ template <int Width>
   if ((row.count & 1) != 0) __builtin_memcpy(to, from, Width);
 }
 
-/// On its own, it has registers for both loops.
+/// Copies an element of `width` bytes at each position of two loops.
+using MatrixKernel = void (*)(std::int64_t width, const Loop& row, const Loop& rows, const std::byte* from,
+                              std::byte* to) noexcept;
+
+/// For elements of exactly `Width` bytes.
 template <int Width>
-[[gnu::noinline]] void gather_matrix(const Loop& shared_row, const Loop& shared_rows, const std::byte* from,
-                                     std::byte* to) noexcept {
+[[gnu::always_inline]] inline void gather_whole(std::int64_t /*width*/, const Loop& shared_row, const Loop& shared_rows,
+                                                const std::byte* from, std::byte* to) noexcept {
   const Loop row = shared_row;  // Local copies are out of the stores' reach.
   const Loop rows = shared_rows;
   for (std::int64_t i = 0; i < rows.count; ++i) gather_row<Width>(row, from + i * rows.from, to + i * rows.to);
+}
+
+/// Any number over four.
+inline constexpr int kManyPieces = 0;
+
+/// For elements of a few pieces, the last of which overlaps the one before. Aligning their stores would cost more moves
+/// than it saves.
+template <int Piece, int Pieces>
+[[gnu::always_inline]] inline void gather_pieces(std::int64_t width, const Loop& shared_row, const Loop& shared_rows,
+                                                 const std::byte* from, std::byte* to) noexcept {
+  constexpr int kMove = Piece < kVectorBytes ? Piece : kVectorBytes;
+  const Loop row = shared_row;
+  const Loop rows = shared_rows;
+  const std::int64_t last = width - Piece;
+  for (std::int64_t rows_left = rows.count; rows_left > 0; --rows_left, from += rows.from, to += rows.to) {
+    const std::byte* in = from;
+    std::byte* out = to;
+#pragma GCC unroll 1
+    for (std::int64_t left = row.count; left > 0; --left, in += row.from, out += row.to) {
+      const auto move = [&](std::int64_t at) __attribute__((always_inline)) {
+        for (int i = 0; i < Piece; i += kMove) {
+          Element<kMove> part;
+          __builtin_memcpy(&part, in + at + i, kMove);
+          bytes::store(out + at + i, part);
+        }
+      };
+      if constexpr (Pieces == kManyPieces) {
+#pragma GCC unroll 1
+        for (std::int64_t at = 0; at < last - Piece; at += 2 * Piece) {
+          move(at);
+          move(at + Piece);
+        }
+        move(last - Piece);
+      } else {
+        for (int i = 0; i < Pieces - 1; ++i) move(i * Piece);
+      }
+      move(last);
+    }
+  }
+}
+
+/// On its own, a kernel has registers for both loops.
+template <MatrixKernel kernel>
+[[gnu::noinline]] void call_apart(std::int64_t width, const Loop& row, const Loop& rows, const std::byte* from,
+                                  std::byte* to) noexcept {
+  kernel(width, row, rows, from, to);
+}
+
+/// Gives the kernel as many whole rows as the pump allows, or else part of one. That is done in place, as the
+/// stores of a call would queue behind any that stream.
+template <MatrixKernel kernel>
+void gather_matrices(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  const Loops nest = program.nest;
+  const Loop row = nest.loops[0];
+  const std::int64_t width = program.width;
+  Progress progress(pump);
+  if (nest.depth > 1 && row.count <= progress.batch(width)) {
+    const Loop rows = nest.loops[1];
+    return for_each_stretch({nest.loops + 1, nest.depth - 1}, row.count * width, from, to, progress,
+                            [&](const std::byte* in, std::byte* out, std::int64_t count) {
+                              call_apart<kernel>(width, row, {count, rows.from, rows.to}, in, out);
+                            });
+  }
+  for_each_stretch(nest, width, from, to, progress, [&](const std::byte* in, std::byte* out, std::int64_t count) {
+    kernel(width, {count, row.from, row.to}, kOnce, in, out);
+  });
 }
 
 /// Does the two innermost loops at once, if the second is over the three channels of a cell in the destination. Its
@@ -81,56 +151,25 @@ void gather_exact(const Gather& program, const std::byte* from, std::byte* to, P
   if (program.nest.depth > 1 && program.nest.loops[1].count == 3 && program.nest.loops[1].to < step.to) {
     return gather_triples<Width>(program.nest, from, to, pump);
   }
-  Progress progress(pump);
-  if (program.nest.depth > 1 && step.count <= progress.batch(Width)) {
-    const Loop rows = program.nest.loops[1];
-    return for_each_stretch({program.nest.loops + 1, program.nest.depth - 1}, step.count * Width, from, to, progress,
-                            [&](const std::byte* in, std::byte* out, std::int64_t count) {
-                              gather_matrix<Width>(step, {count, rows.from, rows.to}, in, out);
-                            });
+  gather_matrices<gather_whole<Width>>(program, from, to, pump);
+}
+
+/// Null if elements are better copied by lines.
+inline MoveKernel<Gather> find_pieces_kernel(std::int64_t width) noexcept {
+  if (width < 4) return gather_matrices<gather_pieces<2, 2>>;
+  if (width < 8) return gather_matrices<gather_pieces<4, 2>>;
+  if (width < 16) return gather_matrices<gather_pieces<8, 2>>;
+  if (width <= 32) return gather_matrices<gather_pieces<16, 2>>;
+  if (width <= 64) return gather_matrices<gather_pieces<32, 2>>;
+  if constexpr (kWidestBytes < kLine) {
+    if (width <= 96) return gather_matrices<gather_pieces<32, 3>>;
+    if (width <= 128) return gather_matrices<gather_pieces<32, 4>>;
+    if (width <= 4 * kLine) return gather_matrices<gather_pieces<32, kManyPieces>>;
   }
-  for_each_stretch(program.nest, Width, from, to, progress,
-                   [=](const std::byte* in, std::byte* out, std::int64_t count) {
-                     gather_row<Width>({count, step.from, step.to}, in, out);
-                   });
+  return nullptr;
 }
 
-/// For elements of `Piece` to 2 * `Piece` bytes: two moves that overlap.
-template <int Piece>
-void gather_between(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  const Loop step = program.nest.loops[0];
-  const std::int64_t last = program.width - Piece;
-  Progress progress(pump);
-  for_each_stretch(program.nest, program.width, from, to, progress,
-                   [=](const std::byte* in, std::byte* out, std::int64_t count) {
-                     for (std::int64_t i = 0; i < count; ++i) {
-                       __builtin_memcpy(out + i * step.to, in + i * step.from, Piece);
-                       __builtin_memcpy(out + i * step.to + last, in + i * step.from + last, Piece);
-                     }
-                   });
-}
-
-/// For elements of over a line, but only a few. Aligning their stores would cost more moves than it saves.
-inline void gather_short_rows(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
-  const Loop step = program.nest.loops[0];
-  const std::int64_t last = program.width - kVectorBytes;
-  Progress progress(pump);
-  for_each_stretch(program.nest, program.width, from, to, progress,
-                   [=](const std::byte* in, std::byte* out, std::int64_t count) {
-                     for (std::int64_t i = 0; i < count; ++i) {
-                       const auto move = [&](std::int64_t at) {
-                         bytes::store(out + i * step.to + at, bytes::load<kVectorBytes>(in + i * step.from + at));
-                       };
-                       move(0);
-                       move(kVectorBytes);
-#pragma GCC unroll 1
-                       for (std::int64_t at = 2 * kVectorBytes; at < last; at += kVectorBytes) move(at);
-                       move(last);
-                     }
-                   });
-}
-
-/// For longer ones. libc's copy is slow to start, and some cores stall in it at some distances between rows.
+/// For long elements. libc's copy is slow to start, and some cores stall in it at some distances between rows.
 inline void gather_rows(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
   using bytes::copy_line;
   const std::int64_t last = program.width - kLine;
@@ -180,12 +219,7 @@ inline void gather(const Gather& program, const std::byte* from, std::byte* to, 
   if (width == 4) return gather_exact<4>(program, from, to, pump);
   if (width == 8) return gather_exact<8>(program, from, to, pump);
   if (width == 16) return gather_exact<16>(program, from, to, pump);
-  if (width < 4) return gather_between<2>(program, from, to, pump);
-  if (width < 8) return gather_between<4>(program, from, to, pump);
-  if (width < 16) return gather_between<8>(program, from, to, pump);
-  if (width <= 32) return gather_between<16>(program, from, to, pump);
-  if (width <= 64) return gather_between<32>(program, from, to, pump);
-  if (width <= 4 * kLine && kWidestBytes < kLine) return gather_short_rows(program, from, to, pump);
+  if (const auto kernel = find_pieces_kernel(width)) return kernel(program, from, to, pump);
   gather_rows(program, from, to, pump);
 }
 

@@ -1,0 +1,54 @@
+#include "cpu/row_order.hpp"
+
+#include <span>
+
+#include "cpu/cache_sets.hpp"
+#include "cpu/shared_order.hpp"
+
+namespace restride::cpu {
+
+using plan::Axis;
+using plan::kDst;
+using plan::kSrc;
+
+namespace {
+
+/// The axes that lead from run to run of an operand, until one comes back to go on along the first run.
+std::span<const Axis> between_runs(std::span<const Axis> axes, plan::Operand operand) noexcept {
+  return axes.first(order_by_stride(axes, operand)[0]);
+}
+
+/// How many runs those are; or `INT64_MAX` if they are over `most`, or would evict each other from L1.
+std::int64_t count_followed_runs(std::span<const Axis> axes, plan::Operand operand, std::int64_t most) noexcept {
+  const std::span<const Axis> down = between_runs(axes, operand);
+  const int spare = operand == kDst ? -kWaysLeftToReads : 0;
+  const std::int64_t runs = count_elements(down);
+  return runs <= most && !Rivalry{kPageBytes}.crowds(down, operand, runs, spare) ? runs : INT64_MAX;
+}
+
+}  // namespace
+
+RowOrder choose_row_order(const plan::Problem& problem, const RowOrderGoals& goals, int workers) noexcept {
+  if (!problem.conversion.is_identity() || !shares_rows(problem) || problem.axes.size() < 3) return RowOrder::any;
+  const std::int64_t row_bytes = problem.axes[0].extent * problem.dst_width();
+  if (row_bytes <= kLaneBytes) return RowOrder::any;
+
+  const std::span<const Axis> axes = std::span(problem.axes).subspan(1);
+  const plan::Axes by_source = in_source_order(axes);
+  const std::int64_t reads = count_followed_runs(axes, kSrc, goals.most_reads);
+  const std::int64_t writes = count_followed_runs(by_source, kDst, goals.most_writes);
+  // The hardware prefetcher runs on past the last plane of a group, and may take lines that another worker writes.
+  const auto count_planes = [&](const Axis& along) { return count_elements(axes) / along.extent; };
+  const auto stays_apart = [&](const Axis& along) {
+    return workers == 1 || count_planes(along) >= kPlanesToStayApart * workers;
+  };
+  const bool has_one_group = count_planes(axes[0]) == writes;
+  if (writes < reads && (has_one_group || stays_apart(axes[0])) && axes[0].extent * row_bytes >= kLongRun) {
+    return RowOrder::source;
+  }
+  // That is the price of any order if there are many planes. A few are otherwise read one by one.
+  const bool may_read = reads < kShortLoop ? stays_apart(by_source[0]) : reads != INT64_MAX;
+  return may_read ? RowOrder::destination : RowOrder::any;
+}
+
+}  // namespace restride::cpu
