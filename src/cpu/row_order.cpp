@@ -4,6 +4,7 @@
 
 #include "cpu/cache_sets.hpp"
 #include "cpu/shared_order.hpp"
+#include "cpu/short_rows.hpp"
 
 namespace restride::cpu {
 
@@ -28,15 +29,18 @@ std::int64_t count_followed_runs(std::span<const Axis> axes, plan::Operand opera
 
 }  // namespace
 
-RowOrder choose_row_order(const plan::Problem& problem, const RowOrderGoals& goals, int workers) noexcept {
-  if (!problem.conversion.is_identity() || !shares_rows(problem) || problem.axes.size() < 3) return RowOrder::any;
+RowOrder choose_row_order(const plan::Problem& problem, const Tuning& tuning, int workers) noexcept {
+  if (!shares_rows(problem) || problem.axes.size() < 3) return RowOrder::any;
   const std::int64_t row_bytes = problem.axes[0].extent * problem.dst_width();
-  if (row_bytes <= kLaneBytes) return RowOrder::any;
+  const bool takes_one_pass = problem.conversion.is_identity()
+                                  ? row_bytes > kLaneBytes
+                                  : suits_rows_kernel(problem, tuning.isa) || has_unbuffered_rows(problem, tuning.isa);
+  if (!takes_one_pass) return RowOrder::any;
 
   const std::span<const Axis> axes = std::span(problem.axes).subspan(1);
   const plan::Axes by_source = in_source_order(axes);
-  const std::int64_t reads = count_followed_runs(axes, kSrc, goals.most_reads);
-  const std::int64_t writes = count_followed_runs(by_source, kDst, goals.most_writes);
+  const std::int64_t reads = count_followed_runs(axes, kSrc, tuning.ordered_rows.most_reads);
+  const std::int64_t writes = count_followed_runs(by_source, kDst, tuning.ordered_rows.most_writes);
   // The hardware prefetcher runs on past the last plane of a group, and may take lines that another worker writes.
   const auto count_planes = [&](const Axis& along) { return count_elements(axes) / along.extent; };
   const auto stays_apart = [&](const Axis& along) {

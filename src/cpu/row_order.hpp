@@ -8,6 +8,6 @@
 namespace restride::cpu {
 
 /// `RowOrder::any` if the problem has no such rows, or neither order suits them.
-[[nodiscard]] RowOrder choose_row_order(const plan::Problem& problem, const RowOrderGoals& goals, int workers) noexcept;
+[[nodiscard]] RowOrder choose_row_order(const plan::Problem& problem, const Tuning& tuning, int workers) noexcept;
 
 }  // namespace restride::cpu

@@ -270,16 +270,23 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers, fits_l2);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, share);
-  if (!prefetches && !is_sequential && tuning.cached_rows.dst_run != 0 && shares_rows(problem)) {
-    keeps_short_rows = !strips && suits_rows_kernel(problem, isa);
-    if (keeps_short_rows || has_unbuffered_rows(problem, isa)) goals = tuning.cached_rows;
-  }
-  if (may_aid && !prefetches && !strips) moves.row_order = choose_row_order(problem, tuning.ordered_rows, workers);
-  if (moves.row_order == RowOrder::destination) goals = {.dst_run = tuning.ordered_rows.run};
-  if (moves.row_order == RowOrder::source) goals = {.src_run = tuning.ordered_rows.run};
+  if (!prefetches && !strips && shares_rows(problem)) suit_shared_rows(problem, tuning, may_aid, is_sequential, goals);
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
   const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
   converts_side_by_side = !prefetches && cuts_rows && load > tuning.stream_bytes;
+}
+
+void Schedule::suit_shared_rows(const Problem& problem, const Tuning& tuning, bool may_aid, bool is_sequential,
+                                plan::TileGoals& goals) noexcept {
+  if (may_aid) moves.row_order = choose_row_order(problem, tuning, workers);
+  if (moves.row_order != RowOrder::any) {
+    keeps_short_rows = !problem.conversion.is_identity();
+    goals = {};
+    (moves.row_order == RowOrder::source ? goals.src_run : goals.dst_run) = tuning.ordered_rows.run;
+  } else if (!is_sequential && tuning.cached_rows.dst_run != 0) {
+    keeps_short_rows = suits_rows_kernel(problem, isa);
+    if (keeps_short_rows || has_unbuffered_rows(problem, isa)) goals = tuning.cached_rows;
+  }
 }
 
 void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const Runs& panel,

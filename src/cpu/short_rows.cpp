@@ -49,9 +49,8 @@ bool widens_rows_together(const Problem& problem, Isa isa) noexcept {
 }
 
 bool suits_rows_kernel(const Problem& problem, Isa isa) noexcept {
-  const Axes& axes = problem.axes;
-  return axes.size() > 1 && axes[0].extent * problem.dst_width() >= 2 * plan::kLineBytes &&
-         (axes[1].extent >= kShortLoop || widens_rows_together(problem, isa)) && has_rows_kernel(problem, isa);
+  return problem.axes.size() > 1 && problem.axes[0].extent * problem.dst_width() >= 2 * plan::kLineBytes &&
+         has_rows_kernel(problem, isa);
 }
 
 bool has_unbuffered_rows(const Problem& problem, Isa isa) noexcept {

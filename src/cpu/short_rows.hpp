@@ -22,7 +22,7 @@ namespace restride::cpu {
 /// Whether a kernel with an outlet takes the rows of the source as they lie. One call then does many short ones.
 [[nodiscard]] bool has_rows_to_stream(const plan::Axes& tile, const plan::Problem& problem, Isa isa) noexcept;
 
-/// Whether a `RowsKernel` beats joining rows that are in the cache, if it takes them in the destination's order.
+/// Whether a `RowsKernel` beats joining rows that are in the cache, if it takes them in the order of one side.
 [[nodiscard]] bool suits_rows_kernel(const plan::Problem& problem, Isa isa) noexcept;
 
 /// Whether long rows go straight from the source to the destination, with no coefficient spelt out along them.

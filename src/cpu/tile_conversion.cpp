@@ -73,7 +73,9 @@ TileConversion::TileConversion(plan::Axes tile, const plan::Problem& problem, co
   if (conversion.scaled) scale_ = {tile, row_rank, kScale, problem.scale_type, conversion.compute, isa, arena};
   if (conversion.shifted) shift_ = {tile, row_rank, kShift, problem.shift_type, conversion.compute, isa, arena};
   row_length_ = count_elements(std::span(tile).first(row_rank));
-  between_rows_ = arena.keep<Axis>(std::span(tile).subspan(row_rank));
+  const std::span<const Axis> outer = std::span(tile).subspan(row_rank);
+  between_rows_ =
+      schedule.moves.row_order == RowOrder::source ? arena.keep<Axis>(in_source_order(outer)) : arena.keep<Axis>(outer);
   lead_ = schedule.lead != 0 ? schedule.lead : choose_lead(row_length_ * src_width_, between_rows_);
   if (schedule.has_outlet) step_bytes_ = schedule.prefetches ? schedule.moves.outlet_step : schedule.pump_step;
   streams_short_rows_ = schedule.has_outlet && !between_rows_.empty() && !has_arrays_of_coefficients(problem) &&
@@ -104,7 +106,7 @@ void TileConversion::operator()(const plan::Pointers& tile, Pump* pump) noexcept
   Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
   const std::int64_t step = pump != nullptr ? step_bytes_ / width : row_length_;
   if (outlet == nullptr && row_length_ <= step && !between_rows_.empty()) return convert_whole_rows(tile, pump);
-  if (streams_short_rows_) return stream_rows_together(tile, *pump);
+  if (streams_short_rows_) return convert_rows_together(tile, pump);
   const StandardFloatMode mode;
   std::int64_t unreported = 0;
   for_each_offset(between_rows_, {}, [&](const plan::Offsets& row) {
@@ -152,36 +154,29 @@ void TileConversion::convert_whole_rows(const plan::Pointers& tile, Pump* pump) 
 
 void TileConversion::convert_rows_together(const plan::Pointers& tile, Pump* pump) const noexcept {
   const StandardFloatMode mode;
-  const Axis rows = between_rows_[0];
+  Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
   const std::int64_t work = row_length_ * std::max(src_width_, dst_width_);
-  const std::int64_t batch = pump != nullptr ? plan::ceil_div(kConversionStep / 2, work) : rows.extent;
-  for_each_offset(between_rows_.subspan(1), {}, [&](const plan::Offsets& first) {
-    const Affine affine{scale_.at(first[kScale], 0), shift_.at(first[kShift], 0)};
-    for (std::int64_t row = 0; row < rows.extent; row += batch) {
-      const Loop some{std::min(batch, rows.extent - row), rows.stride[kSrc], rows.stride[kDst]};
-      line_kernels_.store_rows(tile.src + first[kSrc] + row * some.from, tile.dst + first[kDst] + row * some.to,
-                               row_length_, affine, some);
-      if (pump != nullptr) pump_kernels_->advance(*pump, some.count * work);
-    }
-  });
-}
-
-void TileConversion::stream_rows_together(const plan::Pointers& tile, Pump& pump) const noexcept {
-  const StandardFloatMode mode;
-  const Affine affine{scale_.at(0, 0), shift_.at(0, 0)};
-  const std::int64_t work = row_length_ * std::max(src_width_, dst_width_);
+  const std::int64_t step = pump != nullptr ? step_bytes_ : INT64_MAX;
   // If all the rows along one axis are too few for a turn of the pump, a call takes several groups of them.
-  const bool takes_groups = between_rows_.size() > 1 && 2 * between_rows_[0].extent * work <= step_bytes_;
+  const bool takes_groups = between_rows_.size() > 1 && !coefficients_vary_along(between_rows_[1]) &&
+                            2 * between_rows_[0].extent * work <= step;
   const Loop rows = takes_groups ? loop_along(between_rows_[0]) : kOnce;
   const Loop groups = loop_along(between_rows_[takes_groups ? 1 : 0]);
-  const std::int64_t batch = std::max<std::int64_t>(step_bytes_ / (rows.count * work), 1);
+  const std::int64_t batch = std::clamp<std::int64_t>(step / (rows.count * work), 1, groups.count);
   for_each_offset(between_rows_.subspan(takes_groups ? 2 : 1), {}, [&](const plan::Offsets& first) {
+    const Affine affine{scale_.at(first[kScale], 0), shift_.at(first[kShift], 0)};
     for (std::int64_t group = 0; group < groups.count; group += batch) {
       const Loop some{std::min(batch, groups.count - group), groups.from, groups.to};
-      line_kernels_.stream_rows(tile.src + first[kSrc] + group * some.from, tile.dst + first[kDst] + group * some.to,
-                                row_length_, affine, takes_groups ? rows : some, takes_groups ? some : kOnce, lead_,
-                                *pump.outlet);
-      pump_kernels_->advance(pump, some.count * rows.count * work);
+      const std::byte* const from = tile.src + first[kSrc] + group * some.from;
+      std::byte* const to = tile.dst + first[kDst] + group * some.to;
+      const Loop& inner = takes_groups ? rows : some;
+      const Loop& outer = takes_groups ? some : kOnce;
+      if (outlet != nullptr) {
+        line_kernels_.stream_rows(from, to, row_length_, affine, inner, outer, lead_, *outlet);
+      } else {
+        line_kernels_.store_rows(from, to, row_length_, affine, inner, outer);
+      }
+      if (pump != nullptr) pump_kernels_->advance(*pump, some.count * rows.count * work);
     }
   });
 }

@@ -259,7 +259,7 @@ struct SquareGoals {
   std::int64_t most_unstaged_in_set = 0;
 };
 
-/// In which order a gather takes its elements.
+/// In which order a gather takes its elements, or a conversion its rows.
 enum class RowOrder { any, destination, source };
 
 /// How a `Move` between the operands themselves suits the processor.
@@ -428,7 +428,7 @@ struct Tuning {
   /// Those of long rows that are not prefetched go in the destination's order, which finishes each line that
   /// two rows share at once, and on one core. With a `dst_run` of 0, they are tiled like any other.
   plan::TileGoals cached_rows{.dst_run = 0};
-  /// Plain rows past L2 may also be shorter, or go in the source's order.
+  /// Past L2 they may also be shorter, or go in the source's order: see `row_order.hpp`.
   RowOrderGoals ordered_rows{};
   /// Others of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
   /// elements have up to this many bytes.

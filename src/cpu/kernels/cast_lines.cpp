@@ -60,23 +60,17 @@ class LineConverter {
 
   /// For rows too short to align.
   static void store_rows(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
-                         const Loop& shared_rows) noexcept {
-    const Loop rows = shared_rows;  // A local copy is out of the stores' reach.
-    LineConverter converter(src, affine);
+                         const Loop& rows, const Loop& groups) noexcept {
     const std::int64_t rest = count % kCount;
-    for (std::int64_t row = 0; row < rows.count; ++row) {
-      converter.src_ = src + row * rows.from;
-      std::byte* const to = dst + row * rows.to;
+    LineConverter converter(src, affine);
+    converter.for_each_row(dst, rows, groups, [&](std::byte* to) __attribute__((always_inline)) {
       const auto put = [to](std::int64_t first, bytes::Line line) { bytes::store(to + first * sizeof(To), line); };
       const std::int64_t done = converter.for_each_line(0, count, put);
-      if (rest == 0) continue;
+      if (rest == 0) return;
       // Masks are slow where they miss L1, so the last line overlaps the one before if there is one.
-      if (done != 0) {
-        put(count - kCount, converter.convert(count - kCount, kWholeLine));
-      } else {
-        _mm512_mask_storeu_epi8(to, first_bits(rest * sizeof(To)), __m512i(converter.convert(0, first_bits(rest))));
-      }
-    }
+      if (done != 0) return put(count - kCount, converter.convert(count - kCount, kWholeLine));
+      _mm512_mask_storeu_epi8(to, first_bits(rest * sizeof(To)), __m512i(converter.convert(0, first_bits(rest))));
+    });
   }
 
   static void stream(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine, std::int64_t lead,
@@ -88,20 +82,13 @@ class LineConverter {
   }
 
   static void stream_rows(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
-                          const Loop& shared_rows, const Loop& shared_groups, std::int64_t lead,
-                          Outlet& outlet) noexcept {
-    const Loop rows = shared_rows;
-    const Loop groups = shared_groups;
+                          const Loop& rows, const Loop& groups, std::int64_t lead, Outlet& outlet) noexcept {
     LineConverter converter(src, affine);
     OutletWriter out(outlet);
-    for (std::int64_t group = groups.count; group > 0; --group, src += groups.from, dst += groups.to) {
-      converter.src_ = src;
-      std::byte* to = dst;
-      for (std::int64_t row = rows.count; row > 0; --row, converter.src_ += rows.from, to += rows.to) {
-        out.seek(to);
-        converter.stream_row(count, lead, out);
-      }
-    }
+    converter.for_each_row(dst, rows, groups, [&](std::byte* to) __attribute__((always_inline)) {
+      out.seek(to);
+      converter.stream_row(count, lead, out);
+    });
   }
 
  private:
@@ -132,6 +119,17 @@ class LineConverter {
     for (int i = 0; i < kCount / kFloatsInLine; ++i) lines[i] = floats(i);
     return bytes::Line(
         encode_line<std::conditional_t<kAffine, float, From>, To, kMode>([&](int i) { return lines[i]; }));
+  }
+
+  /// Turns to each row of the source, and calls `visit(to)` with that of the result. The loops are copies, out of the
+  /// stores' reach.
+  [[gnu::always_inline]] void for_each_row(std::byte* dst, Loop rows, Loop groups, const auto& visit) noexcept {
+    const std::byte* src = src_;
+    for (std::int64_t group = groups.count; group > 0; --group, src += groups.from, dst += groups.to) {
+      src_ = src;
+      std::byte* to = dst;
+      for (std::int64_t row = rows.count; row > 0; --row, src_ += rows.from, to += rows.to) visit(to);
+    }
   }
 
   /// Calls `put(first, line)` for each whole line of results; returns where they end.

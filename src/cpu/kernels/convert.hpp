@@ -26,9 +26,9 @@ using ConvertKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_
 
 struct Loop;
 
-/// As a `ConvertKernel`, for several runs that have the same coefficients.
+/// As a `ConvertKernel`, for several groups of runs that have the same coefficients.
 using RowsKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
-                            const Loop& rows) noexcept;
+                            const Loop& rows, const Loop& groups) noexcept;
 
 struct Outlet;
 
@@ -36,7 +36,7 @@ struct Outlet;
 using StreamingKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
                                  std::int64_t lead, Outlet& outlet) noexcept;
 
-/// The same, for several groups of runs that have the same coefficients.
+/// The same for a `RowsKernel`.
 using StreamingRowsKernel = void (*)(const std::byte* src, std::byte* dst, std::int64_t count, const Affine& affine,
                                      const Loop& rows, const Loop& groups, std::int64_t lead, Outlet& outlet) noexcept;
 

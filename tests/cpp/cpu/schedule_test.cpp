@@ -157,7 +157,7 @@ TEST(Schedule, TakesLongCachedRowsInTheDestinationsOrderOnAmd) {
   EXPECT_GT(count_runs_written(64, kIceLake), 1);
 }
 
-TEST(Schedule, CastsShortCachedRowsAsTheyLieIfACallTakesMany) {
+TEST(Schedule, CastsShortCachedRowsAsTheyLieIfTheyMakeTwoLines) {
   if (!runs_avx512()) GTEST_SKIP() << "such calls need line vectors";
   const auto keeps_rows = [](std::int64_t heads, std::int64_t row) {
     const Layout src = Layout::contiguous({heads, 6000 / heads, row}).swap_axes(0, 1);
@@ -167,7 +167,7 @@ TEST(Schedule, CastsShortCachedRowsAsTheyLieIfACallTakesMany) {
   };
   EXPECT_TRUE(keeps_rows(12, 64));
   EXPECT_FALSE(keeps_rows(12, 48));
-  EXPECT_FALSE(keeps_rows(6, 64));
+  EXPECT_TRUE(keeps_rows(6, 64));
 }
 
 TEST(Schedule, StagesACastFromMemoryIfItsShortRowsAreBetterNarrowedFirst) {
