@@ -19,8 +19,10 @@ std::span<const Axis> between_runs(std::span<const Axis> axes, plan::Operand ope
   return axes.first(order_by_stride(axes, operand)[0]);
 }
 
-/// How many runs those are; or `INT64_MAX` if they are over `most`, or would evict each other from L1.
+/// How many runs those are; or `INT64_MAX` if they are over `most`, would evict each other from L1, or would leave a
+/// call of the kernel too few rows.
 std::int64_t count_followed_runs(std::span<const Axis> axes, plan::Operand operand, std::int64_t most) noexcept {
+  if (count_elements(axes.first(2)) < kLeastOrderedRows) return INT64_MAX;
   const std::span<const Axis> down = between_runs(axes, operand);
   const int spare = operand == kDst ? -kWaysLeftToReads : 0;
   const std::int64_t runs = count_elements(down);

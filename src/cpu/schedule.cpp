@@ -270,15 +270,19 @@ void Schedule::suit_caches(const Problem& problem, const Tuning& tuning, Residen
   if ((fits_l2 || lengthens) && !is_sequential) goals = fitted_to_workers(problem, goals, workers, fits_l2);
   // Nothing of such a tile waits in L1. Each costs a little to start, and breaks off the hardware prefetcher's runs.
   if (!prefetches && is_sequential) goals.tile *= count_joined_tiles(problem, tuning, share);
-  if (!prefetches && !strips && shares_rows(problem)) suit_shared_rows(problem, tuning, may_aid, is_sequential, goals);
+  if (!prefetches && !strips && shares_rows(problem)) {
+    // Within L2, an order only helps workers to share short rows.
+    const bool may_order = fits_l2 ? workers > 1 && !has_long_rows(problem) : may_aid;
+    suit_shared_rows(problem, tuning, may_order, is_sequential, goals);
+  }
   // Whole rows mostly follow each other, and are then one run for that prefetcher as it is.
   const bool cuts_rows = !box.empty() && box[0].extent < problem.axes[0].extent;
   converts_side_by_side = !prefetches && cuts_rows && load > tuning.stream_bytes;
 }
 
-void Schedule::suit_shared_rows(const Problem& problem, const Tuning& tuning, bool may_aid, bool is_sequential,
+void Schedule::suit_shared_rows(const Problem& problem, const Tuning& tuning, bool may_order, bool is_sequential,
                                 plan::TileGoals& goals) noexcept {
-  if (may_aid) moves.row_order = choose_row_order(problem, tuning, workers);
+  if (may_order) moves.row_order = choose_row_order(problem, tuning, workers);
   if (moves.row_order != RowOrder::any) {
     keeps_short_rows = !problem.conversion.is_identity();
     goals = {};

@@ -82,8 +82,8 @@ struct Schedule {
                    plan::TileGoals& goals) noexcept;
   void suit_memory(const plan::Problem& problem, const Tuning& tuning, const Runs& panel,
                    plan::TileGoals& goals) noexcept;
-  /// For tiles that stay in the caches. `may_aid` is false if L2 or the hardware prefetcher makes their order moot.
-  void suit_shared_rows(const plan::Problem& problem, const Tuning& tuning, bool may_aid, bool is_sequential,
+  /// For tiles that stay in the caches.
+  void suit_shared_rows(const plan::Problem& problem, const Tuning& tuning, bool may_order, bool is_sequential,
                         plan::TileGoals& goals) noexcept;
   void stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept;
   void cut_tiles(const plan::Problem& problem, const Tuning& tuning, plan::TileGoals goals) noexcept;

@@ -169,6 +169,9 @@ inline constexpr std::int64_t kL2CrowdingPitch = 32 << 10;
 /// This many rows of a strip in one set of L1 leave no room for anything else.
 inline constexpr int kCrowdingRows = 8;
 
+/// A kernel does two loops in a call. With fewer rows in those, it gains more by taking the longest loop first.
+inline constexpr std::int64_t kLeastOrderedRows = 32;
+
 /// Rows that are written side by side leave this many more lines of a set to the run that is read.
 inline constexpr int kWaysLeftToReads = 2;
 
@@ -428,7 +431,7 @@ struct Tuning {
   /// Those of long rows that are not prefetched go in the destination's order, which finishes each line that
   /// two rows share at once, and on one core. With a `dst_run` of 0, they are tiled like any other.
   plan::TileGoals cached_rows{.dst_run = 0};
-  /// Past L2 they may also be shorter, or go in the source's order: see `row_order.hpp`.
+  /// They may also be shorter, or go in the source's order: see `row_order.hpp`.
   RowOrderGoals ordered_rows{};
   /// Others of many runs that are neither converted nor prefetched have a `resident_row_bytes` on both sides, if their
   /// elements have up to this many bytes.

@@ -46,9 +46,15 @@ TEST(RowOrder, KeepsPrefetchesOutOfOtherWorkersPlanes) {
   EXPECT_EQ(order_of_rows({1, 4, 12001, 16}, 2), RowOrder::any);
 }
 
-TEST(RowOrder, IsOnlyForRowsOverALaneInL3) {
-  EXPECT_EQ(order_of_rows({64, 12, 197, 4}, 1), RowOrder::any);
+TEST(RowOrder, IsForShortRowsInL2OnlyIfWorkersShareThem) {
+  EXPECT_EQ(order_of_rows({4, 12, 197, 16}, 2), RowOrder::destination);
+  EXPECT_EQ(order_of_rows({1, 12, 197, 64}, 2), RowOrder::any);
   EXPECT_EQ(order_of_rows({2, 12, 197, 16}, 1), RowOrder::any);
+}
+
+TEST(RowOrder, NeedsEnoughRowsOfOverALaneInTheCaches) {
+  EXPECT_EQ(order_of_rows({2000, 3, 7, 16}, 1), RowOrder::any);
+  EXPECT_EQ(order_of_rows({64, 12, 197, 4}, 1), RowOrder::any);
   EXPECT_EQ(order_of_rows({999, 12, 197, 16}, 1), RowOrder::any);
 }
 
