@@ -18,6 +18,15 @@ namespace restride::cpu {
   return period >= kAliasingPitch && count > most * kPageBytes / period;
 }
 
+/// More would slow the planning of small copies.
+inline constexpr std::int64_t kMostRowsCounted = 128;
+
+/// The axes that lead from run to run of an operand, until one comes back to go on along the first run.
+[[nodiscard]] inline std::span<const plan::Axis> between_runs(std::span<const plan::Axis> axes,
+                                                              plan::Operand operand) noexcept {
+  return axes.first(order_by_stride(axes, operand)[0]);
+}
+
 /// How many of the first `rows` are at an offset that passes `test`. `down` leads from each to the next.
 [[nodiscard]] std::int64_t count_rows_if(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows,
                                          const auto& test) noexcept {
@@ -38,11 +47,16 @@ struct Rivalry {
     return past_near_side >= 0 && past_near_side % way <= 2 * reach;
   }
 
+  /// Those of the first of some `rows`, among the others.
+  [[nodiscard]] std::int64_t count_rivals(std::span<const plan::Axis> down, plan::Operand operand,
+                                          std::int64_t rows) const noexcept {
+    return count_rows_if(down, operand, rows, [this](std::int64_t distance) { return holds_at(distance); });
+  }
+
   /// Whether the first of some `rows` has as many rivals among the others as a set holds, and `spare` more.
   [[nodiscard]] bool crowds(std::span<const plan::Axis> down, plan::Operand operand, std::int64_t rows,
                             int spare = 0) const noexcept {
-    const auto is_rival = [this](std::int64_t distance) { return holds_at(distance); };
-    return way != 0 && count_rows_if(down, operand, rows, is_rival) >= kCrowdingRows + spare;
+    return way != 0 && count_rivals(down, operand, rows) >= kCrowdingRows + spare;
   }
 };
 

@@ -122,7 +122,9 @@ bool suits_short_planes(std::int64_t channels, std::int64_t width) noexcept {
 
 bool has_short_planes(const Cells& cells, std::int64_t width) noexcept {
   const std::int64_t plane = cells.cells.count * width;
-  if (!suits_short_planes(cells.channels.count, width) || plane < kLaneBytes || plane > plan::kLineBytes) return false;
+  if (!suits_short_planes(cells.channels.count, width) || plane > plan::kLineBytes) return false;
+  // With half a lane of each, shuffles are about as quick for a split, and for two planes.
+  if (plane < kLaneBytes) return plane >= kLaneBytes / 2 && !cells.splits && cells.channels.count > 2;
   if (!fills_vector(plane)) return true;
   // Vectors are as quick for a merge that makes only a line, and for any split but into two planes with ragged ends.
   if (!cells.splits) return cells.channels.count * plane > plan::kLineBytes;

@@ -112,4 +112,17 @@ void avoid_crowding(Transposition& program, const MoveGoals& goals, Arena& arena
                     .breadth = share_of(result.count, kBandedBlockBytes / (height * width), width)};
 }
 
+bool merges_along_source(const FewChannels& few, std::span<const plan::Axis> rest) noexcept {
+  const std::int64_t plane_bytes = few.cells * few.width;
+  if (few.change != FewChannels::Change::merge || plane_bytes > 2 * kLineBytes || rest.size() < 2) return false;
+  plan::Axes planes{plan::Axis{few.channels, {few.plane_pitch}}};
+  for (const plan::Axis& axis : between_runs(rest, plan::kSrc)) planes.push_back(axis);
+  const plan::Axes by_source = in_source_order(rest);
+  const Rivalry l1{kPageBytes};
+  const std::int64_t reads = l1.count_rivals(planes, plan::kSrc, kMostRowsCounted);
+  const std::int64_t writes = l1.count_rivals(between_runs(by_source, plan::kDst), plan::kDst, kMostRowsCounted);
+  // A line that is written in parts costs more to lose than one that is read.
+  return (few.channels * plane_bytes < kLineBytes ? 2 : 1) * writes <= reads;
+}
+
 }  // namespace restride::cpu

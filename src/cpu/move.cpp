@@ -107,6 +107,7 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
   if (is_worth_filling(box)) {
     program_ = Gather{keep_loops(box.axes, arena, LoopOrder::fixed), box.width};
   } else if (auto few = find_few_channels(box, gaps == Gaps::readable, *kernels_)) {
+    if (merges_along_source(*few, box.axes)) box.axes = in_source_order(box.axes);
     few->nest = keep_loops(box.axes, arena);
     program_ = *few;
   } else if (auto channels = kernels_->has_line_vectors ? make_channel_squares(box, arena) : std::nullopt) {

@@ -5,7 +5,9 @@
 #include <span>
 
 #include "cpu/cache_sets.hpp"
+#include "cpu/kernel_tables.hpp"
 #include "cpu/kernels/move.hpp"
+#include "cpu/lane_kernels.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/short_rows.hpp"
 #include "cpu/staging.hpp"
@@ -24,8 +26,8 @@ constexpr std::int64_t kWidestNarrow = 2;
 constexpr std::int64_t kLongestStep = 4;
 /// In bytes, and twice as many with line vectors. Wider ones take few look-ups as they lie.
 constexpr std::int64_t kWidestPackedCell = 4;
-/// More would slow the planning of small copies.
-constexpr std::int64_t kMostRowsCounted = 128;
+/// With line vectors, a shuffle gains by packing only if a set has this many more rows than it holds.
+constexpr int kSpareShuffledRows = 6;
 
 std::int64_t step_of(const Axis& axis) noexcept { return std::abs(axis.stride[kSrc]); }
 
@@ -94,17 +96,32 @@ bool rereads_evicted_lines(const Axes& tile, std::int64_t width, const MoveKerne
   const auto between_visits = std::span(down).first(before_return);
   if (count_elements(between_visits) <= kCrowdingRows) return false;
   const plan::Footprint visit(std::span(tile.begin(), first_down), kSrc, width);
-  return visit.run_bytes < plan::kLineBytes && Rivalry{kPageBytes}.crowds(between_visits, kSrc, kMostRowsCounted) &&
+  if (visit.run_bytes >= plan::kLineBytes) return false;
+  // With line vectors, padded squares take odd or spaced cells, and a gather of wider ones loses little.
+  const bool is_shuffled = kLaneBytes % visit.run_bytes == 0 && count_dense_bytes(tile, width) >= plan::kLineBytes;
+  if (kernels.has_line_vectors && !is_shuffled) return false;
+  const int spare = kernels.has_line_vectors ? kSpareShuffledRows : 0;
+  return Rivalry{kPageBytes}.crowds(between_visits, kSrc, kMostRowsCounted, spare) &&
          !is_zipped(Staging(tile, tile.size(), width).replace(tile, plan::kDst), width, kernels);
+}
+
+/// Whether a kernel splits a vector or more of cells at a time, and so comes back to few lines.
+bool splits_vectors(const Axes& tile, std::int64_t width, const Tuning& tuning) noexcept {
+  Box box = make_box(Staging(tile, tile.size(), width).replace(tile, plan::kDst), width);
+  const auto few = find_few_channels(box, false, kernels_for_move(box, tuning.isa, tuning.moves));
+  return few && few->change == FewChannels::Change::split &&
+         few->cells * few->channels * few->width >= kMaxLanes * kLaneBytes;
 }
 
 }  // namespace
 
-bool is_worth_packing(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
+bool is_worth_packing(const Axes& tile, std::int64_t width, const Tuning& tuning) noexcept {
   if (tile.empty()) return false;
+  const MoveKernels& kernels = move_kernels(tuning.isa);
   const bool has_line_vectors = kernels.has_line_vectors;
-  return has_costly_gaps(tile, width, has_line_vectors) || has_costly_cells(tile, width, has_line_vectors) ||
-         (!has_line_vectors && rereads_evicted_lines(tile, width, kernels));
+  return has_costly_gaps(tile, width, has_line_vectors) ||
+         (has_costly_cells(tile, width, has_line_vectors) && !splits_vectors(tile, width, tuning)) ||
+         rereads_evicted_lines(tile, width, kernels);
 }
 
 bool is_worth_narrowing_first(const Axes& tile, const plan::Problem& problem, const Tuning& tuning) noexcept {

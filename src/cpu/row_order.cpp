@@ -14,13 +14,8 @@ using plan::kSrc;
 
 namespace {
 
-/// The axes that lead from run to run of an operand, until one comes back to go on along the first run.
-std::span<const Axis> between_runs(std::span<const Axis> axes, plan::Operand operand) noexcept {
-  return axes.first(order_by_stride(axes, operand)[0]);
-}
-
-/// How many runs those are; or `INT64_MAX` if they are over `most`, would evict each other from L1, or would leave a
-/// call of the kernel too few rows.
+/// How many runs of an operand some loops take side by side; or `INT64_MAX` if they are over `most`, would evict each
+/// other from L1, or would leave a call of the kernel too few rows.
 std::int64_t count_followed_runs(std::span<const Axis> axes, plan::Operand operand, std::int64_t most) noexcept {
   if (count_elements(axes.first(2)) < kLeastOrderedRows) return INT64_MAX;
   const std::span<const Axis> down = between_runs(axes, operand);

@@ -127,7 +127,7 @@ struct FewChannels {
   int channels = 0;
   /// 1, 2, 4 or 8; but not 8 to close up.
   std::int64_t width = 0;
-  /// At least a vector's worth of elements, or a lane's in short planes.
+  /// At least a vector's worth of elements, or half a lane's in short planes.
   std::int64_t cells = 0;
   std::int64_t plane_pitch = 0;
   /// Whether the planes would evict each other from L1, so that rows of two lines or more pass through a buffer.

@@ -81,7 +81,7 @@ TEST_P(Engine, ZipsShortPlanesALaneAtATime) {
     for (std::int64_t channels = 2; channels * width < 16; channels *= 2) {
       for (const bool splits : {true, false}) {
         Coverage coverage{"channels a lane at a time"};
-        for (std::int64_t bytes = 16; bytes <= 64; bytes += width) {
+        for (std::int64_t bytes = 8; bytes <= 64; bytes += width) {
           Dice dice(static_cast<std::uint64_t>(bytes));
           const std::int64_t cells = bytes / width;
           const auto [src, dst] =
@@ -94,6 +94,21 @@ TEST_P(Engine, ZipsShortPlanesALaneAtATime) {
       }
     }
   }
+}
+
+TEST_P(Engine, MergesHalfALaneOfFourPlanesOrMore) {
+  if (GetParam() == cpu::Isa::baseline && cpu::kIsX86) GTEST_SKIP() << "SSE2 has no kernels for a few channels";
+  const auto takes_short_planes = [](const ChannelCopy& kind, std::int64_t cells) {
+    const auto [src, dst] = lay_out(kind, 300, cells, cells + 3);
+    const Job job(src, dst, {}, cpu::tune(GetParam(), kZen4));
+    return report(job, src, dst, {}).find("a lane at a time") != std::string::npos;
+  };
+  EXPECT_TRUE(takes_short_planes({1, 4, false}, 8));
+  EXPECT_TRUE(takes_short_planes({1, 8, false}, 15));
+  EXPECT_TRUE(takes_short_planes({2, 4, false}, 4));
+  EXPECT_FALSE(takes_short_planes({1, 4, false}, 7));
+  EXPECT_FALSE(takes_short_planes({1, 2, false}, 8));
+  EXPECT_FALSE(takes_short_planes({1, 4, true}, 8));
 }
 
 TEST_P(Engine, StagesChannelSquaresWhosePlanesCrowdL1) {

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "cpu/crowding.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/square_order.hpp"
 #include "restride/restride.hpp"
@@ -38,6 +39,25 @@ TEST(Loops, GoAlongTheSourcesLinesEarlyIfAnyOrderWillDo) {
   };
   EXPECT_EQ(counts(cpu::LoopOrder::any), (std::vector<std::int64_t>{20, 9, 10, 5}));
   EXPECT_EQ(counts(cpu::LoopOrder::fixed), (std::vector<std::int64_t>{20, 10, 5, 9}));
+}
+
+// Blocks of two planes: 16 down the source, and 32 along it.
+TEST(Loops, OfAMergeFollowTheSideWhoseUnfinishedLinesWouldCrowdL1) {
+  const auto follows_source = [](std::int64_t plane, std::int64_t src_pitch, std::int64_t dst_pitch) {
+    const std::vector<plan::Axis> rest{{16, {2 * src_pitch, 2 * plane}}, {32, {plane, dst_pitch}}};
+    const cpu::FewChannels few{.nest = {},
+                               .change = cpu::FewChannels::Change::merge,
+                               .channels = 2,
+                               .width = 1,
+                               .cells = plane,
+                               .plane_pitch = src_pitch};
+    return cpu::merges_along_source(few, rest);
+  };
+  EXPECT_TRUE(follows_source(32, 4096, 8448));
+  EXPECT_FALSE(follows_source(32, 4352, 8192));
+  EXPECT_TRUE(follows_source(32, 4096, 8192));
+  EXPECT_FALSE(follows_source(16, 4096, 8192)) << "it would write half a line at a time";
+  EXPECT_FALSE(follows_source(256, 4096, 8448)) << "such planes are mostly whole lines";
 }
 
 }  // namespace
