@@ -44,7 +44,7 @@ bool needs_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   const Isa isa = tuning.isa;
   if (queues_in_l2(problem, tuning)) return true;
   const bool has_line_vectors = move_kernels(isa).has_line_vectors;
-  if (is_worth_packing(problem.axes, problem.src_width(), tuning) ||
+  if (is_worth_packing(problem.axes, problem.src_width(), tuning, false) ||
       is_worth_scattering(problem.axes, problem, has_line_vectors) ||
       find_pivot(problem.axes, problem.src_width(), problem.dst_width(), false, isa)) {
     return true;

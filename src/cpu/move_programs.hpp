@@ -56,6 +56,9 @@ enum class LoopOrder { any, fixed };
 /// rest, even in bands.
 [[nodiscard]] bool leaves_lines_unfinished(const Box& box) noexcept;
 
+/// Whether one would write a line or less at a time, to rows that evict each other from L1 before it comes back.
+[[nodiscard]] bool writes_crowded_scraps(const Box& box) noexcept;
+
 /// Whether elements have at least a line, and make matrices with long columns.
 [[nodiscard]] bool suits_wide_cells(const Box& box) noexcept;
 /// Nothing unless they do. It may move `box.origin`, as above.

@@ -115,13 +115,13 @@ bool splits_vectors(const Axes& tile, std::int64_t width, const Tuning& tuning) 
 
 }  // namespace
 
-bool is_worth_packing(const Axes& tile, std::int64_t width, const Tuning& tuning) noexcept {
+bool is_worth_packing(const Axes& tile, std::int64_t width, const Tuning& tuning, bool is_streamed) noexcept {
   if (tile.empty()) return false;
   const MoveKernels& kernels = move_kernels(tuning.isa);
   const bool has_line_vectors = kernels.has_line_vectors;
   return has_costly_gaps(tile, width, has_line_vectors) ||
          (has_costly_cells(tile, width, has_line_vectors) && !splits_vectors(tile, width, tuning)) ||
-         rereads_evicted_lines(tile, width, kernels);
+         (!(has_line_vectors && is_streamed) && rereads_evicted_lines(tile, width, kernels));
 }
 
 bool is_worth_narrowing_first(const Axes& tile, const plan::Problem& problem, const Tuning& tuning) noexcept {

@@ -12,7 +12,8 @@
 namespace restride::cpu {
 
 /// Whether two quick moves beat one that would take a look-up for nearly every element, or load each line many times.
-[[nodiscard]] bool is_worth_packing(const plan::Axes& tile, std::int64_t width, const Tuning& tuning) noexcept;
+[[nodiscard]] bool is_worth_packing(const plan::Axes& tile, std::int64_t width, const Tuning& tuning,
+                                    bool is_streamed) noexcept;
 
 /// Whether a tile that must be rearranged is better converted first, into the buffer, as that leaves fewer bytes.
 [[nodiscard]] bool is_worth_narrowing_first(const plan::Axes& tile, const plan::Problem& problem,

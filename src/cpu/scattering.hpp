@@ -1,4 +1,4 @@
-// Staging a tile for a stepped destination, so that it can be rearranged a vector at a time.
+// Staging a tile for a stepped destination, so that it can be rearranged a vector at a time; or for a crowded one.
 #pragma once
 
 #include <cstdint>
@@ -13,12 +13,14 @@ namespace restride::cpu {
 
 /// Whether two quick moves beat one gather: when the destination has no room for a vector, and the gather would either
 /// read rows that evict each other from L1 or spend its time on starting short loops. Short rows also gain, and narrow
-/// elements if they can then be spaced out a line at a time.
+/// elements if they can then be spaced out a line at a time. Longer rows gain only if a transposition would write
+/// scraps.
 [[nodiscard]] inline bool is_worth_scattering(const plan::Axes& tile, const plan::Problem& problem,
                                               bool has_line_vectors) noexcept {
   const std::int64_t width = problem.dst_width();
   const std::int64_t row = row_length(tile, plan::kDst, width);
-  if (tile.size() < 2 || row * width >= kLaneBytes || !problem.conversion.is_identity()) return false;
+  if (tile.size() < 2 || !problem.conversion.is_identity()) return false;
+  if (row * width >= kLaneBytes) return tile.size() > 2 && writes_crowded_scraps(make_box(tile, width));
 
   const bool shares_rows = tile[0].stride[plan::kSrc] == width && tile[0].stride[plan::kDst] == width;
   const Loop gather = make_loops(std::span(tile).subspan(shares_rows ? 1 : 0))[0];

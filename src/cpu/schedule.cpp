@@ -343,7 +343,8 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     const bool has_line_vectors = move_kernels(isa).has_line_vectors;
     narrows_first = !streams_from_registers && !keeps_short_rows && is_worth_narrowing_first(tile, problem, tuning);
     const bool may_pack = !streams_from_registers && !narrows_first;
-    packs = may_pack && (is_worth_packing(tile, problem.src_width(), tuning) || reads_queue(tile, problem, tuning));
+    packs = may_pack &&
+            (is_worth_packing(tile, problem.src_width(), tuning, streams) || reads_queue(tile, problem, tuning));
     pivot = may_pack ? find_pivot(tile, problem.src_width(), problem.dst_width(), packs, isa) : std::nullopt;
     packs = packs || pivot;
     // Such a tile would go from the buffer to the destination one narrow element at a time.

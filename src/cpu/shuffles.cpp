@@ -175,7 +175,10 @@ std::span<const Shuffle> make_shuffles_by(const Box& box, int max_lanes, int mos
 std::span<const Shuffle> make_shuffles(const Box& box, ShuffleForms forms, Arena& arena) noexcept {
   if (forms.lanes == 0 || forms.most_terms == 0 || box.width >= kLaneBytes) return {};
   if (forms.wide && count_elements(box.axes) * box.width >= kSmallestWideShuffle) {
-    const int most_terms = std::max(kMaxShuffleTerms / static_cast<int>(box.width), kMostWideTerms);
+    // Narrow lanes take two vectors for each line, but may need far fewer look-ups for each.
+    const int most_terms = std::max(std::min(kMaxShuffleTerms / static_cast<int>(box.width),
+                                             2 * count_look_ups(box.axes, box.width, kLaneBytes) - 1),
+                                    kMostWideTerms);
     Arena trial = arena;
     if (const auto wide = make_shuffles_by<kWideLaneBytes>(box, 1, most_terms, trial); !wide.empty()) {
       arena = trial;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cpu/cache_sets.hpp"
 #include "cpu/move_programs.hpp"
 #include "cpu/squares.hpp"
 #include "cpu/tuning.hpp"
@@ -133,6 +134,17 @@ bool leaves_lines_unfinished(const Box& box) noexcept {
   if (matrix.to_rows() <= kCrowdingRows) return false;
   return matrix.src.bytes < kMaxLanes * kLaneBytes ||
          (matrix.has_rows_of_lanes() && matrix.dst.bytes < plan::kLineBytes);
+}
+
+bool writes_crowded_scraps(const Box& box) noexcept {
+  if (kLaneBytes % box.width != 0) return false;
+  const Matrix matrix = matrix_to_zip(box);
+  if (!matrix.has_rows_of_lanes() || matrix.dst.bytes >= plan::kLineBytes) return false;
+  // The rows of the first few columns may adjoin.
+  const plan::Axis& first = matrix.src.axes[0];
+  const std::int64_t scrap = matrix.dst.bytes * (std::abs(first.stride[kDst]) == matrix.dst.bytes ? first.extent : 1);
+  return scrap <= plan::kLineBytes &&
+         Rivalry{kPageBytes}.crowds(matrix.src.axes, kDst, kMostRowsCounted, kSpareScatteredRows);
 }
 
 std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept {

@@ -44,6 +44,8 @@ inline constexpr std::int64_t kPiecesPerShuffleTerm = 128;
 /// takes the second number for each of those.
 inline constexpr int kLookUpsPerPivot = 5;
 inline constexpr int kWideLookUpsPerPivot = 8;
+/// With those, this takes the place of the first if no neighbours in the destination are neighbours in the source.
+inline constexpr int kLookUpsPerLonePivot = 4;
 
 /// A partial transposition beats a shuffle if its short rows have this many elements. With line vectors, their bytes
 /// times the shuffle's look-ups must also come to the second number.
@@ -56,7 +58,8 @@ inline constexpr std::int64_t kLongGather = 64;
 /// A smaller box, in bytes, does not repay the longer tables of a shuffle with wide lanes.
 inline constexpr std::int64_t kSmallestWideShuffle = 2048;
 
-/// Each look-up of a wide lane loads two lines. More than this many repay that only if they find four elements each.
+/// Each look-up of a wide lane loads two lines. More than this many repay that only if they find four elements each,
+/// and narrow lanes would take over half as many.
 inline constexpr int kMostWideTerms = 4;
 
 /// The most rows, on both sides together, that a transposition lists. More would crowd the tile out of the cache.
@@ -192,6 +195,10 @@ inline constexpr std::int64_t kLongestPackedRow = 2048;
 /// 8 bytes come back to each line more often.
 inline constexpr std::int64_t kMostGatheredInSet = 16;
 inline constexpr std::int64_t kMostNarrowGatheredInSet = 12;
+
+/// A transposition gains by a buffer for its result if it leaves this many more unfinished lines in a set than that
+/// holds.
+inline constexpr int kSpareScatteredRows = 24;
 
 /// In bytes. The blocks of a banded transposition are about as large as L1. Their columns are long enough for the
 /// hardware prefetcher, and leave their rows room to be so too. Those of bytes are half as long.

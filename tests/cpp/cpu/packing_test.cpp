@@ -8,6 +8,7 @@
 
 #include "cpu/conversion_checks.hpp"
 #include "cpu/copy_checks.hpp"
+#include "cpu/kernel_tables.hpp"
 
 namespace restride::testing {
 namespace {
@@ -61,10 +62,48 @@ TEST_P(Engine, PacksForAShuffleThatWouldComeBackToEvictedLines) {
       const Shape shape{dice.between(40, 200), dice.between(4, 9), 2, 3};
       const TensorView src = TensorView::from_byte_strides(nullptr, DType::float32, shape, {8, 3 * pitch, 4, pitch});
       const TensorView dst(nullptr, src.dtype(), Layout::contiguous(shape));
-      EXPECT_EQ(Job(src, dst, {}, tuning).schedule.packs, pitch == 4096 && GetParam() != cpu::Isa::avx512);
+      // Line vectors need more rows to gain.
+      const bool has_enough = GetParam() != cpu::Isa::avx512 || shape[1] > 4;
+      EXPECT_EQ(Job(src, dst, {}, tuning).schedule.packs, pitch == 4096 && has_enough) << "seed " << seed;
       ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {})) << "seed " << seed;
     }
   }
+}
+
+/// Copies a dense source to its axes in another order, and returns the report.
+std::string check_permutation(DType type, const Shape& shape, const Dims& order, cpu::Isa isa) {
+  Dice dice(0);
+  const cpu::Tuning tuning = cpu::tune(isa, kZen5);
+  const TensorView src(nullptr, type, Layout::contiguous(shape).permute(order));
+  const TensorView dst(nullptr, type, Layout::contiguous(src.shape()));
+  check_copy(dice, src, dst, tuning, {}, 1);
+  return report(Job(src, dst, {.threads = 1}, tuning), src, dst, {.threads = 1});
+}
+
+TEST_P(Engine, StagesATranspositionThatWouldWriteScrapsToCrowdedRows) {
+  const auto stages = [](std::int64_t rows) {
+    return check_permutation(DType::uint8, {16, rows, 32, 4}, {2, 1, 3, 0}, GetParam()).find(", then gather") !=
+           std::string::npos;
+  };
+  EXPECT_TRUE(stages(128));
+  EXPECT_FALSE(stages(131));
+}
+
+TEST_P(Engine, TakesNoShuffleOfManyWideLookUps) {
+  if (GetParam() != cpu::Isa::avx512) GTEST_SKIP() << "wide lanes need line vectors";
+  const auto has = [](const char* phrase, const Shape& shape, const Dims& order) {
+    return check_permutation(DType::uint8, shape, order, GetParam()).find(phrase) != std::string::npos;
+  };
+  EXPECT_TRUE(has("3 look-ups per 32-byte", {250, 256, 2, 3}, {1, 0, 3, 2}));
+  EXPECT_TRUE(has("1-byte elements in registers, then merge 4", {160, 768, 4, 2}, {1, 3, 0, 2})) << "by a pivot";
+  EXPECT_TRUE(has("2 look-ups per 64-byte vector, then", {4, 8, 16, 640, 2}, {2, 3, 1, 4, 0})) << "by a shuffled one";
+}
+
+TEST_P(Engine, PacksNoSplitThatReadsWholeVectors) {
+  if (cpu::move_kernels(GetParam()).move_few == nullptr) GTEST_SKIP() << "SSE2 has no kernels for a few channels";
+  const std::string plan = check_permutation(DType::float16, {2, 64, 32, 16, 8}, {0, 2, 4, 1, 3}, GetParam());
+  EXPECT_NE(plan.find("split 8 channels"), std::string::npos) << plan;
+  EXPECT_EQ(plan.find("pack"), std::string::npos) << plan;
 }
 
 // In the buffer, the two axes between planes become one.
