@@ -21,9 +21,10 @@ namespace restride::cpu {
 /// More would slow the planning of small copies.
 inline constexpr std::int64_t kMostRowsCounted = 128;
 
-/// The axes that lead from run to run of an operand, until one comes back to go on along the first run.
-[[nodiscard]] inline std::span<const plan::Axis> between_runs(std::span<const plan::Axis> axes,
-                                                              plan::Operand operand) noexcept {
+/// The axes that lead from run to run of an operand, until one comes back to go on along the first run. There must be
+/// an axis.
+[[nodiscard]] inline std::span<const plan::Axis> axes_before_return(std::span<const plan::Axis> axes,
+                                                                    plan::Operand operand) noexcept {
   return axes.first(order_by_stride(axes, operand)[0]);
 }
 
@@ -47,7 +48,7 @@ struct Rivalry {
     return past_near_side >= 0 && past_near_side % way <= 2 * reach;
   }
 
-  /// Those of the first of some `rows`, among the others.
+  /// How many of the first `rows` compete with the very first.
   [[nodiscard]] std::int64_t count_rivals(std::span<const plan::Axis> down, plan::Operand operand,
                                           std::int64_t rows) const noexcept {
     return count_rows_if(down, operand, rows, [this](std::int64_t distance) { return holds_at(distance); });

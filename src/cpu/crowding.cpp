@@ -116,11 +116,11 @@ bool merges_along_source(const FewChannels& few, std::span<const plan::Axis> res
   const std::int64_t plane_bytes = few.cells * few.width;
   if (few.change != FewChannels::Change::merge || plane_bytes > 2 * kLineBytes || rest.size() < 2) return false;
   plan::Axes planes{plan::Axis{few.channels, {few.plane_pitch}}};
-  for (const plan::Axis& axis : between_runs(rest, plan::kSrc)) planes.push_back(axis);
+  for (const plan::Axis& axis : axes_before_return(rest, plan::kSrc)) planes.push_back(axis);
   const plan::Axes by_source = in_source_order(rest);
   const Rivalry l1{kPageBytes};
   const std::int64_t reads = l1.count_rivals(planes, plan::kSrc, kMostRowsCounted);
-  const std::int64_t writes = l1.count_rivals(between_runs(by_source, plan::kDst), plan::kDst, kMostRowsCounted);
+  const std::int64_t writes = l1.count_rivals(axes_before_return(by_source, plan::kDst), plan::kDst, kMostRowsCounted);
   // A line that is written in parts costs more to lose than one that is read.
   return (few.channels * plane_bytes < kLineBytes ? 2 : 1) * writes <= reads;
 }

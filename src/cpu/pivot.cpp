@@ -48,7 +48,7 @@ std::optional<std::size_t> find_pivot(const Axes& tile, std::int64_t src_width, 
   const Axes direct = is_packed ? replace_with_packed(staged, kSrc, src_width) : staged;
   if (!takes_many_look_ups(direct, src_width, kernels) || is_zipped(direct, src_width, kernels)) return std::nullopt;
 
-  // The quickest passes, and then the longest axis.
+  // The quickest passes, and then the longest axis. No axis is long enough to make up for a slow pass.
   std::optional<std::size_t> pivot;
   std::pair<Pass, std::int64_t> best{Pass::slow, INT64_MAX};
   for (std::size_t axis = 1; axis < tile.size(); ++axis) {

@@ -18,7 +18,7 @@ namespace {
 /// other from L1, or would leave a call of the kernel too few rows.
 std::int64_t count_followed_runs(std::span<const Axis> axes, plan::Operand operand, std::int64_t most) noexcept {
   if (count_elements(axes.first(2)) < kLeastOrderedRows) return INT64_MAX;
-  const std::span<const Axis> down = between_runs(axes, operand);
+  const std::span<const Axis> down = axes_before_return(axes, operand);
   const int spare = operand == kDst ? -kWaysLeftToReads : 0;
   const std::int64_t runs = count_elements(down);
   return runs <= most && !Rivalry{kPageBytes}.crowds(down, operand, runs, spare) ? runs : INT64_MAX;
@@ -38,16 +38,17 @@ RowOrder choose_row_order(const plan::Problem& problem, const Tuning& tuning, in
   const plan::Axes by_source = in_source_order(axes);
   const std::int64_t reads = count_followed_runs(axes, kSrc, tuning.ordered_rows.most_reads);
   const std::int64_t writes = count_followed_runs(by_source, kDst, tuning.ordered_rows.most_writes);
-  // The hardware prefetcher runs on past the last plane of a group, and may take lines that another worker writes.
+  // A plane is a whole run of one side. The hardware prefetcher goes on past the last of those that are taken side by
+  // side, and may fetch lines that another worker writes.
   const auto count_planes = [&](const Axis& along) { return count_elements(axes) / along.extent; };
   const auto stays_apart = [&](const Axis& along) {
     return workers == 1 || count_planes(along) >= kPlanesToStayApart * workers;
   };
-  const bool has_one_group = count_planes(axes[0]) == writes;
-  if (writes < reads && (has_one_group || stays_apart(axes[0])) && axes[0].extent * row_bytes >= kLongRun) {
+  const bool has_no_batch = count_planes(axes[0]) == writes;
+  if (writes < reads && (has_no_batch || stays_apart(axes[0])) && axes[0].extent * row_bytes >= kLongRun) {
     return RowOrder::source;
   }
-  // That is the price of any order if there are many planes. A few are otherwise read one by one.
+  // Any other order would read many planes side by side too, but a few one after the other.
   const bool may_read = reads < kShortLoop ? stays_apart(by_source[0]) : reads != INT64_MAX;
   return may_read ? RowOrder::destination : RowOrder::any;
 }

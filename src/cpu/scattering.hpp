@@ -11,10 +11,9 @@
 
 namespace restride::cpu {
 
-/// Whether two quick moves beat one gather: when the destination has no room for a vector, and the gather would either
+/// Whether two quick moves beat one. If the destination has no room for a vector, that one is a gather, which might
 /// read rows that evict each other from L1 or spend its time on starting short loops. Short rows also gain, and narrow
-/// elements if they can then be spaced out a line at a time. Longer rows gain only if a transposition would write
-/// scraps.
+/// elements if they can then be spaced out a line at a time. For longer rows, see `writes_crowded_scraps`.
 [[nodiscard]] inline bool is_worth_scattering(const plan::Axes& tile, const plan::Problem& problem,
                                               bool has_line_vectors) noexcept {
   const std::int64_t width = problem.dst_width();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cassert>
 #include <utility>
 
 #include "cpu/kernel_tables.hpp"
@@ -154,6 +155,7 @@ void TileConversion::convert_whole_rows(const plan::Pointers& tile, Pump* pump) 
 
 void TileConversion::convert_rows_together(const plan::Pointers& tile, Pump* pump) const noexcept {
   const StandardFloatMode mode;
+  assert(!coefficients_vary_along(between_rows_[0]));
   Outlet* const outlet = pump != nullptr ? pump->outlet : nullptr;
   const std::int64_t work = row_length_ * std::max(src_width_, dst_width_);
   const std::int64_t step = pump != nullptr ? step_bytes_ : INT64_MAX;

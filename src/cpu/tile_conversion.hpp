@@ -39,7 +39,8 @@ class TileConversion {
  private:
   /// For rows that need no turn of the pump along the way. It spends least between them.
   void convert_whole_rows(const plan::Pointers& tile, Pump* pump) const noexcept;
-  /// For those that are short and have the same coefficients, if there is a `RowsKernel`; through any outlet.
+  /// For those that are short and have the same coefficients, if there is a `RowsKernel`; through the outlet, if there
+  /// is one.
   void convert_rows_together(const plan::Pointers& tile, Pump* pump) const noexcept;
   void convert_side_by_side(const plan::Pointers& tile) const noexcept;
   void stream_in_pieces(const plan::Pointers& tile) const noexcept;

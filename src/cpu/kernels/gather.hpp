@@ -52,7 +52,7 @@ template <int Width>
   for (std::int64_t i = 0; i < rows.count; ++i) gather_row<Width>(row, from + i * rows.from, to + i * rows.to);
 }
 
-/// Any number over four.
+/// Stands for any number over four.
 inline constexpr int kManyPieces = 0;
 
 /// For elements of a few pieces, the last of which overlaps the one before. Aligning their stores would cost more moves
@@ -98,7 +98,7 @@ template <MatrixKernel kernel>
   kernel(width, row, rows, from, to);
 }
 
-/// Gives the kernel as many whole rows as the pump allows, or else part of one. That is done in place, as the
+/// Gives the kernel as many whole rows as the pump allows, or else part of one. The latter is inlined, as the
 /// stores of a call would queue behind any that stream.
 template <MatrixKernel kernel>
 void gather_matrices(const Gather& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {

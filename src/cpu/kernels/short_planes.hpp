@@ -1,6 +1,6 @@
 // Interleaves planes that have only a few lanes each, as in the blocks of a packed weight; or takes them apart.
 //
-// A lane at a time, so that no vector is part empty and few accesses straddle two lines.
+// A lane at a time, or half of one, so that no vector is part empty and few accesses straddle two lines.
 #pragma once
 
 #include "cpu/kernels/nest.hpp"
@@ -36,6 +36,7 @@ template <int Width, int Channels>
 
 template <int Width, int Channels, bool kSplits, int Piece = kLaneBytes>
 void move_short_planes(const FewChannels& program, const std::byte* from, std::byte* to, Pump* pump) noexcept {
+  static_assert(Piece == kLaneBytes || !kSplits);
   const Loop step = program.nest.loops[0];
   const std::int64_t pitch = program.plane_pitch;
   const std::int64_t length = program.cells * Width;
