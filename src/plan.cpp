@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "cpu/engine.hpp"
-#include "cpu/trials.hpp"
+#include "cpu/repeated_copy.hpp"
 #include "cuda/engine.hpp"
 #include "explain.hpp"
 #include "job.hpp"
@@ -45,20 +45,21 @@ struct Plan::State {
       coefficients = cuda::keep_coefficients(given_src, given_dst, options);
     } else {
       coefficients = keep_coefficients(given_src, given_dst, options);
-      cpu::Tuning tuning = cpu::default_tuning();
+      tuning = cpu::default_tuning();
       tuning.lone_untiled_traffic = 0;  // Those who call `run_part` have threads of their own.
       const Job& made = job.emplace(given_src, given_dst, options, tuning);
-      if (takes_own_resources(options)) trials.emplace(made.problem, made.schedule, tuning);
+      // A gather has neither tables nor a rival.
+      if (takes_own_resources(options) && made.schedule.method != cpu::Method::gather)
+        repeated.emplace(made.problem, made.schedule, tuning);
     }
   }
 
   void run(const Job& planned, const plan::Pointers& pointers) const {
-    const auto run_by = [&](const cpu::Schedule& schedule) { cpu::run(planned.problem, schedule, pointers, options); };
-    if (trials && trials->rival()) {
-      // Any thread that comes meanwhile keeps to the plan, and so never waits.
-      if (const std::unique_lock turn(trials_mutex, std::try_to_lock); turn) return trials->run(pointers.dst, run_by);
+    if (repeated) {
+      // Any thread that comes meanwhile makes tables of its own, and so never waits.
+      if (const std::unique_lock turn(repeated_mutex, std::try_to_lock); turn) return repeated->run(pointers, options);
     }
-    run_by(planned.schedule);
+    cpu::run(planned.problem, planned.schedule, pointers, options);
   }
 
   TensorView src;
@@ -66,10 +67,11 @@ struct Plan::State {
   CopyOptions options;
   /// The memory that `options` refers to, in place of the caller's.
   std::shared_ptr<const void> coefficients;
+  cpu::Tuning tuning;
   /// None for a GPU, whose kernels depend on the addresses' alignment.
   std::optional<Job> job;
-  mutable std::mutex trials_mutex;
-  mutable std::optional<cpu::Trials> trials;
+  mutable std::mutex repeated_mutex;
+  mutable std::optional<cpu::RepeatedCopy> repeated;
 };
 
 Plan::Plan(const TensorView& src, const TensorView& dst, const CopyOptions& options)
@@ -105,7 +107,9 @@ void Plan::run_part(const void* src_data, void* dst_data, int part, int parts, v
 std::string Plan::describe() const {
   const State& state = *state_;
   if (!state.job) return explain(state.src, state.dst, state.options);
-  return report(*state.job, state.src, state.dst, state.options, state.trials ? state.trials->rival() : std::nullopt);
+  const Job& job = *state.job;
+  return report(job, state.src, state.dst, state.options,
+                state.repeated ? cpu::find_rival(job.problem, job.schedule, state.tuning) : std::nullopt);
 }
 
 }  // namespace restride

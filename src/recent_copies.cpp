@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <utility>
 #include <variant>
 
-#include "cpu/buffer.hpp"
-#include "cpu/engine.hpp"
-#include "cpu/prepared_copy.hpp"
-#include "cpu/trials.hpp"
+#include "cpu/repeated_copy.hpp"
 #include "job.hpp"
 #include "per_thread.hpp"
 #include "restride/restride.hpp"
@@ -18,9 +14,6 @@ namespace restride {
 namespace {
 
 constexpr std::size_t kRecentCopies = 4;
-
-/// A copy that needs more scratch than this spends little of its time on its tables.
-constexpr std::int64_t kMostKeptScratch = 512 << 10;
 
 int count_threads(const CopyOptions& options) { return options.threads != 0 ? options.threads : get_num_threads(); }
 
@@ -52,8 +45,8 @@ class RecentCopy {
         shift_(options.shift),
         threads_(count_threads(options)),
         saturates_(options.saturate),
-        tuning_(tuning),
-        job_(src, dst, with_threads(options, threads_), tuning) {}
+        job_(src, dst, with_threads(options, threads_), tuning),
+        repeated_(job_.problem, job_.schedule, tuning) {}
 
   [[nodiscard]] bool serves(const TensorView& src, const TensorView& dst, const CopyOptions& options) const {
     return are_alike(src, src_) && are_alike(dst, dst_) && are_alike(options.scale, scale_) &&
@@ -64,26 +57,9 @@ class RecentCopy {
     return job_.problem.spans_meet(pointers);
   }
 
-  void run(const plan::Pointers& pointers, const CopyOptions& options) {
-    // The first run takes the thread's own scratch, which is likelier to be in the cache.
-    if (!std::exchange(has_run_, true)) return cpu::run(job_.problem, job_.schedule, pointers, options);
-    if (!trials_) trials_.emplace(job_.problem, job_.schedule, tuning_);
-    trials_->run(pointers.dst, [&](const cpu::Schedule& schedule) {
-      if (!prepared_) prepare(schedule, pointers);
-      if (prepared_ && prepared_->follows(schedule)) return (*prepared_)(pointers);
-      cpu::run(job_.problem, schedule, pointers, options);
-    });
-  }
+  void run(const plan::Pointers& pointers, const CopyOptions& options) { repeated_.run(pointers, options); }
 
  private:
-  void prepare(const cpu::Schedule& schedule, const plan::Pointers& pointers) {
-    if (!cpu::PreparedCopy::suits(schedule)) return;
-    const std::int64_t bytes = cpu::scratch_bytes(job_.problem, schedule);
-    if (bytes > kMostKeptScratch) return;
-    scratch_ = cpu::Buffer(bytes, nullptr);
-    prepared_.emplace(job_.problem, schedule, pointers, scratch_.data());
-  }
-
   /// Their addresses and values are of no account.
   TensorView src_;
   TensorView dst_;
@@ -91,12 +67,8 @@ class RecentCopy {
   Coefficient shift_;
   int threads_;
   bool saturates_;
-  const cpu::Tuning& tuning_;
   Job job_;
-  bool has_run_ = false;
-  std::optional<cpu::Trials> trials_;
-  cpu::Buffer scratch_;
-  std::optional<cpu::PreparedCopy> prepared_;
+  cpu::RepeatedCopy repeated_;
 };
 
 class RecentCopies {

@@ -11,9 +11,10 @@
 
 namespace restride::cpu {
 
-/// The first of `units` in one of some nearly equal parts.
-[[nodiscard]] inline std::int64_t start_of_part(std::int64_t units, std::int64_t part, std::int64_t parts) noexcept {
-  return units / parts * part + std::min(part, units % parts);
+/// One of some nearly equal parts of `units`.
+[[nodiscard]] inline UnitRange units_of_part(std::int64_t units, std::int64_t part, std::int64_t parts) noexcept {
+  const auto start_of = [&](std::int64_t i) { return units / parts * i + std::min(i, units % parts); };
+  return {start_of(part), start_of(part + 1)};
 }
 
 /// Each worker starts on a region of its own: its cache may still hold that from the last pass over the same arrays.
@@ -26,9 +27,7 @@ class Claims {
 
   Claims(std::int64_t units, int workers, std::int64_t least_claim) noexcept
       : count_(std::min(workers, kMostRegions)), parts_per_claim_(2 * ((workers - 1) / count_ + 1)) {
-    for (int i = 0; i < count_; ++i) {
-      region(i).assign({start_of_part(units, i, count_), start_of_part(units, i + 1, count_)}, least_claim);
-    }
+    for (int i = 0; i < count_; ++i) region(i).assign(units_of_part(units, i, count_), least_claim);
   }
 
   [[nodiscard]] bool any_left() const noexcept {

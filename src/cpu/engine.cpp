@@ -24,7 +24,8 @@ namespace {
 
 void run_untiled(const Problem& problem, const Schedule& schedule, const Pointers& pointers, void* scratch) noexcept {
   if (problem.elements == 0) return;
-  if (schedule.method != Method::gather) return PreparedCopy(problem, schedule, pointers, scratch)(pointers);
+  if (schedule.method != Method::gather)
+    return PreparedCopy(problem, schedule, pointers, scratch, Uses::one).run_part(pointers);
   const Pointers first = pointers.advanced(problem.origin);
   gather_now(problem.axes, problem.src_width(), schedule.isa, first.src, first.dst);
 }
@@ -83,8 +84,7 @@ void run(const Problem& problem, const Schedule& schedule, const Pointers& point
   // Once the caller has its scratch, the copy cannot fail: it does the share of any worker that gets none.
   if (options.memory == nullptr) {
     (void)thread_scratch(bytes);
-    const bool has_one_claim_each = schedule.least_claim * schedule.workers >= schedule.units;
-    if (has_one_claim_each && !options.executor) return run_in_parts(problem, schedule, pointers, bytes);
+    if (schedule.has_fixed_parts() && !options.executor) return run_in_parts(problem, schedule, pointers, bytes);
   }
 
   Claims claims(schedule.units, schedule.workers, schedule.least_claim);
@@ -125,8 +125,7 @@ void run_part(const Problem& problem, const Schedule& schedule, const Pointers& 
     if (part == 0) run_untiled(problem, schedule, pointers, scratch);
     return;
   }
-  const auto start_of = [&](int i) { return start_of_part(schedule.units, i, parts); };
-  const UnitRange units{start_of(part), start_of(part + 1)};
+  const UnitRange units = units_of_part(schedule.units, part, parts);
   if (units.first == units.end) return;
   with_worker(problem, schedule, pointers, scratch, [&](auto& worker) { worker.run(Claim(units)); });
 }

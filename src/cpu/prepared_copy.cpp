@@ -1,5 +1,6 @@
 #include "cpu/prepared_copy.hpp"
 
+#include "cpu/claims.hpp"
 #include "cpu/engine.hpp"
 
 namespace restride::cpu {
@@ -8,7 +9,7 @@ namespace {
 using Program = std::variant<Move, TileConversion, TileWorker>;
 
 Program make_program(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-                     void* scratch) noexcept {
+                     void* scratch, Uses uses) noexcept {
   if (schedule.method == Method::tiles)
     return Program(std::in_place_type<TileWorker>, problem, schedule, pointers, scratch);
   Arena arena(scratch, scratch_bytes(problem, schedule));
@@ -16,19 +17,19 @@ Program make_program(const plan::Problem& problem, const Schedule& schedule, con
     return Program(std::in_place_type<TileConversion>, problem.axes, problem, schedule, arena);
   }
   return Program(std::in_place_type<Move>, problem.axes, problem.src_width(), gaps_of(problem, pointers), schedule.isa,
-                 arena, Uses::one, schedule.moves);
+                 arena, uses, schedule.moves);
 }
 
 }  // namespace
 
 PreparedCopy::PreparedCopy(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-                           void* scratch) noexcept
-    : problem_(problem), schedule_(schedule), program_(make_program(problem, schedule, pointers, scratch)) {}
+                           void* scratch, Uses uses) noexcept
+    : problem_(problem), schedule_(schedule), program_(make_program(problem, schedule, pointers, scratch, uses)) {}
 
-void PreparedCopy::operator()(const plan::Pointers& pointers) noexcept {
+void PreparedCopy::run_part(const plan::Pointers& pointers, int part, int parts) noexcept {
   if (auto* const worker = std::get_if<TileWorker>(&program_)) {
     worker->aim(pointers);
-    return worker->run(Claim({0, schedule_.units}));
+    return worker->run(Claim(units_of_part(schedule_.units, part, parts)));
   }
   const plan::Pointers first = pointers.advanced(problem_.origin);
   if (auto* const convert = std::get_if<TileConversion>(&program_)) {

@@ -1,4 +1,4 @@
-// A whole copy for one thread, with the tables of its kernels made.
+// A copy for one thread, with the tables of its kernels made.
 #pragma once
 
 #include <variant>
@@ -13,20 +13,17 @@ namespace restride::cpu {
 
 class PreparedCopy {
  public:
-  /// For `Method::move`, `convert` or `tiles`. All the arguments but `pointers` must outlive it.
-  PreparedCopy(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-               void* scratch) noexcept;
+  /// For a schedule that it `suits`. That, the problem and the scratch must outlive it.
+  PreparedCopy(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers, void* scratch,
+               Uses uses) noexcept;
 
-  /// Whether one is as quick as any other way to run a schedule.
   [[nodiscard]] static bool suits(const Schedule& schedule) noexcept {
-    return schedule.method == Method::move || schedule.method == Method::convert ||
-           (schedule.method == Method::tiles && schedule.workers == 1);
+    return schedule.method == Method::move || schedule.method == Method::convert || schedule.method == Method::tiles;
   }
 
-  [[nodiscard]] bool follows(const Schedule& schedule) const noexcept { return &schedule == &schedule_; }
-
-  /// Runs any number of times. The spans of the operands may meet only if the first ones' did.
-  void operator()(const plan::Pointers& pointers) noexcept;
+  /// Runs any number of times. Only tiles make several parts, and no more than they have units. The spans of the
+  /// operands may meet only if the first ones' did.
+  void run_part(const plan::Pointers& pointers, int part = 0, int parts = 1) noexcept;
 
  private:
   const plan::Problem& problem_;

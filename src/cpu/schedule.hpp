@@ -24,6 +24,8 @@ struct Schedule {
 
   /// Whether the copy is cut into units that workers share.
   [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }
+  /// Whether no worker has enough to do for another to help with it.
+  [[nodiscard]] bool has_fixed_parts() const noexcept { return workers == 1 || least_claim * workers >= units; }
   [[nodiscard]] bool is_streamed() const noexcept { return streams || streams_from_registers || streams_in_pieces; }
   [[nodiscard]] bool expects_memory() const noexcept {
     return is_streamed() || prefetches || (strips && !strips->is_cached);

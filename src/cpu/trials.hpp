@@ -22,8 +22,6 @@ class Trials {
   /// `planned` must outlive it.
   Trials(const plan::Problem& problem, const Schedule& planned, const Tuning& tuning);
 
-  [[nodiscard]] const std::optional<Schedule>& rival() const noexcept { return rival_; }
-
   /// Calls `copy` with the schedule whose turn it is to write `dst`.
   void run(const void* dst, const auto& copy) {
     if (!is_contested(dst)) return copy(planned_);

@@ -39,6 +39,27 @@ TEST(RepeatedCopy, FollowsItsOperandsToOtherAddresses) {
   }
 }
 
+// Each worker keeps the tables for its own part.
+TEST(RepeatedCopy, FollowsThemOnSeveralThreadsAndInAPlan) {
+  Coverage coverage{"threads      2", "threads      3"};
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    Dice dice(seed);
+    const Shape shape{dice.between(20, 40), dice.between(2, 9), dice.between(200, 300)};
+    const TensorView src_layout = random_view(dice, DType::int64, shape, true);
+    const TensorView dst_layout = random_view(dice, DType::int64, shape, false);
+    const CopyOptions options{.threads = static_cast<int>(1 + seed % 3)};
+    const Plan plan(src_layout, dst_layout, options);
+    coverage.add(plan.describe());
+    for (int turn = 0; turn < 2 * kRepeats; ++turn) {
+      const auto [src_memory, dst_memory, src, dst] = FencedOperands(src_layout, dst_layout, dice);
+      const auto expected = expect_copy(dst_memory, src, dst);
+      turn % 2 == 0 ? copy(src, dst, options) : plan.run(src.data(), dst.data());
+      ASSERT_TRUE(holds(dst_memory, expected)) << "seed " << seed << ", turn " << turn;
+    }
+  }
+  coverage.expect_each(3);
+}
+
 TEST(RepeatedCopy, HeedsItsTypesAndOptions) {
   std::vector<std::int16_t> in(600, 300);
   std::vector<std::uint8_t> out(in.size());
