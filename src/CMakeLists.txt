@@ -38,7 +38,7 @@ function(restride_add_kernels isa)
   target_include_directories(restride_${isa} PRIVATE .)
   target_compile_definitions(restride_${isa} PRIVATE RESTRIDE_TARGET=${isa})
   # Kernels never throw. With exceptions they would emit their own, hidden copy of `Error`, and the linker might keep it.
-  target_compile_options(restride_${isa} PRIVATE ${compile_options} -fno-exceptions ${ARGN})
+  target_compile_options(restride_${isa} PRIVATE ${compile_options} -fno-exceptions -falign-loops=64 ${ARGN})
   target_link_libraries(restride_${isa} PRIVATE restride_layout)
   target_sources(restride PRIVATE $<TARGET_OBJECTS:restride_${isa}>)
 endfunction()
