@@ -10,6 +10,7 @@
 #include "cpu/scattering.hpp"
 #include "cpu/shared_order.hpp"
 #include "cpu/short_rows.hpp"
+#include "cpu/weave_choice.hpp"
 
 namespace restride::cpu {
 
@@ -47,7 +48,7 @@ bool needs_tiles(const Problem& problem, const Tuning& tuning) noexcept {
   if (is_worth_packing(problem.axes, problem.src_width(), tuning, false) ||
       is_worth_scattering(problem.axes, problem, has_line_vectors) ||
       find_pivot(problem.axes, problem.src_width(), problem.dst_width(), false, isa)) {
-    return true;
+    return !is_woven_in_one_pass(problem.axes, problem.src_width(), isa, tuning.moves);
   }
   const bool may_have_too_many_rows = problem.elements * problem.src_width() > kMostTransposedRows * kLaneBytes / 2;
   return may_have_too_many_rows && has_too_many_rows(make_box(problem.axes, problem.src_width()));

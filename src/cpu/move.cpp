@@ -11,6 +11,7 @@
 #include "cpu/move_programs.hpp"
 #include "cpu/square_order.hpp"
 #include "cpu/tuning.hpp"
+#include "cpu/weave_choice.hpp"
 #include "restride/error.hpp"
 
 namespace restride::cpu {
@@ -88,13 +89,16 @@ Loops keep_loops(std::span<const Axis> axes, Arena& arena, LoopOrder order) noex
   return {loops.data(), static_cast<int>(loops.size())};
 }
 
-bool is_zipped(std::span<const Axis> axes, std::int64_t width, const MoveKernels& kernels) noexcept {
-  Box box = make_box(axes, width);
+bool has_channel_kernel(Box box, const MoveKernels& kernels) noexcept {
   std::array<std::byte, std::max(kRoomForThinTransposition, kRoomForChannelSquares)> room;
   Arena arena(room.data(), room.size());
-  return suits_transposition(box, kernels) || find_few_channels(box, true, kernels) ||
-         (kernels.has_line_vectors && make_channel_squares(box, arena)) ||
+  return find_few_channels(box, true, kernels) || (kernels.has_line_vectors && make_channel_squares(box, arena)) ||
          make_thin_transposition(box, true, kernels, arena);
+}
+
+bool is_zipped(std::span<const Axis> axes, std::int64_t width, const MoveKernels& kernels) noexcept {
+  const Box box = make_box(axes, width);
+  return suits_transposition(box, kernels) || has_channel_kernel(box, kernels);
 }
 
 Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, Arena& arena, Uses uses,
@@ -106,6 +110,9 @@ Move::Move(std::span<const Axis> axes, std::int64_t width, Gaps gaps, Isa isa, A
                            .most_terms = count_repaid_terms(box, uses)};
   if (is_worth_filling(box)) {
     program_ = Gather{keep_loops(box.axes, arena, LoopOrder::fixed), box.width};
+  } else if (const auto block = choose_weave(box, uses, isa, goals)) {
+    kernels_ = &move_kernels(isa);
+    program_ = make_weave(box, *block, arena);
   } else if (auto few = find_few_channels(box, gaps == Gaps::readable, *kernels_)) {
     if (merges_along_source(*few, box.axes)) box.axes = in_source_order(box.axes);
     few->nest = keep_loops(box.axes, arena);
@@ -142,7 +149,8 @@ std::int64_t Move::room_for(std::span<const Axis> axes, const MoveGoals& goals) 
   const std::int64_t loops = Arena::room_for<Loop>(static_cast<std::int64_t>(axes.size()) + 1);
   const std::int64_t rows = Arena::room_for<std::int64_t>(std::min(count_elements(axes) + 1, kMostTransposedRows));
   const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kMaxShuffleTerms) + loops;
-  return std::max(rows + loops + room_for_squares(goals.squares) + room_for_bands(goals), kMaxShuffles * shuffle);
+  return std::max(
+      {rows + loops + room_for_squares(goals.squares) + room_for_bands(goals), kMaxShuffles * shuffle, kRoomForWeave});
 }
 
 void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept {
@@ -158,6 +166,8 @@ void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const no
     kernels_->move_channels(*squares, from, to, pump);
   } else if (const auto* gather = std::get_if<Gather>(&program_)) {
     kernels_->gather(*gather, from, to, pump);
+  } else if (const auto* weave = std::get_if<const Weave*>(&program_)) {
+    kernels_->weave(**weave, from, to, pump);
   } else {
     for (const Shuffle& shuffle : *std::get_if<std::span<const Shuffle>>(&program_)) {
       kernels_->shuffle(shuffle, from, to, pump);
@@ -186,6 +196,7 @@ std::string Move::describe() const {
   if (const auto* gather = std::get_if<Gather>(&program_)) {
     return detail::concat("gather pieces of ", gather->width, gather->width == 1 ? " byte" : " bytes");
   }
+  if (const auto* weave = std::get_if<const Weave*>(&program_)) return cpu::describe(**weave);
   return cpu::describe(std::get<std::span<const Shuffle>>(program_).front());
 }
 

@@ -47,7 +47,8 @@ class Move {
   const MoveKernels* kernels_ = nullptr;
   std::int64_t from_origin_ = 0;
   std::int64_t to_origin_ = 0;
-  std::variant<Gather, Transposition, ThinTransposition, FewChannels, ChannelSquares, std::span<const Shuffle>>
+  std::variant<Gather, Transposition, ThinTransposition, FewChannels, ChannelSquares, std::span<const Shuffle>,
+               const Weave*>
       program_;
 };
 

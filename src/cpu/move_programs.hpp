@@ -35,6 +35,8 @@ enum class LoopOrder { any, fixed };
 /// Whether these kernels transpose elements of its width, both sides have contiguous rows of at least a lane along
 /// different axes, and the matrix is not tiny.
 [[nodiscard]] bool suits_transposition(const Box& box, const MoveKernels& kernels) noexcept;
+/// The bytes in the rows of the side that has the shorter ones, if all that holds; or else 0.
+[[nodiscard]] std::int64_t count_transposed_row_bytes(const Box& box, const MoveKernels& kernels) noexcept;
 /// Nothing unless all that holds. It may move `box.origin`, having flipped some axes; then the rest of `box` no longer
 /// holds.
 [[nodiscard]] std::optional<Transposition> make_transposition(Box& box, const MoveKernels& kernels,
@@ -42,13 +44,15 @@ enum class LoopOrder { any, fixed };
 
 /// The same for elements of odd widths or with gaps between them, and rows of at least a square's side. It needs
 /// `MoveKernels::has_line_vectors`.
+[[nodiscard]] bool suits_padded_transposition(const Box& box) noexcept;
 [[nodiscard]] std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept;
 
 /// Whether either of those would list more than `kMostTransposedRows` if its rows took in all the axes that they can.
 [[nodiscard]] bool has_too_many_rows(const Box& box) noexcept;
 
-/// Nothing unless elements are narrow, and the rows of one side are shorter than a lane but too long to shuffle
-/// quickly. It may move `box.origin`, as above.
+/// Whether elements are narrow, and the rows of one side are shorter than a lane but too long to shuffle quickly.
+[[nodiscard]] bool suits_partial_transposition(const Box& box, const MoveKernels& kernels) noexcept;
+/// Nothing unless they are. It may move `box.origin`, as above.
 [[nodiscard]] std::optional<Transposition> make_partial_transposition(Box& box, const MoveKernels& kernels,
                                                                       Arena& arena) noexcept;
 
@@ -103,7 +107,10 @@ inline constexpr std::int64_t kRoomForChannelSquares = Arena::room_for<Loop>(kMa
                                                        Arena::room_for<std::uint8_t>(plan::kLineBytes) +
                                                        Arena::room_for<std::int64_t>(kMostChannels);
 
-/// Whether a kernel takes these axes that is neither a shuffle, a gather nor a padded square.
+/// Whether one of the last three kinds of kernel takes the box.
+[[nodiscard]] bool has_channel_kernel(Box box, const MoveKernels& kernels) noexcept;
+
+/// Whether one of those takes these axes, or a plain transposition does.
 [[nodiscard]] bool is_zipped(std::span<const plan::Axis> axes, std::int64_t width, const MoveKernels& kernels) noexcept;
 
 /// One shuffle does the bulk of each destination row, and the others its end.

@@ -15,7 +15,9 @@
 #include "cpu/scattering.hpp"
 #include "cpu/shared_order.hpp"
 #include "cpu/short_rows.hpp"
+#include "cpu/staging.hpp"
 #include "cpu/tile_goals.hpp"
+#include "cpu/weave_choice.hpp"
 #include "plan/footprint.hpp"
 #include "plan/run.hpp"
 #include "restride/restride.hpp"
@@ -330,6 +332,19 @@ void Schedule::stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals
   goals = tiles.goals;
 }
 
+void Schedule::prefer_weave(const Problem& problem, const plan::Axes& tile) noexcept {
+  const std::int64_t width = problem.src_width();
+  const std::size_t row_rank = count_contiguous(tile, kDst, problem.dst_width());
+  // Stepped numbers are spaced out as quickly from a buffer.
+  if (scatters && (row_rank != 0 || width == 1) && is_woven_in_one_pass(tile, width, isa, moves)) scatters = false;
+  const bool is_staged = streams || scatters || !problem.conversion.is_identity();
+  if (packs &&
+      is_woven_in_one_pass(is_staged ? Staging(tile, row_rank, width).replace(tile, kDst) : tile, width, isa, moves)) {
+    packs = false;
+    pivot.reset();
+  }
+}
+
 void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::TileGoals goals) noexcept {
   if (!streams_from_registers && reads_queue(tile_of(problem, goals), problem, tuning)) {
     goals = with_long_reads(problem, goals, tuning);
@@ -354,6 +369,7 @@ void Schedule::cut_tiles(const Problem& problem, const Tuning& tuning, plan::Til
     scatters = !is_streamed() &&
                (narrows_singly || is_worth_scattering(tile, problem, has_line_vectors) ||
                 rewrites_queue(packs ? replace_with_packed(tile, kSrc, problem.src_width()) : tile, problem, tuning));
+    if (!narrows_first && (packs || scatters)) prefer_weave(problem, tile);
     scratch = {problem, *this};
     goals = more_modest(goals);
   } while (scratch.total > kMostScratchBytes);

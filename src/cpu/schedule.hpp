@@ -88,6 +88,8 @@ struct Schedule {
   void suit_shared_rows(const plan::Problem& problem, const Tuning& tuning, bool may_order, bool is_sequential,
                         plan::TileGoals& goals) noexcept;
   void stream_from_registers(const UnstagedTiles& tiles, plan::TileGoals& goals) noexcept;
+  /// Drops the passes before and after the move of a tile, if a weave does without them.
+  void prefer_weave(const plan::Problem& problem, const plan::Axes& tile) noexcept;
   void cut_tiles(const plan::Problem& problem, const Tuning& tuning, plan::TileGoals goals) noexcept;
 };
 

@@ -86,10 +86,35 @@ bool beats_shuffles(const Box& box, std::int64_t row_bytes, std::int64_t long_by
                                           kLeastPartialLookUps * (long_bytes < kMaxLanes * kLaneBytes ? 2 : 1);
 }
 
+std::optional<Matrix> find_partial_matrix(const Box& box, const MoveKernels& kernels) noexcept {
+  if (box.width > 2 || count_elements(box.axes) * box.width < kSmallestTransposition) return std::nullopt;
+  const Matrix whole(box, box.width);
+  const Matrix matrix = whole.can_list_rows() ? whole : Matrix(box, box.width, kLongRow);
+  const auto [shorter, longer] = std::minmax(matrix.src.bytes, matrix.dst.bytes);
+  if (shorter < kShortestPiece || shorter >= kLaneBytes || longer < kLaneBytes) return std::nullopt;
+  if (!matrix.can_list_rows() || !beats_shuffles(box, shorter, longer, kernels)) return std::nullopt;
+  return matrix;
+}
+
+std::optional<Matrix> find_padded_matrix(const Box& box) noexcept {
+  const std::int64_t step = plan::find_step(box.axes, kSrc, box.width);
+  if (!suits_squares(box.width, step) || (step == box.width && kLaneBytes % step == 0)) return std::nullopt;
+  const Matrix matrix(box, step);
+  if (std::min(matrix.from_rows(), matrix.to_rows()) < cells_per_line(step) || !matrix.can_list_rows())
+    return std::nullopt;
+  return matrix;
+}
+
 }  // namespace
 
 bool suits_transposition(const Box& box, const MoveKernels& kernels) noexcept {
-  return has_kernel(box.width, kernels) && matrix_to_zip(box).suits_zips(box.width);
+  return count_transposed_row_bytes(box, kernels) != 0;
+}
+
+std::int64_t count_transposed_row_bytes(const Box& box, const MoveKernels& kernels) noexcept {
+  if (!has_kernel(box.width, kernels)) return 0;
+  const Matrix matrix = matrix_to_zip(box);
+  return matrix.suits_zips(box.width) ? std::min(matrix.src.bytes, matrix.dst.bytes) : 0;
 }
 
 std::optional<Transposition> make_transposition(Box& box, const MoveKernels& kernels, Arena& arena) noexcept {
@@ -107,17 +132,16 @@ std::optional<Transposition> make_transposition(Box& box, const MoveKernels& ker
   return program;
 }
 
-std::optional<Transposition> make_partial_transposition(Box& box, const MoveKernels& kernels, Arena& arena) noexcept {
-  if (box.width > 2 || count_elements(box.axes) * box.width < kSmallestTransposition) return std::nullopt;
-  const Matrix whole(box, box.width);
-  const Matrix matrix = whole.can_list_rows() ? whole : Matrix(box, box.width, kLongRow);
-  const auto [shorter, longer] = std::minmax(matrix.src.bytes, matrix.dst.bytes);
-  if (shorter < kShortestPiece || shorter >= kLaneBytes || longer < kLaneBytes) return std::nullopt;
-  if (!matrix.can_list_rows() || !beats_shuffles(box, shorter, longer, kernels)) return std::nullopt;
+bool suits_partial_transposition(const Box& box, const MoveKernels& kernels) noexcept {
+  return find_partial_matrix(box, kernels).has_value();
+}
 
-  Transposition program = matrix.start_program(box, arena);
+std::optional<Transposition> make_partial_transposition(Box& box, const MoveKernels& kernels, Arena& arena) noexcept {
+  const std::optional<Matrix> matrix = find_partial_matrix(box, kernels);
+  if (!matrix) return std::nullopt;
+  Transposition program = matrix->start_program(box, arena);
   program.is_partial = true;
-  matrix.list_rows(program, arena);
+  matrix->list_rows(program, arena);
   return program;
 }
 
@@ -147,16 +171,14 @@ bool writes_crowded_scraps(const Box& box) noexcept {
          Rivalry{kPageBytes}.crowds(matrix.src.axes, kDst, kMostRowsCounted, kSpareScatteredRows);
 }
 
-std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept {
-  const std::int64_t step = plan::find_step(box.axes, kSrc, box.width);
-  if (!suits_squares(box.width, step) || (step == box.width && kLaneBytes % step == 0)) return std::nullopt;
-  const Matrix matrix(box, step);
-  if (std::min(matrix.from_rows(), matrix.to_rows()) < cells_per_line(step) || !matrix.can_list_rows())
-    return std::nullopt;
+bool suits_padded_transposition(const Box& box) noexcept { return find_padded_matrix(box).has_value(); }
 
-  Transposition program = matrix.start_program(box, arena);
-  program.padded_step = step;
-  matrix.list_rows(program, arena);
+std::optional<Transposition> make_padded_transposition(Box& box, Arena& arena) noexcept {
+  const std::optional<Matrix> matrix = find_padded_matrix(box);
+  if (!matrix) return std::nullopt;
+  Transposition program = matrix->start_program(box, arena);
+  program.padded_step = plan::find_step(box.axes, kSrc, box.width);
+  matrix->list_rows(program, arena);
   return program;
 }
 

@@ -34,6 +34,8 @@ struct MoveGoals {
   /// Whether a transposition whose rows crowd L1 passes through bands. Only AVX2's kernels and the baseline's have
   /// them.
   bool takes_bands = false;
+  /// Only tests turn weaves off, to reach the kernels that these mostly replace.
+  bool weaves = true;
   /// See `Tuning::queueing_pitch`.
   std::int64_t queueing_pitch = 0;
   /// See `Gather::calls_libc`.

@@ -13,6 +13,7 @@
 #include "cpu/kernels/transpose_partial.hpp"
 #include "cpu/kernels/transpose_thin.hpp"
 #include "cpu/kernels/transpose_triples.hpp"
+#include "cpu/kernels/weave.hpp"
 
 namespace restride::cpu::RESTRIDE_TARGET {
 
@@ -51,6 +52,7 @@ const MoveKernels kMoveKernels{
 #endif
 #ifdef RESTRIDE_HAS_LINE_VECTORS
     .move_channels = move_channel_squares,
+    .weave = weave,
     .stream_shuffles = stream_shuffles<>,
     .stream_columns = stream_short_columns,
 #endif

@@ -247,6 +247,7 @@ struct WideCells {
   bool groups_rows = false;
 };
 
+struct Weave;
 struct StripProgram;
 struct BandFill;
 struct BandDrain;
@@ -269,8 +270,9 @@ struct MoveKernels {
   /// Null where the instruction set cannot look up bytes.
   MoveKernel<Shuffle> shuffle = nullptr;
   MoveKernel<FewChannels> move_few = nullptr;
-  /// Only with line vectors. All but the first need a pump with an outlet.
+  /// Only with line vectors. All but the first two need a pump with an outlet.
   MoveKernel<ChannelSquares> move_channels = nullptr;
+  MoveKernel<Weave> weave = nullptr;
   MoveKernel<StreamedShuffles> stream_shuffles = nullptr;
   /// For listed rows of plain elements, up to `kTallestJoinedColumn` of them in the source.
   MoveKernel<Transposition> stream_columns = nullptr;

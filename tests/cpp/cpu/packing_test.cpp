@@ -13,8 +13,14 @@
 namespace restride::testing {
 namespace {
 
+/// With line vectors, a weave takes many of these layouts in one pass.
+cpu::Tuning without_weaves(cpu::Tuning tuning) {
+  tuning.moves.weaves = false;
+  return tuning;
+}
+
 TEST_P(Engine, PacksSteppedSourcesWhoseRowsCrowdL1) {
-  cpu::Tuning tuning = cpu::default_tuning();
+  cpu::Tuning tuning = without_weaves(cpu::default_tuning());
   tuning.isa = GetParam();
   tuning.untiled_bytes = 0;
   tuning.cached_strip_bytes = INT64_MAX;
@@ -34,7 +40,7 @@ TEST_P(Engine, PacksSteppedSourcesWhoseRowsCrowdL1) {
 
 // Such as the pixels of an image that is transposed, perhaps with their channels reversed or thinned out.
 TEST_P(Engine, PacksCellsThatAreFlippedOrSteppedOrOddAndCrowded) {
-  cpu::Tuning tuning = cpu::default_tuning();
+  cpu::Tuning tuning = without_weaves(cpu::default_tuning());
   tuning.isa = GetParam();
   tuning.untiled_bytes = 0;
   tuning.cached_strip_bytes = INT64_MAX;
@@ -54,7 +60,7 @@ TEST_P(Engine, PacksCellsThatAreFlippedOrSteppedOrOddAndCrowded) {
 
 // Rows that are each a page apart, however many axes lead through them.
 TEST_P(Engine, PacksForAShuffleThatWouldComeBackToEvictedLines) {
-  cpu::Tuning tuning = cpu::tune(GetParam(), kZen2);
+  cpu::Tuning tuning = without_weaves(cpu::tune(GetParam(), kZen2));
   tuning.untiled_bytes = 0;
   for (const std::int64_t pitch : {4096, 4400}) {
     for (std::uint64_t seed = 0; seed < 20; ++seed) {
@@ -73,7 +79,7 @@ TEST_P(Engine, PacksForAShuffleThatWouldComeBackToEvictedLines) {
 /// Copies a dense source to its axes in another order, and returns the report.
 std::string check_permutation(DType type, const Shape& shape, const Dims& order, cpu::Isa isa) {
   Dice dice(0);
-  const cpu::Tuning tuning = cpu::tune(isa, kZen5);
+  const cpu::Tuning tuning = without_weaves(cpu::tune(isa, kZen5));
   const TensorView src(nullptr, type, Layout::contiguous(shape).permute(order));
   const TensorView dst(nullptr, type, Layout::contiguous(src.shape()));
   check_copy(dice, src, dst, tuning, {}, 1);
@@ -150,7 +156,7 @@ TEST_P(Engine, PivotsPlanesOfShortCells) {
     const Shape shape{dice.between(9, 15), dice.between(700, 1500), dice.between(9, 15)};
     const TensorView src(nullptr, DType::uint8, Layout::column_major(shape));
     const TensorView dst(nullptr, DType::uint8, Layout::contiguous(shape));
-    const cpu::Tuning tuning = cpu::tune(GetParam(), kProcessors[seed % kProcessors.size()]);
+    const cpu::Tuning tuning = without_weaves(cpu::tune(GetParam(), kProcessors[seed % kProcessors.size()]));
     EXPECT_TRUE(Job(src, dst, {}, tuning).schedule.pivot) << "seed " << seed;
     ASSERT_NO_FATAL_FAILURE(check_copy(dice, src, dst, tuning, {})) << "seed " << seed;
   }
