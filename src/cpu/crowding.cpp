@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::int64_t kMostBands = kLongestBandedRun / kLaneBytes;
 constexpr std::int64_t kRoomForBlock = kBandedBlockBytes + kMostBands * kLineBytes;
+/// A tall block is as large as this many others.
+constexpr std::int64_t kTallBlock = 2;
 
 /// One side of a matrix.
 struct Rows {
@@ -75,6 +77,11 @@ bool gains_by_bands(const Rows& source, const Rows& result, std::int64_t width, 
          (source.advance_by_one_element(width) && result.advance_by_one_element(width));
 }
 
+/// Zen 5 gains by longer columns of bytes if they are whole pages apart, though the blocks then outgrow L1.
+bool gains_by_tall_blocks(const Rows& result, std::int64_t width, const MoveGoals& goals) noexcept {
+  return goals.borrows_lane_kernels && width == 1 && result.from_first_to(1) % kPageBytes == 0;
+}
+
 /// The size of the fewest equal parts of `all` elements that have up to `most`, in whole lines.
 std::int64_t share_of(std::int64_t all, std::int64_t most, std::int64_t width) noexcept {
   const std::int64_t per_line = cells_per_line(width);
@@ -85,7 +92,8 @@ std::int64_t share_of(std::int64_t all, std::int64_t most, std::int64_t width) n
 }  // namespace
 
 std::int64_t room_for_bands(const MoveGoals& goals) noexcept {
-  return goals.takes_bands ? Arena::room_for<std::byte>(kRoomForBlock) : 0;
+  return goals.takes_bands ? Arena::room_for<std::byte>((goals.borrows_lane_kernels ? kTallBlock : 1) * kRoomForBlock)
+                           : 0;
 }
 
 bool bands_beat_squares(const Transposition& program, const MoveGoals& goals) noexcept {
@@ -106,10 +114,11 @@ void avoid_crowding(Transposition& program, const MoveGoals& goals, Arena& arena
   const Rows result = result_of(program);
   program.is_uncrowded = !source.crowd({kPageBytes}, width);
   if (!goals.takes_bands || !gains_by_bands(source, result, width, !program.is_uncrowded, goals)) return;
-  const std::int64_t height = share_of(source.count, kMostBands * rows_in_band(width), width);
-  program.blocks = {.room = arena.take<std::byte>(kRoomForBlock),
+  const std::int64_t size = gains_by_tall_blocks(result, width, goals) ? kTallBlock : 1;
+  const std::int64_t height = share_of(source.count, size * kMostBands * rows_in_band(width), width);
+  program.blocks = {.room = arena.take<std::byte>(size * kRoomForBlock),
                     .height = height,
-                    .breadth = share_of(result.count, kBandedBlockBytes / (height * width), width)};
+                    .breadth = share_of(result.count, size * kBandedBlockBytes / (height * width), width)};
 }
 
 bool merges_along_source(const FewChannels& few, std::span<const plan::Axis> rest) noexcept {

@@ -45,6 +45,7 @@ TEST_P(Engine, TransposesThroughBands) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
     tuning.untiled_traffic = dice.pick({0, 1 << 22});
+    tuning.moves.borrows_lane_kernels = dice.one_in(2);
     const std::int64_t width = dice.pick({1, 2, 4, 8});
     const auto side = [&] { return dice.between(32, dice.pick({200, 1100})) / width; };
     const Shape shape{side(), side()};
@@ -79,6 +80,26 @@ TEST(Crowding, TakesBandsOnlyWhereASquareWouldOverfillASet) {
   EXPECT_EQ(way(2, 16, 4096, 32), "aside");
   EXPECT_EQ(way(4, 128, 2052, 2052), "bands");
   EXPECT_EQ(way(4, 128, 2052, 4000), "direct");
+}
+
+TEST(Crowding, GivesZen5TallBlocksOfBytesIfColumnsArePagesApart) {
+  const auto column_bytes = [](bool is_zen5, std::int64_t width, std::int64_t to_pitch) {
+    const cpu::MoveGoals goals{.takes_bands = true, .borrows_lane_kernels = is_zen5};
+    std::vector<std::byte> room(cpu::room_for_bands(goals));
+    cpu::Arena arena(room.data(), std::ssize(room));
+    cpu::Transposition program{.nest = {},
+                               .width = width,
+                               .from_row_count = 1024,
+                               .to_row_count = 128,
+                               .from_pitch = 700,
+                               .to_pitch = to_pitch};
+    cpu::avoid_crowding(program, goals, arena);
+    return program.blocks.height * width;
+  };
+  EXPECT_EQ(column_bytes(true, 1, -8192), 512);
+  EXPECT_EQ(column_bytes(true, 1, 2048), 256);
+  EXPECT_EQ(column_bytes(false, 1, 8192), 256);
+  EXPECT_EQ(column_bytes(true, 4, 8192), 512);
 }
 
 TEST(Crowding, ReplacesAShortLoopWithTheLongestWhoseStoresSpreadOverL1) {
