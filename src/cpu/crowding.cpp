@@ -15,8 +15,7 @@ namespace {
 
 constexpr std::int64_t kMostBands = kLongestBandedRun / kLaneBytes;
 constexpr std::int64_t kRoomForBlock = kBandedBlockBytes + kMostBands * kLineBytes;
-/// A tall block is as large as this many others.
-constexpr std::int64_t kTallBlock = 2;
+constexpr std::int64_t kBlocksInTallOne = 2;
 
 /// One side of a matrix.
 struct Rows {
@@ -92,8 +91,9 @@ std::int64_t share_of(std::int64_t all, std::int64_t most, std::int64_t width) n
 }  // namespace
 
 std::int64_t room_for_bands(const MoveGoals& goals) noexcept {
-  return goals.takes_bands ? Arena::room_for<std::byte>((goals.borrows_lane_kernels ? kTallBlock : 1) * kRoomForBlock)
-                           : 0;
+  return goals.takes_bands
+             ? Arena::room_for<std::byte>((goals.borrows_lane_kernels ? kBlocksInTallOne : 1) * kRoomForBlock)
+             : 0;
 }
 
 bool bands_beat_squares(const Transposition& program, const MoveGoals& goals) noexcept {
@@ -114,11 +114,11 @@ void avoid_crowding(Transposition& program, const MoveGoals& goals, Arena& arena
   const Rows result = result_of(program);
   program.is_uncrowded = !source.crowd({kPageBytes}, width);
   if (!goals.takes_bands || !gains_by_bands(source, result, width, !program.is_uncrowded, goals)) return;
-  const std::int64_t size = gains_by_tall_blocks(result, width, goals) ? kTallBlock : 1;
-  const std::int64_t height = share_of(source.count, size * kMostBands * rows_in_band(width), width);
-  program.blocks = {.room = arena.take<std::byte>(size * kRoomForBlock),
+  const std::int64_t scale = gains_by_tall_blocks(result, width, goals) ? kBlocksInTallOne : 1;
+  const std::int64_t height = share_of(source.count, scale * kMostBands * rows_in_band(width), width);
+  program.blocks = {.room = arena.take<std::byte>(scale * kRoomForBlock),
                     .height = height,
-                    .breadth = share_of(result.count, size * kBandedBlockBytes / (height * width), width)};
+                    .breadth = share_of(result.count, scale * kBandedBlockBytes / (height * width), width)};
 }
 
 bool merges_along_source(const FewChannels& few, std::span<const plan::Axis> rest) noexcept {

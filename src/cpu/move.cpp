@@ -149,8 +149,8 @@ std::int64_t Move::room_for(std::span<const Axis> axes, const MoveGoals& goals) 
   const std::int64_t loops = Arena::room_for<Loop>(static_cast<std::int64_t>(axes.size()) + 1);
   const std::int64_t rows = Arena::room_for<std::int64_t>(std::min(count_elements(axes) + 1, kMostTransposedRows));
   const std::int64_t shuffle = Arena::room_for<Shuffle>(1) + Arena::room_for<ShuffleTerm>(kMaxShuffleTerms) + loops;
-  return std::max(
-      {rows + loops + room_for_squares(goals.squares) + room_for_bands(goals), kMaxShuffles * shuffle, kRoomForWeave});
+  const std::int64_t staging = std::max(room_for_squares(goals.squares), room_for_bands(goals));
+  return std::max({rows + loops + staging, kMaxShuffles * shuffle, kRoomForWeave});
 }
 
 void Move::operator()(const std::byte* from, std::byte* to, Pump* pump) const noexcept {

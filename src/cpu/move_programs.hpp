@@ -107,10 +107,10 @@ inline constexpr std::int64_t kRoomForChannelSquares = Arena::room_for<Loop>(kMa
                                                        Arena::room_for<std::uint8_t>(plan::kLineBytes) +
                                                        Arena::room_for<std::int64_t>(kMostChannels);
 
-/// Whether one of the last three kinds of kernel takes the box.
+/// Whether the box suits `FewChannels`, `ThinTransposition` or `ChannelSquares`.
 [[nodiscard]] bool has_channel_kernel(Box box, const MoveKernels& kernels) noexcept;
 
-/// Whether one of those takes these axes, or a plain transposition does.
+/// Whether these axes suit a kernel for channels, or a plain transposition.
 [[nodiscard]] bool is_zipped(std::span<const plan::Axis> axes, std::int64_t width, const MoveKernels& kernels) noexcept;
 
 /// One shuffle does the bulk of each destination row, and the others its end.

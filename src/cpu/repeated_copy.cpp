@@ -13,17 +13,17 @@ namespace {
 constexpr std::int64_t kMostKeptScratch = 512 << 10;
 constexpr std::int64_t kMostKeptTraffic = 4 << 20;
 
-bool repays_keeping(const plan::Problem& problem, const Schedule& schedule) noexcept {
+}  // namespace
+
+bool repays_keeping_tables(const plan::Problem& problem, const Schedule& schedule) noexcept {
   return PreparedCopy::suits(schedule) && schedule.has_fixed_parts() &&
          schedule.traffic <= kMostKeptTraffic * schedule.workers &&
          scratch_bytes(problem, schedule) <= kMostKeptScratch;
 }
 
-}  // namespace
-
 std::vector<RepeatedCopy::Part> RepeatedCopy::make_parts(const Schedule& schedule,
                                                          const plan::Pointers& pointers) const noexcept try {
-  if (!repays_keeping(problem_, schedule)) return {};
+  if (!repays_keeping_tables(problem_, schedule)) return {};
   std::vector<Part> parts(static_cast<std::size_t>(schedule.workers));
   for (Part& part : parts) {
     part.scratch = Buffer(scratch_bytes(problem_, schedule), nullptr);

@@ -14,6 +14,8 @@
 
 namespace restride::cpu {
 
+[[nodiscard]] bool repays_keeping_tables(const plan::Problem& problem, const Schedule& schedule) noexcept;
+
 /// For one thread at a time, which leaves both workers and scratch to the library.
 class RepeatedCopy {
  public:

@@ -138,6 +138,7 @@ WeaveBlock::WeaveBlock(const Box& box) noexcept : reach(box.axes.size(), {1, 1})
       most /= count;
     }
   }
+  // Until the kernel can hold the block, the outermost axis of one side gives up elements.
   for (count_vectors(box.width); rounds() > kMostWeaveRounds || cell_bytes << rounds() > kWideLaneBytes;
        count_vectors(box.width)) {
     const plan::Operand side = stores > loads ? kSrc : kDst;

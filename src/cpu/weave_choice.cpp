@@ -16,16 +16,25 @@ namespace {
 // Costs are rough cycles for each line of the result, fitted on Zen 5 to random layouts within L2.
 
 constexpr double kShortPlanesCost = 6;
-/// For a transposition whose shorter rows have under a line, under two lanes, and under one.
+/// For a transposition whose shorter rows have under a line.
 constexpr double kLanesCost = 7;
+/// If they have under two lanes.
 constexpr double kOneLaneCost = 9;
 constexpr double kPartialCost = 11;
 constexpr double kTwoPassCost = 12.5;
 
-/// In bytes. A smaller box does not repay the tables: if they are used often, in place of any other kernel's, and in
-/// place of a transposition's.
+// The cycles for the parts of one block.
+constexpr double kBlockCycles = 5;
+/// For each vector, in each round.
+constexpr double kRoundCycles = 0.5;
+constexpr double kStoreCycles = 3;
+constexpr double kCrowdedStoreCycles = 11;
+constexpr double kEvictedLoadCycles = 3;
+
+/// In bytes. A smaller box does not repay the tables.
 constexpr std::int64_t kSmallestWeave = 2 << 10;
 constexpr std::int64_t kSmallestUsedOnce = 4 << 10;
+/// If they are used once, and a transposition would do.
 constexpr std::int64_t kSmallestForTransposition = 16 << 10;
 
 /// A set of L1 holds this many lines more than `kCrowdingRows`, on most processors with line vectors.
@@ -44,8 +53,8 @@ bool crowds_stores(const Box& box, const WeaveBlock& block) noexcept {
 
 double cost_of(const Box& box, const WeaveBlock& block) noexcept {
   const int rounds = block.rounds();
-  const int store = crowds_stores(box, block) ? 11 : 3;
-  return (0.5 * (rounds << rounds) + store * block.stores + 5) * kLineBytes / block.bytes();
+  const double store = crowds_stores(box, block) ? kCrowdedStoreCycles : kStoreCycles;
+  return (kBlockCycles + kRoundCycles * (rounds << rounds) + store * block.stores) * kLineBytes / block.bytes();
 }
 
 double cost_of_shuffles_or_gather(const Box& box) noexcept {
@@ -94,7 +103,7 @@ bool is_woven_in_one_pass(std::span<const plan::Axis> axes, std::int64_t width, 
   // Packing also spares a kernel the lines that crowded rows would evict before it came back to them.
   const bool rereads = Rivalry{kPageBytes}.crowds(axes_before_return(box.axes, plan::kSrc), plan::kSrc,
                                                   kMostRowsCounted, kSpareWovenRows);
-  const double rereading = rereads ? 3.0 * block->loads * kLineBytes / block->bytes() : 0;
+  const double rereading = rereads ? kEvictedLoadCycles * block->loads * kLineBytes / block->bytes() : 0;
   return cost_of(box, *block) + rereading < kTwoPassCost;
 }
 
