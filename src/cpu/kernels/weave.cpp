@@ -58,8 +58,10 @@ void weave_blocks(const Weave& program, const Place* blocks, std::int64_t count,
 #pragma GCC unroll 16
       for (int i = 0; i < kVectors; ++i) {
         if ((i & bit) != 0) continue;
-        if (round == 0 || round == Rounds - 1) {
-          (round == Rounds - 1 ? spreads : gathers).apply(vectors[i], vectors[i | bit]);
+        if (round == Rounds - 1) {
+          spreads.apply(vectors[i], vectors[i | bit]);
+        } else if (round == 0) {
+          gathers.apply(vectors[i], vectors[i | bit]);
         } else {
           swap_pieces(vectors[i], vectors[i | bit], kLine / kVectors * bit);
         }
