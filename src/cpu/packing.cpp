@@ -39,19 +39,27 @@ std::int64_t count_dense_bytes(const Axes& tile, std::int64_t width) noexcept {
   return width;
 }
 
+/// Whether whole vectors of the result would take a look-up for each element of four bytes. Line vectors have padded
+/// squares for those.
+bool looks_up_each_word(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
+  return width == 4 && !kernels.has_line_vectors &&
+         row_length(tile, plan::kDst, width) * width >= kMaxLanes * kLaneBytes &&
+         count_look_ups(tile, width, kLaneBytes) * width == kLaneBytes && !is_zipped(tile, width, kernels);
+}
+
 /// The destination's neighbours lie far apart in the source, and the source's own have gaps between them. Either the
-/// elements are narrow and the gaps small, or the rows would evict each other from L1 between the look-ups that share a
-/// line.
-bool has_costly_gaps(const Axes& tile, std::int64_t width, bool has_line_vectors) noexcept {
+/// gaps are small and the elements slow to pick out, or the rows would evict each other from L1 between the look-ups
+/// that share a line.
+bool has_costly_gaps(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
   if (width >= kLaneBytes || step_of(tile[0]) < kLaneBytes) return false;
   const bool is_crowded = step_of(tile[0]) % kAliasingPitch == 0 && tile[0].extent > 2 * kCrowdingRows;
-  if (width > kWidestNarrow && !is_crowded) return false;
+  if (width > kWidestNarrow && !is_crowded && !looks_up_each_word(tile, width, kernels)) return false;
 
   const plan::Footprint source(tile, kSrc, width);
   const std::int64_t spanned = source.runs() * source.run_bytes;
   const std::int64_t used = count_elements(tile) * width;
   // Padded squares read each line only once.
-  if (width > kWidestNarrow && has_line_vectors && spanned <= 2 * used) return false;
+  if (width > kWidestNarrow && kernels.has_line_vectors && spanned <= 2 * used) return false;
   return count_dense_bytes(tile, width) < kLaneBytes && spanned > used &&
          (is_crowded || spanned <= kLongestStep * used);
 }
@@ -119,7 +127,7 @@ bool is_worth_packing(const Axes& tile, std::int64_t width, const Tuning& tuning
   if (tile.empty()) return false;
   const MoveKernels& kernels = move_kernels(tuning.isa);
   const bool has_line_vectors = kernels.has_line_vectors;
-  return has_costly_gaps(tile, width, has_line_vectors) ||
+  return has_costly_gaps(tile, width, kernels) ||
          (has_costly_cells(tile, width, has_line_vectors) && !splits_vectors(tile, width, tuning)) ||
          (!(has_line_vectors && is_streamed) && rereads_evicted_lines(tile, width, kernels));
 }

@@ -38,6 +38,24 @@ TEST_P(Engine, PacksSteppedSourcesWhoseRowsCrowdL1) {
   }
 }
 
+TEST_P(Engine, PacksSteppedWordsOnlyForWholeVectorsOfTheResult) {
+  if (GetParam() == cpu::Isa::avx512) GTEST_SKIP() << "padded squares take them";
+  const cpu::Tuning tuning = cpu::tune(GetParam(), kZen3);
+  Dice dice(0);
+  const auto packs = [&](DType type, std::int64_t dst_step) {
+    const Shape shape{35, 999};
+    const std::int64_t width = type.size();
+    const TensorView src = TensorView::from_byte_strides(nullptr, type, shape, {2 * width, 70 * width});
+    const TensorView dst =
+        TensorView::from_byte_strides(nullptr, type, shape, {shape[1] * dst_step * width, dst_step * width});
+    check_copy(dice, src, dst, tuning, {});
+    return Job(src, dst, {}, tuning).schedule.packs;
+  };
+  EXPECT_TRUE(packs(DType::float32, 1));
+  EXPECT_FALSE(packs(DType::float32, 2));
+  EXPECT_FALSE(packs(DType::float64, 1));
+}
+
 // Such as the pixels of an image that is transposed, perhaps with their channels reversed or thinned out.
 TEST_P(Engine, PacksCellsThatAreFlippedOrSteppedOrOddAndCrowded) {
   cpu::Tuning tuning = without_weaves(cpu::default_tuning());
