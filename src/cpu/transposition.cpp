@@ -15,6 +15,9 @@ using plan::Run;
 
 namespace {
 
+/// A narrower matrix of wide elements spends longer on its loops than a shuffle or a gather does.
+constexpr std::int64_t kFewestZippedRows = 4;
+
 /// A box as matrices, whose rows run along `src` in the source and along `dst` in the result.
 struct Matrix {
   /// Rows take in no more axes once they have `enough` bytes.
@@ -40,8 +43,8 @@ struct Matrix {
     return src.axes.size() == 1 && dst.axes.size() == 1 && width != 3 && dst.bytes >= kMaxLanes * kLaneBytes;
   }
   [[nodiscard]] bool suits_zips(std::int64_t width) const noexcept {
-    return has_rows_of_lanes() && from_rows() * src.bytes >= kSmallestTransposition &&
-           (is_evenly_spaced(width) || can_list_rows());
+    return has_rows_of_lanes() && std::min(from_rows(), to_rows()) >= kFewestZippedRows &&
+           from_rows() * src.bytes >= kSmallestTransposition && (is_evenly_spaced(width) || can_list_rows());
   }
 
   /// As yet without its rows.
