@@ -3,17 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <variant>
 
 #include "cpu/buffer.hpp"
 #include "cpu/engine.hpp"
+#include "cpu/repeated_copy.hpp"
 #include "cpu/tile_program.hpp"
 #include "cpu/trials.hpp"
 #include "cuda/engine.hpp"
 #include "plan/footprint.hpp"
 #include "plan/traffic.hpp"
+#include "recent_copies.hpp"
 #include "restride/restride.hpp"
 
 namespace restride {
@@ -81,19 +84,16 @@ std::string describe_strip_kernel(const Problem& problem, const cpu::Strips& str
                 strips.is_stepped() ? ", then scatter" : "");
 }
 
-std::string describe_kernel(const Job& job, cpu::Gaps gaps) {
-  if (job.schedule.method == cpu::Method::gather) return "gather, with no tables";
-  if (job.schedule.method == cpu::Method::convert) return "convert rows";
-  const Problem& problem = job.problem;
-  if (job.schedule.strips) return describe_strip_kernel(problem, *job.schedule.strips);
-  const cpu::Buffer memory(cpu::scratch_bytes(problem, job.schedule), nullptr);
+std::string describe_kernel(const Problem& problem, const cpu::Schedule& schedule, cpu::Gaps gaps, cpu::Uses uses) {
+  if (schedule.method == cpu::Method::gather) return "gather, with no tables";
+  if (schedule.method == cpu::Method::convert) return "convert rows";
+  if (schedule.strips) return describe_strip_kernel(problem, *schedule.strips);
+  const cpu::Buffer memory(cpu::scratch_bytes(problem, schedule), nullptr);
   cpu::Arena arena(memory.data(), memory.size());
-  if (job.schedule.method == cpu::Method::move) {
-    return cpu::Move(problem.axes, problem.src_width(), gaps, job.schedule.isa, arena, cpu::Uses::one,
-                     job.schedule.moves)
-        .describe();
+  if (schedule.method == cpu::Method::move) {
+    return cpu::Move(problem.axes, problem.src_width(), gaps, schedule.isa, arena, uses, schedule.moves).describe();
   }
-  return cpu::TileProgram(job.schedule.tiling.tile_axes(problem.axes), problem, job.schedule, gaps, arena).describe();
+  return cpu::TileProgram(schedule.tiling.tile_axes(problem.axes), problem, schedule, gaps, arena).describe();
 }
 
 std::string describe_tile(const Job& job) {
@@ -145,6 +145,17 @@ std::string describe_rival(const cpu::Schedule& planned, const cpu::Schedule& ri
                           : rival.expects_memory()                  ? "prefetches"
                                                                     : "leaving its operands to L3";
   return concat("also tries ", way, ", and keeps to the quicker");
+}
+
+/// How later runs differ from the first, which takes `first_kernel`.
+std::optional<std::string> describe_repeats(const Job& job, const std::string& first_kernel,
+                                            const cpu::Tuning& tuning) {
+  if (const auto rival = cpu::find_rival(job.problem, job.schedule, tuning))
+    return describe_rival(job.schedule, *rival);
+  const cpu::Schedule later = cpu::find_prepared_schedule(job.problem, job.schedule, tuning).value_or(job.schedule);
+  if (!cpu::repays_keeping_tables(job.problem, later)) return std::nullopt;
+  const std::string kernel = describe_kernel(job.problem, later, cpu::Gaps::readable, cpu::Uses::many);
+  return kernel == first_kernel ? std::nullopt : std::optional(kernel);
 }
 
 /// One loop per axis of the destination, the last innermost.
@@ -224,16 +235,20 @@ std::string explain_on_gpu(const TensorView& src, const TensorView& dst, const C
 }  // namespace
 
 std::string report(const Job& job, const TensorView& src, const TensorView& dst, const CopyOptions& options,
-                   const std::optional<cpu::Schedule>& rival) {
+                   const cpu::Tuning* tuning_if_kept) {
   return report_with(job.problem, src, dst, options, [&](bool interleaved) {
-    std::string text = row("kernel", describe_kernel(job, interleaved ? cpu::Gaps::forbidden : cpu::Gaps::readable));
+    const cpu::Gaps gaps = interleaved ? cpu::Gaps::forbidden : cpu::Gaps::readable;
+    const std::string kernel = describe_kernel(job.problem, job.schedule, gaps, cpu::Uses::one);
+    std::string text = row("kernel", kernel);
     text += row("tile", describe_tile(job));
     text += row("ISA", std::string(name(job.schedule.isa)));
     text += row("threads", concat(job.schedule.workers));
     text += row("stores", describe_stores(job.schedule, interleaved && job.problem.conversion.is_identity()));
     const bool has_addresses = src.data() != nullptr && dst.data() != nullptr;
     const bool is_planned_afresh = interleaved || (has_addresses && !name_overlapping(src, dst, options).empty());
-    if (rival && !is_planned_afresh) text += row("if repeated", describe_rival(job.schedule, *rival));
+    if (tuning_if_kept != nullptr && !is_planned_afresh) {
+      if (const auto change = describe_repeats(job, kernel, *tuning_if_kept)) text += row("if repeated", *change);
+    }
     return text + row("traffic", describe_traffic(job, src, dst));
   });
 }
@@ -242,8 +257,8 @@ std::string explain(const TensorView& src, const TensorView& dst, const CopyOpti
   if (cuda::takes(src, dst)) return explain_on_gpu(src, dst, options);
   const cpu::Tuning& tuning = cpu::default_tuning();
   const Job job(src, dst, options, tuning);
-  const auto rival = takes_own_resources(options) ? cpu::find_rival(job.problem, job.schedule, tuning) : std::nullopt;
-  return report(job, src, dst, options, rival);
+  const bool is_kept = takes_own_resources(options) && is_worth_keeping(src, dst, tuning);
+  return report(job, src, dst, options, is_kept ? &tuning : nullptr);
 }
 
 }  // namespace restride

@@ -1,15 +1,15 @@
 // The report behind `explain` and `Plan::describe`.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "job.hpp"
 
 namespace restride {
 
-/// `job` was made from the other arguments. Overlap is reported only between views that have addresses.
+/// `job` was made from the other arguments. Overlap is reported only between views that have addresses. The last is
+/// the job's tuning, if it would be kept for further runs.
 [[nodiscard]] std::string report(const Job& job, const TensorView& src, const TensorView& dst,
-                                 const CopyOptions& options, const std::optional<cpu::Schedule>& rival = {});
+                                 const CopyOptions& options, const cpu::Tuning* tuning_if_kept = nullptr);
 
 }  // namespace restride

@@ -49,7 +49,8 @@ struct Plan::State {
       tuning.lone_untiled_traffic = 0;  // Those who call `run_part` have threads of their own.
       const Job& made = job.emplace(given_src, given_dst, options, tuning);
       // A gather has neither tables nor a rival.
-      if (takes_own_resources(options) && made.schedule.method != cpu::Method::gather)
+      if (takes_own_resources(options) &&
+          cpu::choose_method(made.problem, tuning, cpu::Uses::many) != cpu::Method::gather)
         repeated.emplace(made.problem, made.schedule, tuning);
     }
   }
@@ -107,9 +108,7 @@ void Plan::run_part(const void* src_data, void* dst_data, int part, int parts, v
 std::string Plan::describe() const {
   const State& state = *state_;
   if (!state.job) return explain(state.src, state.dst, state.options);
-  const Job& job = *state.job;
-  return report(job, state.src, state.dst, state.options,
-                state.repeated ? cpu::find_rival(job.problem, job.schedule, state.tuning) : std::nullopt);
+  return report(*state.job, state.src, state.dst, state.options, state.repeated ? &state.tuning : nullptr);
 }
 
 }  // namespace restride

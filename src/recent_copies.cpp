@@ -107,9 +107,7 @@ bool is_ordinary(const TensorView& src, const TensorView& dst, const CopyOptions
 
 bool try_recent_copy(const TensorView& src, const TensorView& dst, const CopyOptions& options,
                      const cpu::Tuning& tuning) {
-  // The smallest have no tables to keep, and allocate nothing.
-  const std::int64_t least = src.dtype() == dst.dtype() ? tuning.most_gathered_pieces : 0;
-  if (dst.size() <= least || !is_ordinary(src, dst, options)) return false;
+  if (!is_worth_keeping(src, dst, tuning) || !is_ordinary(src, dst, options)) return false;
 
   RecentCopy& copy = per_thread<RecentCopies>().find(src, dst, options, tuning);
   const plan::Pointers pointers = plan::make_pointers(src.data(), dst.data(), options);

@@ -19,10 +19,10 @@ enum class Method {
   strips,
 };
 
-/// By size alone: `Method::tiles` unless the operands are small.
-[[nodiscard]] Method choose_method(const plan::Problem& problem, const Tuning& tuning) noexcept;
+/// `Method::tiles` unless the operands are small.
+[[nodiscard]] Method choose_method(const plan::Problem& problem, const Tuning& tuning, Uses uses) noexcept;
 
 /// For a copy that gains nothing from tiles: `Method::tiles` only if no single kernel can do it.
-[[nodiscard]] Method choose_kernel_or_tiles(const plan::Problem& problem, const Tuning& tuning) noexcept;
+[[nodiscard]] Method choose_kernel_or_tiles(const plan::Problem& problem, const Tuning& tuning, Uses uses) noexcept;
 
 }  // namespace restride::cpu

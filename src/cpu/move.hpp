@@ -24,9 +24,6 @@ enum class Gaps { readable, forbidden };
   return problem.spans_meet(pointers) ? Gaps::forbidden : Gaps::readable;
 }
 
-/// How often a move's tables are used. Longer ones repay only many uses.
-enum class Uses { one, many };
-
 /// Copies from operand `kSrc` of some axes to their operand `kDst`, which it does not overlap.
 class Move {
  public:

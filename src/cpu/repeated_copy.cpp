@@ -21,6 +21,13 @@ bool repays_keeping_tables(const plan::Problem& problem, const Schedule& schedul
          scratch_bytes(problem, schedule) <= kMostKeptScratch;
 }
 
+std::optional<Schedule> find_prepared_schedule(const plan::Problem& problem, const Schedule& planned,
+                                               const Tuning& tuning) {
+  if (planned.is_divided()) return std::nullopt;
+  const Schedule prepared(problem, tuning, 1, Residence::by_size, Uses::many);
+  return prepared.method > planned.method ? std::optional(prepared) : std::nullopt;
+}
+
 std::vector<RepeatedCopy::Part> RepeatedCopy::make_parts(const Schedule& schedule,
                                                          const plan::Pointers& pointers) const noexcept try {
   if (!repays_keeping_tables(problem_, schedule)) return {};
@@ -37,9 +44,12 @@ std::vector<RepeatedCopy::Part> RepeatedCopy::make_parts(const Schedule& schedul
 void RepeatedCopy::run(const plan::Pointers& pointers, const CopyOptions& options) {
   // The first run takes the threads' own scratch, which is likelier to be in the cache.
   if (!std::exchange(has_run_, true)) return cpu::run(problem_, planned_, pointers, options);
-  if (!trials_) trials_.emplace(problem_, planned_, tuning_);
+  if (!trials_) {
+    prepared_ = find_prepared_schedule(problem_, planned_, tuning_);
+    trials_.emplace(problem_, prepared_ ? *prepared_ : planned_, tuning_);
+  }
   trials_->run(pointers.dst, [&](const Schedule& schedule) {
-    std::vector<Part>& parts = parts_[&schedule == &planned_ ? 0 : 1];
+    std::vector<Part>& parts = parts_[trials_->is_rival(schedule) ? 1 : 0];
     if (parts.empty()) parts = make_parts(schedule, pointers);
     if (parts.empty()) return cpu::run(problem_, schedule, pointers, options);
     // All that the workers need from the caller's stack is in the task's own line: see `run_in_parts`.

@@ -16,6 +16,11 @@ namespace restride::cpu {
 
 [[nodiscard]] bool repays_keeping_tables(const plan::Problem& problem, const Schedule& schedule) noexcept;
 
+/// A small copy does without tables or tiles only to save making them. This is its schedule if it need make them just
+/// once; or nothing, if that is `planned`.
+[[nodiscard]] std::optional<Schedule> find_prepared_schedule(const plan::Problem& problem, const Schedule& planned,
+                                                             const Tuning& tuning);
+
 /// For one thread at a time, which leaves both workers and scratch to the library.
 class RepeatedCopy {
  public:
@@ -42,8 +47,10 @@ class RepeatedCopy {
   const Schedule& planned_;
   const Tuning& tuning_;
   bool has_run_ = false;
+  /// Takes the place of the planned schedule from the second run on.
+  std::optional<Schedule> prepared_;
   std::optional<Trials> trials_;
-  /// Of the planned schedule, and of its rival.
+  /// Of the usual schedule, and of its rival.
   std::array<std::vector<Part>, 2> parts_;
 };
 

@@ -173,8 +173,11 @@ bool streams_raggedly(const Problem& problem, const Tuning& tuning) noexcept {
 
 }  // namespace
 
-Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads, Residence residence)
-    : isa(tuning.isa), moves(tuning.moves), method(choose_method(problem, tuning)), pump_step(tuning.plain_pump_step) {
+Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads, Residence residence, Uses uses)
+    : isa(tuning.isa),
+      moves(tuning.moves),
+      method(choose_method(problem, tuning, uses)),
+      pump_step(tuning.plain_pump_step) {
   if (method != Method::tiles) return;
 
   traffic = count_traffic(problem);
@@ -187,7 +190,7 @@ Schedule::Schedule(const Problem& problem, const Tuning& tuning, int threads, Re
     return traffic < most && count_threads() == 1;
   };
   if (has_long_rows(problem) ? is_lone() : traffic < tuning.untiled_traffic) {
-    method = choose_kernel_or_tiles(problem, tuning);
+    method = choose_kernel_or_tiles(problem, tuning, uses);
     if (method != Method::tiles) return;
   }
   const std::int64_t useful_threads = std::max<std::int64_t>(traffic / tuning.bytes_per_thread, 1);

@@ -20,7 +20,8 @@ enum class Residence { by_size, l3, memory };
 
 struct Schedule {
   /// `threads` is the most to use; 0 for the default.
-  Schedule(const plan::Problem& problem, const Tuning& tuning, int threads, Residence residence = Residence::by_size);
+  Schedule(const plan::Problem& problem, const Tuning& tuning, int threads, Residence residence = Residence::by_size,
+           Uses uses = Uses::one);
 
   /// Whether the copy is cut into units that workers share.
   [[nodiscard]] bool is_divided() const noexcept { return method == Method::tiles || method == Method::strips; }

@@ -29,6 +29,8 @@ class Trials {
                  [] { return std::chrono::steady_clock::now().time_since_epoch().count(); });
   }
 
+  [[nodiscard]] bool is_rival(const Schedule& schedule) const noexcept { return &schedule != &planned_; }
+
  private:
   [[nodiscard]] bool is_contested(const void* dst) noexcept;
 

@@ -25,6 +25,9 @@ struct SquareGoals {
   std::int64_t most_unstaged_in_set = 0;
 };
 
+/// How often a copy's tables are used. Longer ones repay only many uses.
+enum class Uses { one, many };
+
 /// In which order a gather takes its elements, or a conversion its rows.
 enum class RowOrder { any, destination, source };
 

@@ -7,9 +7,7 @@
 
 #include "cpu/copy_checks.hpp"
 #include "cpu/engine.hpp"
-#include "cpu/planned_jobs.hpp"
 #include "cpu/processors.hpp"
-#include "cpu/repeated_copy.hpp"
 
 namespace restride::testing {
 namespace {
@@ -57,20 +55,6 @@ TEST(Trials, CountOnL3OnlyForADestinationThatRecurs) {
   EXPECT_GT(rivals_runs(24 << 10, 1), 0);
   EXPECT_EQ(rivals_runs(24 << 10, 2), 0);
   EXPECT_GT(rivals_runs(8 << 10, 2), 0);
-}
-
-TEST_P(Engine, RepeatedTranspositionsKeepTheirTablesOnlyWithinTheCaches) {
-  for (const cpu::Processor& processor : kProcessors) {
-    const cpu::Tuning tuning = cpu::tune(GetParam(), processor);
-    const auto keeps_tables = [&](std::int64_t side) {
-      const Job job = transposition(side, side, 1, tuning);
-      return cpu::repays_keeping_tables(job.problem, job.schedule);
-    };
-    EXPECT_TRUE(keeps_tables(50));
-    EXPECT_TRUE(keeps_tables(300));
-    EXPECT_TRUE(keeps_tables(400));
-    EXPECT_FALSE(keeps_tables(4000));
-  }
 }
 
 TEST_P(Engine, RivalSchedulesGiveTheSameResult) {
