@@ -39,11 +39,11 @@ std::int64_t count_dense_bytes(const Axes& tile, std::int64_t width) noexcept {
   return width;
 }
 
-/// Whether whole vectors of the result would take a look-up for each element of four bytes. Line vectors have padded
-/// squares for those.
+/// Whether a transposition would fill whole vectors with a look-up for each element of four bytes. Line vectors have
+/// padded squares for those.
 bool looks_up_each_word(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
-  return width == 4 && !kernels.has_line_vectors &&
-         row_length(tile, plan::kDst, width) * width >= kMaxLanes * kLaneBytes &&
+  if (width != 4 || kernels.has_line_vectors || order_by_stride(tile, kSrc)[0] == 0) return false;
+  return row_length(tile, plan::kDst, width) * width >= kMaxLanes * kLaneBytes &&
          count_look_ups(tile, width, kLaneBytes) * width == kLaneBytes && !is_zipped(tile, width, kernels);
 }
 

@@ -54,6 +54,9 @@ TEST_P(Engine, PacksSteppedWordsOnlyForWholeVectorsOfTheResult) {
   EXPECT_TRUE(packs(DType::float32, 1));
   EXPECT_FALSE(packs(DType::float32, 2));
   EXPECT_FALSE(packs(DType::float64, 1));
+
+  const TensorView column = TensorView::from_byte_strides(nullptr, DType::float32, {100'000}, {16});
+  EXPECT_FALSE(Job(column, {nullptr, column.dtype(), Layout::contiguous(column.shape())}, {}, tuning).schedule.packs);
 }
 
 // Such as the pixels of an image that is transposed, perhaps with their channels reversed or thinned out.
