@@ -42,8 +42,8 @@ int count_repaid_terms(const Box& box, Uses uses) noexcept {
   const bool is_sparse =
       !box.axes.empty() && box.axes[0].extent >= kLongGather && std::abs(box.axes[0].stride[kSrc]) >= kLaneBytes;
   if (is_sparse && (uses == Uses::one || box.width == 1 || box.width == 8)) return 0;
-  const std::int64_t pieces_per_term = uses == Uses::one ? kPiecesPerShuffleTerm : kPiecesPerKeptShuffleTerm;
-  return static_cast<int>(std::min<std::int64_t>(count_elements(box.axes) / pieces_per_term, kMaxShuffleTerms));
+  if (uses == Uses::many) return kMaxShuffleTerms;
+  return static_cast<int>(std::min<std::int64_t>(count_elements(box.axes) / kPiecesPerShuffleTerm, kMaxShuffleTerms));
 }
 
 /// Makes the loop that goes along the source's lines the second, if it is further out, so that they are still in L1

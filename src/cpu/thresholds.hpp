@@ -32,8 +32,6 @@ inline constexpr std::int64_t kLeastLaneUse = 12;
 
 /// Working out a term of a shuffle takes about as long as gathering this many pieces.
 inline constexpr std::int64_t kPiecesPerShuffleTerm = 128;
-/// And each use of one must repay loading it.
-inline constexpr std::int64_t kPiecesPerKeptShuffleTerm = 24;
 
 /// Two transpositions beat a shuffle that takes this many look-ups for each lane; with line vectors, only if it also
 /// takes the second number for each of those.
