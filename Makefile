@@ -30,8 +30,8 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
 .PHONY: demo bench bench-tiny test test-cpp test-python test-heavy test-heavy-cpp test-heavy-python test-frameworks \
-        test-packaging test-qemu64 test-aarch64 test-asan test-tsan test-avx512 test-cuda fuzz lint format clean \
-        toolchain test-libraries clang qemu cross-compiler package
+        test-heavy-native test-heavy-qemu test-packaging test-qemu64 test-aarch64 test-asan test-tsan test-avx512 \
+        test-cuda fuzz lint format clean toolchain test-libraries clang qemu cross-compiler package
 
 demo: package
 	@$(BIN)/restride bench
@@ -52,7 +52,11 @@ test-heavy: test-heavy-python test-heavy-cpp
 
 test-heavy-python: test-frameworks test-packaging
 
-test-heavy-cpp: test-asan test-tsan test-avx512 test-aarch64 test-qemu64
+test-heavy-cpp: test-heavy-native test-heavy-qemu
+
+test-heavy-native: test-asan test-tsan test-avx512
+
+test-heavy-qemu: test-aarch64 test-qemu64
 
 # Builds and runs the C++ tests of one preset in CMakePresets.json.
 define test-preset
