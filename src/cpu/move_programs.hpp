@@ -33,7 +33,7 @@ enum class LoopOrder { any, fixed };
                                LoopOrder order = LoopOrder::any) noexcept;
 
 /// Whether these kernels transpose elements of its width, both sides have contiguous rows of at least a lane along
-/// different axes, and the matrix is not tiny.
+/// different axes, and the matrix is neither tiny nor too narrow.
 [[nodiscard]] bool suits_transposition(const Box& box, const MoveKernels& kernels) noexcept;
 /// The bytes in the rows of the side that has the shorter ones, if all that holds; or else 0.
 [[nodiscard]] std::int64_t count_transposed_row_bytes(const Box& box, const MoveKernels& kernels) noexcept;

@@ -15,7 +15,8 @@ using plan::Run;
 
 namespace {
 
-/// A narrower matrix of wide elements spends longer on its loops than a shuffle or a gather does.
+/// A narrower matrix of wide elements spends longer on its loops than a shuffle or a gather does. Line vectors
+/// need it for two channels.
 constexpr std::int64_t kFewestZippedRows = 4;
 
 /// A box as matrices, whose rows run along `src` in the source and along `dst` in the result.
@@ -42,9 +43,10 @@ struct Matrix {
   [[nodiscard]] bool is_evenly_spaced(std::int64_t width) const noexcept {
     return src.axes.size() == 1 && dst.axes.size() == 1 && width != 3 && dst.bytes >= kMaxLanes * kLaneBytes;
   }
-  [[nodiscard]] bool suits_zips(std::int64_t width) const noexcept {
-    return has_rows_of_lanes() && std::min(from_rows(), to_rows()) >= kFewestZippedRows &&
-           from_rows() * src.bytes >= kSmallestTransposition && (is_evenly_spaced(width) || can_list_rows());
+  [[nodiscard]] bool suits_zips(std::int64_t width, const MoveKernels& kernels) const noexcept {
+    if (!kernels.has_line_vectors && std::min(from_rows(), to_rows()) < kFewestZippedRows) return false;
+    return has_rows_of_lanes() && from_rows() * src.bytes >= kSmallestTransposition &&
+           (is_evenly_spaced(width) || can_list_rows());
   }
 
   /// As yet without its rows.
@@ -117,13 +119,13 @@ bool suits_transposition(const Box& box, const MoveKernels& kernels) noexcept {
 std::int64_t count_transposed_row_bytes(const Box& box, const MoveKernels& kernels) noexcept {
   if (!has_kernel(box.width, kernels)) return 0;
   const Matrix matrix = matrix_to_zip(box);
-  return matrix.suits_zips(box.width) ? std::min(matrix.src.bytes, matrix.dst.bytes) : 0;
+  return matrix.suits_zips(box.width, kernels) ? std::min(matrix.src.bytes, matrix.dst.bytes) : 0;
 }
 
 std::optional<Transposition> make_transposition(Box& box, const MoveKernels& kernels, Arena& arena) noexcept {
   if (!has_kernel(box.width, kernels)) return std::nullopt;
   const Matrix matrix = matrix_to_zip(box);
-  if (!matrix.suits_zips(box.width)) return std::nullopt;
+  if (!matrix.suits_zips(box.width, kernels)) return std::nullopt;
 
   Transposition program = matrix.start_program(box, arena);
   if (matrix.is_evenly_spaced(box.width)) {
