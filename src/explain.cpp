@@ -93,7 +93,7 @@ std::string describe_kernel(const Problem& problem, const cpu::Schedule& schedul
   if (schedule.method == cpu::Method::move) {
     return cpu::Move(problem.axes, problem.src_width(), gaps, schedule.isa, arena, uses, schedule.moves).describe();
   }
-  return cpu::TileProgram(schedule.tiling.tile_axes(problem.axes), problem, schedule, gaps, arena).describe();
+  return cpu::TileProgram(schedule.tiling.tile_axes(problem.axes), problem, schedule, gaps, arena, uses).describe();
 }
 
 std::string describe_tile(const Job& job) {

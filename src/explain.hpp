@@ -7,8 +7,8 @@
 
 namespace restride {
 
-/// `job` was made from the other arguments. Overlap is reported only between views that have addresses. The last is
-/// the job's tuning, if it would be kept for further runs.
+/// `job` was made from the other arguments. Overlap is reported only between views that have addresses.
+/// `tuning_if_kept` is the job's, if that would be kept for further runs.
 [[nodiscard]] std::string report(const Job& job, const TensorView& src, const TensorView& dst,
                                  const CopyOptions& options, const cpu::Tuning* tuning_if_kept = nullptr);
 

@@ -50,7 +50,7 @@ void with_worker(const Problem& problem, const Schedule& schedule, const Pointer
     StripWorker worker(problem, *schedule.strips, schedule.isa, pointers, scratch);
     use(worker);
   } else {
-    TileWorker worker(problem, schedule, pointers, scratch);
+    TileWorker worker(problem, schedule, pointers, scratch, Uses::one);
     use(worker);
   }
 }

@@ -11,7 +11,7 @@ using Program = std::variant<Move, TileConversion, TileWorker>;
 Program make_program(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
                      void* scratch, Uses uses) noexcept {
   if (schedule.method == Method::tiles)
-    return Program(std::in_place_type<TileWorker>, problem, schedule, pointers, scratch);
+    return Program(std::in_place_type<TileWorker>, problem, schedule, pointers, scratch, uses);
   Arena arena(scratch, scratch_bytes(problem, schedule));
   if (schedule.method == Method::convert) {
     return Program(std::in_place_type<TileConversion>, problem.axes, problem, schedule, arena);

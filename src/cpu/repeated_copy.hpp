@@ -27,6 +27,9 @@ class RepeatedCopy {
   /// The arguments must outlive it.
   RepeatedCopy(const plan::Problem& problem, const Schedule& planned, const Tuning& tuning) noexcept
       : problem_(problem), planned_(planned), tuning_(tuning) {}
+  /// Its members refer to each other.
+  RepeatedCopy(const RepeatedCopy&) = delete;
+  RepeatedCopy& operator=(const RepeatedCopy&) = delete;
 
   /// As `cpu::run`. The spans of the operands must not meet.
   void run(const plan::Pointers& pointers, const CopyOptions& options);
@@ -50,7 +53,7 @@ class RepeatedCopy {
   /// Takes the place of the planned schedule from the second run on.
   std::optional<Schedule> prepared_;
   std::optional<Trials> trials_;
-  /// Of the usual schedule, and of its rival.
+  /// Of the planned or prepared schedule, and of its rival.
   std::array<std::vector<Part>, 2> parts_;
 };
 

@@ -32,8 +32,8 @@ StagedRows list_rows(const Axes& tile, const Staging& staging, Arena& arena) noe
 
 }  // namespace
 
-TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedule& schedule, Gaps gaps,
-                         Arena& arena) noexcept
+TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedule& schedule, Gaps gaps, Arena& arena,
+                         Uses runs) noexcept
     : elements_(count_elements(tile)), pivots_(schedule.pivot.has_value()) {
   const std::int64_t src_width = problem.src_width();
   const std::int64_t dst_width = problem.dst_width();
@@ -43,7 +43,7 @@ TileProgram::TileProgram(const Axes& tile, const Problem& problem, const Schedul
   const bool scatters = !casts_in_steps && (schedule.scatters || lacks_rows);
   stages_result_ = schedule.streams || scatters;
 
-  const Uses uses = !problem.conversion.is_identity() && elements_ == problem.elements ? Uses::one : Uses::many;
+  const Uses uses = !problem.conversion.is_identity() && elements_ == problem.elements ? runs : Uses::many;
 
   const std::size_t row_rank = count_contiguous(tile, kDst, dst_width);
   const Staging finished(tile, row_rank, dst_width);

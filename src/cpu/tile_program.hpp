@@ -47,8 +47,9 @@ struct StagedRows {
 
 class TileProgram {
  public:
-  TileProgram(const plan::Axes& tile, const plan::Problem& problem, const Schedule& schedule, Gaps gaps,
-              Arena& arena) noexcept;
+  /// `runs` is how often it serves the whole copy.
+  TileProgram(const plan::Axes& tile, const plan::Problem& problem, const Schedule& schedule, Gaps gaps, Arena& arena,
+              Uses runs) noexcept;
 
   /// The most of an arena that a program takes, for this tile or a shorter one.
   [[nodiscard]] static std::int64_t room_for(const plan::Axes& tile, const plan::Problem& problem,

@@ -16,10 +16,11 @@ using plan::kSrc;
 using plan::Tile;
 
 TileWorker::TileWorker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-                       void* scratch) noexcept
+                       void* scratch, Uses runs) noexcept
     : problem_(problem),
       schedule_(schedule),
       pump_kernels_(pump_kernels(schedule.isa)),
+      runs_(runs),
       pointers_(pointers),
       tiles_(problem, schedule.tiling),
       arena_(scratch, schedule.scratch.total) {
@@ -100,7 +101,7 @@ TileProgram& TileWorker::program_for(const Tile& tile) noexcept {
   TileProgram*& program = programs_[static_cast<std::size_t>(tile.shape)];
   if (program == nullptr) {
     program = std::construct_at(arena_.take<TileProgram>(1), schedule_.tiling.tile_axes(problem_.axes, tile.shape),
-                                problem_, schedule_, gaps_of(problem_, pointers_), arena_);
+                                problem_, schedule_, gaps_of(problem_, pointers_), arena_, runs_);
   }
   return *program;
 }

@@ -26,8 +26,8 @@ class TileWorker {
  public:
   /// The schedule is a tiled one, and the operands do not overlap. `scratch` has the size that it names, at any
   /// alignment.
-  TileWorker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers,
-             void* scratch) noexcept;
+  TileWorker(const plan::Problem& problem, const Schedule& schedule, const plan::Pointers& pointers, void* scratch,
+             Uses runs) noexcept;
 
   /// Turns to other operands, or to new values in the same. Their spans may meet only if the first ones' did.
   void aim(const plan::Pointers& pointers) noexcept;
@@ -45,6 +45,7 @@ class TileWorker {
   const plan::Problem& problem_;
   const Schedule& schedule_;
   const PumpKernels& pump_kernels_;
+  Uses runs_;
   plan::Pointers pointers_;
   plan::TileWalk tiles_;
   Arena arena_;

@@ -135,6 +135,7 @@ struct Tuning {
   /// If it also has no more elements than this, or rows that both sides share, then the same goes for tables.
   std::int64_t most_gathered_pieces = 0;
   /// One that converts does need tiles if it has more short rows than this, each of which would take a call.
+  /// `choose_method` lowers both limits for a copy that keeps its tables.
   std::int64_t most_short_conversions = 0;
   /// A larger one needs no tiles either if it has less traffic than this, and one kernel can do it all.
   std::int64_t untiled_traffic = 0;
