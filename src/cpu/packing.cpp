@@ -51,7 +51,8 @@ bool looks_up_each_word(const Axes& tile, std::int64_t width, const MoveKernels&
 /// gaps are small and the elements slow to pick out, or the rows would evict each other from L1 between the look-ups
 /// that share a line.
 bool has_costly_gaps(const Axes& tile, std::int64_t width, const MoveKernels& kernels) noexcept {
-  if (width >= kLaneBytes || step_of(tile[0]) < kLaneBytes) return false;
+  if (width >= kLaneBytes || step_of(tile[0]) < kLaneBytes || count_dense_bytes(tile, width) >= kLaneBytes)
+    return false;
   const bool is_crowded = step_of(tile[0]) % kAliasingPitch == 0 && tile[0].extent > 2 * kCrowdingRows;
   if (width > kWidestNarrow && !is_crowded && !looks_up_each_word(tile, width, kernels)) return false;
 
@@ -60,8 +61,7 @@ bool has_costly_gaps(const Axes& tile, std::int64_t width, const MoveKernels& ke
   const std::int64_t used = count_elements(tile) * width;
   // Padded squares read each line only once.
   if (width > kWidestNarrow && kernels.has_line_vectors && spanned <= 2 * used) return false;
-  return count_dense_bytes(tile, width) < kLaneBytes && spanned > used &&
-         (is_crowded || spanned <= kLongestStep * used);
+  return spanned > used && (is_crowded || spanned <= kLongestStep * used);
 }
 
 /// The tile is a matrix of cells that no kernel takes a line at a time: they have an odd width, are flipped or stepped,
