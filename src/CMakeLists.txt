@@ -31,6 +31,10 @@ set_property(SOURCE cuda/absent.cpp c_api.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSIO
 # Lets a choice between floats be vectorised. It changes no result, and conversions run with traps off.
 set_property(SOURCE cpu/kernels/convert.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 
+# With AddressSanitizer, Clang 14 forwards a copy through a mask register of another width, and crashes.
+set_property(SOURCE cpu/kernels/cast_lines.cpp PROPERTY COMPILE_OPTIONS
+             "$<$<CXX_COMPILER_ID:Clang>:-mllvm;-disable-copyprop>")
+
 # Compiles the kernels for one instruction set; the remaining arguments are its compiler flags.
 function(restride_add_kernels isa)
   add_library(restride_${isa} OBJECT ${kernel_sources})
