@@ -54,3 +54,14 @@ option(RESTRIDE_BUILD_FUZZERS "Build the libFuzzer targets, and instrument the l
 if(RESTRIDE_BUILD_FUZZERS)
   add_subdirectory(../fuzz ${PROJECT_BINARY_DIR}/fuzz)
 endif()
+
+# Sanitizers check each element of a masked access, so AVX-512's kernels take minutes to compile with them.
+if(TARGET restride_avx512 AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=" AND NOT RESTRIDE_EMULATE_AVX512)
+  include(CheckCXXSourceRuns)
+  check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx512vbmi\"); }" RESTRIDE_HOST_RUNS_AVX512)
+  if(RESTRIDE_HOST_RUNS_AVX512)
+    target_compile_options(restride_avx512 PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fsanitize-address-outline-instrumentation>)
+  else()
+    target_compile_options(restride_avx512 PRIVATE -fno-sanitize=all)
+  endif()
+endif()
