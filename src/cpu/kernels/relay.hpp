@@ -24,7 +24,10 @@ struct RelayBlock {
   /// Of staged columns, with room for the tallest. An odd number of lines spreads them over L1; but packed lanes must
   /// not straddle two pages, where a store is very slow.
   static constexpr int kPitch = (Cells::kDstWidth == Cells::kWidth ? 7 : 8) * kLine;
-  static_assert(2 * kColumns * kPitch <= kRelayBytes);
+  /// Where the first starts. At the pitch of packed lanes, some would else start a page. A ragged column is loaded from
+  /// just before its start, and on Zen 3 such a load across two pages slowed the strip by a tenth.
+  static constexpr int kFirst = Cells::kDstWidth == Cells::kWidth ? 0 : kLine;
+  static_assert(kFirst + 2 * kColumns * kPitch <= kRelayBytes);
 
   /// Stages a lane of as many columns as a vector has.
   [[gnu::always_inline]] static void stage(const std::byte* from, const std::int64_t* rows, std::byte* to) noexcept {
@@ -85,6 +88,7 @@ template <class Cells, StripColumns::Fit kFit>
   // Local copies are out of the stores' reach.
   StripProgram program = shared_program;
   Prefetch ahead = shared_ahead;
+  program.finished += Block::kFirst;
   if constexpr (kFit == continuations) program.columns.bytes = kUsualBytes;  // As a constant, it unrolls the loops.
 
   // The columns from `column` to `staged_end` wait at `staged`.
