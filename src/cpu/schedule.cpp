@@ -317,6 +317,13 @@ void Schedule::suit_memory(const Problem& problem, const Tuning& tuning, const R
   // Gaps fill much of a stepped destination's panel, which must be larger to have runs as long.
   if (row_bytes < kLaneBytes) goals.panel = tuning.streamed.panel;
   if (tuning.lengthens_reads && !strips && !streams) goals = with_fewer_reads(problem, goals);
+  // Bands are for rows that would crowd a tile.
+  const bool may_lengthen = tuning.lengthens_writes && !(strips && strips->is_banded);
+  if (const auto longer = may_lengthen ? goals_for_gaps(problem, goals, strips.has_value(), tuning) : std::nullopt) {
+    goals = *longer;
+    strips.reset();
+    streams = false;
+  }
   // One at a time, elements are stored so slowly that the hardware prefetcher keeps up: with a few runs of bytes, and
   // beside a near L3 with a single run of wider numbers on each side.
   const bool stores_singly = row_bytes == problem.dst_width() && !stores_vectors(problem, isa);

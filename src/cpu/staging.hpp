@@ -23,6 +23,9 @@ struct Staging {
     if (pitch % kAliasingPitch == 0) pitch += plan::kLineBytes;
   }
 
+  /// From its first byte to its last.
+  [[nodiscard]] std::int64_t span() const noexcept { return (rows - 1) * pitch + row_bytes; }
+
   /// Enough for the tile, and for any shorter one.
   [[nodiscard]] std::int64_t room() const noexcept {
     return rows * (row_bytes + (row_bytes < kShortestAlignedRow ? 0 : 2 * plan::kLineBytes));

@@ -1,10 +1,12 @@
 #include "cpu/tile_goals.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "cpu/l3_slices.hpp"
 #include "cpu/packing.hpp"
+#include "cpu/staging.hpp"
 #include "plan/footprint.hpp"
 
 namespace restride::cpu {
@@ -56,6 +58,34 @@ TileGoals with_all_slices(const Problem& problem, TileGoals goals) noexcept {
     goals.dst_run = std::max(goals.dst_run, kSlicePeriod);
   }
   return goals;
+}
+
+/// The usual size for a tile that is to fit in a page, and those to try if it comes out too large.
+constexpr std::array kPagedTileBytes{kPageBytes * 7 / 8, kPageBytes * 5 / 8, kPageBytes * 3 / 8};
+
+/// Shrinks a tile to between half a page and a whole one, if it can be, and its stores would else straddle pages.
+TileGoals within_a_page(const Problem& problem, const TileGoals& usual) noexcept {
+  const std::int64_t width = problem.dst_width();
+  const auto stage = [&](const Axes& tile) { return Staging(tile, count_contiguous(tile, kDst, width), width); };
+  const Axes tile = tile_of(problem, usual);
+  const Staging staging = stage(tile);
+  // A row's pieces start wherever the one before ends.
+  const bool has_odd_pieces = staging.row_rank > 1 && tile[0].extent * width % (kMaxLanes * kLaneBytes) != 0;
+  if (!has_odd_pieces || staging.span() <= kPageBytes) return usual;
+
+  TileGoals best = usual;
+  std::int64_t largest = kPageBytes / 2;
+  TileGoals tried = usual;
+  for (tried.src_run = usual.src_run; tried.src_run >= kLineBytes; tried.src_run -= kLineBytes) {
+    for (const std::int64_t bytes : kPagedTileBytes) {
+      tried.tile = bytes;
+      const std::int64_t span = stage(tile_of(problem, tried)).span();
+      if (span <= largest || span > kPageBytes) continue;
+      best = tried;
+      largest = span;
+    }
+  }
+  return best;
 }
 
 Footprint source_of_panel(const Problem& problem, const TileGoals& goals) noexcept {
@@ -118,6 +148,25 @@ TileGoals with_fewer_reads(const Problem& problem, const TileGoals& usual) noexc
   return best;
 }
 
+std::optional<TileGoals> goals_for_gaps(const Problem& problem, const TileGoals& usual, bool has_strips,
+                                        const Tuning& tuning) noexcept {
+  const std::int64_t width = problem.dst_width();
+  const std::int64_t row = row_length(problem.axes, kDst, width) * width;
+  TileGoals goals = goals_for_plain_stores(problem, tuning);
+  // Strips move several cells at once, which saves nothing if they are as wide as this and stored singly.
+  if (has_strips && row == width && width >= 8 && problem.conversion.is_identity()) {
+    goals.dst_run = kLongRun;
+    goals.panel = 0;
+    return goals;
+  }
+  if (row <= kLineBytes || row >= tuning.stream_row_bytes) return std::nullopt;
+  const auto run_of = [&](const TileGoals& tried) { return Footprint(tile_of(problem, tried), kDst, width).run_bytes; };
+  // Whole rows join across small gaps. Each piece of a cut one is a run, whose end lines are shared with other tiles.
+  goals.dst_run = std::max(goals.dst_run, row);
+  const bool cuts_rows = has_strips || run_of(usual) < row;
+  return cuts_rows && run_of(goals) >= 2 * row ? std::optional(goals) : std::nullopt;
+}
+
 TileGoals with_long_reads(const Problem& problem, const TileGoals& usual, const Tuning& tuning) noexcept {
   TileGoals goals = usual;
   TileGoals longer = usual;
@@ -157,7 +206,8 @@ TileGoals fitted_to_workers(const Problem& problem, const TileGoals& usual, int 
 
 TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noexcept {
   TileGoals goals = tuning.streamed;
-  if (problem.conversion.is_identity()) goals.tile = std::min(goals.tile, tuning.largest_moved_tile);
+  const bool fits_page = tuning.fits_moves_in_page && problem.conversion.is_identity();
+  if (fits_page) goals.tile = std::min(goals.tile, kPagedTileBytes[0]);
   // A result that is narrower takes less staging, which leaves room to read further along each page.
   const std::int64_t narrowing = std::clamp<std::int64_t>(problem.src_width() / problem.dst_width(), 1, 4);
   goals.src_run *= narrowing;
@@ -178,6 +228,7 @@ TileGoals goals_for_streaming(const Problem& problem, const Tuning& tuning) noex
     if (!has_ragged_rows(problem, tile_of(problem, narrower))) return narrower;
   }
   if (tuning.moves.minds_slices) goals = with_all_slices(problem, goals);
+  if (fits_page) goals = within_a_page(problem, goals);
   return with_joined_runs(problem, goals, tuning);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "cpu/tuning.hpp"
 #include "plan/problem.hpp"
@@ -16,6 +17,11 @@ namespace restride::cpu {
 
 /// Trades the length of a tile's runs in the destination for those in the source, if that leaves far fewer of them.
 [[nodiscard]] plan::TileGoals with_fewer_reads(const plan::Problem& problem, const plan::TileGoals& usual) noexcept;
+
+/// For a destination whose lines must be read from memory, as it has gaps: goals that give it longer runs than the
+/// `usual` tiles or any `strips` would. Nothing if those are as good.
+[[nodiscard]] std::optional<plan::TileGoals> goals_for_gaps(const plan::Problem& problem, const plan::TileGoals& usual,
+                                                            bool has_strips, const Tuning& tuning) noexcept;
 
 /// For a tile that is packed as its rows queue in L2. The longer they are, the more of their misses overlap.
 [[nodiscard]] plan::TileGoals with_long_reads(const plan::Problem& problem, const plan::TileGoals& usual,

@@ -57,11 +57,11 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
   tuning.unstaged.shared_traffic = processor.near_l3 / 2;
   tuning.unstaged.least_pieced_row = 2 * kKiB;
   tuning.widest_lengthened = 1;
-  tuning.lengthens_reads = true;
+  tuning.lengthens_reads = tuning.lengthens_writes = true;
   tuning.most_converted_tiles_joined = 8;
   tuning.least_narrowed_row = 96;
   tuning.limits_streamed_runs = false;
-  tuning.largest_moved_tile = kPageBytes * 7 / 8;
+  tuning.fits_moves_in_page = true;
   StripGoals& strips = tuning.strips;
   const std::int64_t panel = near_panel_bytes(processor);
   strips.prefetched = {.dst_run = 256, .ragged_dst_run = 256, .rows = 128, .bytes = 2 * panel};
@@ -84,11 +84,12 @@ void adapt_to_lanes_near_l3(Tuning& tuning, const Processor& processor) noexcept
 
 /// Zen 2 spends longer on each strip and each seam, and no longer on a store that straddles pages.
 void adapt_to_zen2(Tuning& tuning) noexcept {
-  tuning.largest_moved_tile = INT64_MAX;
+  tuning.fits_moves_in_page = false;
   tuning.streamed.tile = tuning.l1_bytes;
   tuning.least_cached_cell = 4;
   // A second thread is often in another cluster.
   tuning.untiled_row_traffic = 384 * kKiB;
+  tuning.lengthens_writes = false;
   StripGoals& strips = tuning.strips;
   strips.least_adjoining_cells = 64;
   strips.least_ragged_column = 640;

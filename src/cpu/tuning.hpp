@@ -207,6 +207,8 @@ struct Tuning {
   std::int64_t widest_lengthened = 0;
   /// Whether those of a copy that outgrows the caches may be reshaped: see `with_fewer_reads`.
   bool lengthens_reads = false;
+  /// Whether such a copy takes other tiles for a destination with gaps: see `goals_for_gaps`.
+  bool lengthens_writes = false;
   /// See `kShareOfJoinedTile`.
   std::int64_t most_converted_tiles_joined = 1;
   /// Tiles for streaming, staged in L1. Their panels read a few long runs of the source, which memory serves fastest.
@@ -214,8 +216,8 @@ struct Tuning {
   /// Whether their rows shrink to a line if they would read too many runs. Each of those lines then has a seam, if the
   /// destination starts within one.
   bool limits_streamed_runs = true;
-  /// In bytes, if they convert nothing. Their stores may lie anywhere: see `kShortestAlignedRow`.
-  std::int64_t largest_moved_tile = INT64_MAX;
+  /// Whether those that convert nothing aim to fit in a page. Their stores may lie anywhere: see `kShortestAlignedRow`.
+  bool fits_moves_in_page = false;
   /// On some cores, a store to a staging buffer costs nearly as much as the streaming store after it.
   UnstagedGoals unstaged;
   MoveGoals moves{};

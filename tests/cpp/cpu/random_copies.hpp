@@ -169,7 +169,7 @@ inline cpu::Tuning random_tuning(Dice& dice, cpu::Isa isa) {
   tuning.strips.avoids_staging = dice.one_in(2);
   tuning.strips.relayed_bytes = dice.pick({0, 200'000});
   tuning.strips.exchanged = {};
-  tuning.largest_moved_tile = dice.pick({3584, 1 << 20});
+  tuning.fits_moves_in_page = dice.one_in(2);
   tuning.cached_strip_bytes = dice.one_in(2) ? 0 : INT64_MAX;
   tuning.plain_strip_bytes = tuning.least_cached_row = tuning.least_cached_cell = 0;
   tuning.relays_shared_columns = true;
