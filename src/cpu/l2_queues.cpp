@@ -35,6 +35,8 @@ bool rows_queue(const Axes& down, plan::Operand operand, std::int64_t rows, std:
 
 bool reads_queue(const Axes& box, const Problem& problem, const Tuning& tuning) noexcept {
   if (!may_queue(box, kSrc, problem, tuning.queueing_pitch)) return false;
+  // Rows that a cast narrows may be long only in the source.
+  if (shares_rows(problem) && problem.axes[0].extent * problem.src_width() >= kLongRow) return false;
   return rows_queue(Footprint(box, kSrc, problem.src_width()).between_runs, kSrc, INT64_MAX, tuning.queueing_pitch);
 }
 

@@ -38,6 +38,12 @@ TEST(L2Queues, LeavesAloneRowsThatAreReadInOrder) {
   EXPECT_FALSE(schedule_on(kZen2, crop).packs);
 }
 
+TEST(L2Queues, LeavesAloneLongRowsThatAreNarrowed) {
+  const TensorView heads(nullptr, DType::float32, Layout::contiguous({16, 12, 1024, 64}).swap_axes(1, 2));
+  const TensorView merged(nullptr, DType::float16, Layout::contiguous(heads.shape()));
+  EXPECT_FALSE(Job(heads, merged, {.threads = 2}, cpu::tune(cpu::Isa::baseline, kZen3)).schedule.packs);
+}
+
 TEST(L2Queues, TakesBandsAndReadsTheirBytesARowAtATime) {
   const auto way = [](DType dtype, std::int64_t pitch) -> std::string {
     const auto strips = schedule_on(kZen2, columns_of(dtype, 1024, pitch)).strips;
