@@ -56,12 +56,18 @@ if(RESTRIDE_BUILD_FUZZERS)
 endif()
 
 # Sanitizers check each element of a masked access, so AVX-512's kernels take minutes to compile with them.
-if(TARGET restride_avx512 AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=" AND NOT RESTRIDE_EMULATE_AVX512)
-  include(CheckCXXSourceRuns)
-  check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx512vbmi\"); }" RESTRIDE_HOST_RUNS_AVX512)
-  if(RESTRIDE_HOST_RUNS_AVX512)
-    target_compile_options(restride_avx512 PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fsanitize-address-outline-instrumentation>)
-  else()
-    target_compile_options(restride_avx512 PRIVATE -fno-sanitize=all)
+if(TARGET restride_avx512 AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=" AND NOT RESTRIDE_EMULATE_AVX512
+   AND NOT CMAKE_CROSSCOMPILING)
+  block()
+    set(CMAKE_CXX_FLAGS "")  # A sanitizer that failed to start would pass for an older processor.
+    try_run(lacks_avx512 compiled SOURCE_FROM_CONTENT probe.cpp
+            "int main() { return !__builtin_cpu_supports(\"avx512vbmi\"); }" NO_CACHE)
+    if(lacks_avx512 EQUAL 1)
+      message(NOTICE "This host cannot run the AVX-512 kernels, so they are not sanitized")
+      target_compile_options(restride_avx512 PRIVATE -fno-sanitize=all)
+    endif()
+  endblock()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+    target_compile_options(restride_avx512 PRIVATE -fsanitize-address-outline-instrumentation)
   endif()
 endif()

@@ -83,7 +83,7 @@ template <class Cells, StripColumns::Fit kFit>
   using Block = RelayBlock<Cells>;
   constexpr std::int64_t kColumns = Block::kColumns;
   constexpr std::int64_t kUsualBytes = relayed_height(Cells::kDstWidth) * Cells::kDstWidth;
-  assert(shared_program.height * Cells::kDstWidth + kLaneBytes <= Block::kPitch);
+  assert(shared_program.height * Cells::kDstWidth + kLaneBytes <= Block::kPitch - Block::kFirst);
   assert(kFit != continuations || shared_program.columns.bytes == kUsualBytes);
   // Local copies are out of the stores' reach.
   StripProgram program = shared_program;

@@ -1,6 +1,7 @@
 // The tiles of copies that outgrow Zen 3's caches.
 #include <gtest/gtest.h>
 
+#include "cpu/conversion_checks.hpp"
 #include "cpu/copy_checks.hpp"
 #include "cpu/processors.hpp"
 
@@ -60,22 +61,28 @@ TEST(TileGoals, TakeWideNumbersFromStripsIfTheDestinationIsStepped) {
   EXPECT_TRUE(GappedTransposition(DType::complex128, 3001, 3001, 0, 2).schedule_on(kZen2).strips);
 }
 
-TEST(TileGoals, CopyEveryElementAndNoGap) {
-  Dice dice(61);
-  Coverage coverage{"streaming, from a staging buffer", "cached; the next panel"};
-  for (const cpu::Isa isa : cpu::runnable_isas()) {
-    cpu::Tuning tuning = cpu::tune(isa, kZen3);
+TEST(TileGoals, CopyOrCastEveryElementAndNoGap) {
+  int reshaped = 0;
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    Dice dice(seed);
+    cpu::Tuning tuning = cpu::tune(cpu::runnable_isas().size() > 1 ? cpu::Isa::avx2 : cpu::Isa::baseline, kZen3);
     tuning.untiled_bytes = tuning.untiled_traffic = tuning.prefetch_bytes = tuning.stream_bytes = 0;
-    tuning.bytes_per_thread = 1;
-    tuning.near_l3_bytes = 1;
-    for (int i = 0; i < 60; ++i) {
-      const DType dtype = dice.pick<DType>({DType::uint8, DType::float32, DType::float64});
-      const GappedTransposition copy(dtype, dice.between(17, 500) / dtype.size() + 2, dice.between(100, 700),
-                                     dice.pick({0, 0, 1, 5}), dice.one_in(5) ? 2 : 1);
-      ASSERT_NO_FATAL_FAILURE(check_copy(dice, copy.src, copy.dst, tuning, {&coverage}));
-    }
+    tuning.bytes_per_thread = tuning.near_l3_bytes = 1;
+    const DType from = dice.pick({DType::uint8, DType::float32, DType::float64});
+    const DType to = dice.one_in(5) ? DType::float32 : from;
+    const Shape shape{dice.between(1, 3), dice.between(100, 500), dice.between(17, 500) / to.size() + 2};
+    const std::int64_t step = dice.one_in(4) ? 2 : 1;
+    const Layout padded = Layout::contiguous({shape[0], shape[1], shape[2] * step + dice.pick({0, 1, 5})});
+    const auto [src_memory, dst_memory, src, dst] =
+        FencedOperands({nullptr, from, Layout::contiguous({shape[0], shape[2], shape[1]}).swap_axes(1, 2)},
+                       {nullptr, to, padded.slice(2, 0, shape[2] * step, step)}, dice);
+    const CopyOptions options{.threads = 2};
+    const std::string plan = report(Job(src, dst, options, tuning), src, dst, options);
+    ASSERT_TRUE(converts_each(src, dst, dst_memory, options, tuning, src, src)) << "seed " << seed << '\n' << plan;
+    tuning.lengthens_writes = tuning.fits_moves_in_page = false;
+    reshaped += plan != report(Job(src, dst, options, tuning), src, dst, options) ? 1 : 0;
   }
-  coverage.expect_each(10);
+  EXPECT_GE(reshaped, 30);
 }
 
 }  // namespace
