@@ -31,10 +31,6 @@ set_property(SOURCE cuda/absent.cpp c_api.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSIO
 # Lets a choice between floats be vectorised. It changes no result, and conversions run with traps off.
 set_property(SOURCE cpu/kernels/convert.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 
-# With AddressSanitizer, Clang 14 forwards a copy through a mask register of another width, and crashes.
-set_property(SOURCE cpu/kernels/cast_lines.cpp PROPERTY COMPILE_OPTIONS
-             "$<$<CXX_COMPILER_ID:Clang>:-mllvm;-disable-copyprop>")
-
 # Compiles the kernels for one instruction set; the remaining arguments are its compiler flags.
 function(restride_add_kernels isa)
   add_library(restride_${isa} OBJECT ${kernel_sources})
@@ -53,6 +49,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   restride_add_kernels(avx2 -mavx2 -mf16c -mno-avx512f)
   list(FILTER kernel_sources EXCLUDE REGEX "/convert.cpp$")  # It shares those of AVX2.
   restride_add_kernels(avx512 -mavx512vbmi -mavx512bw -mavx512vl -mf16c)
+  # With AddressSanitizer, Clang 14 forwards a copy through a mask register of another width, and crashes.
+  target_compile_options(restride_avx512 PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -disable-copyprop>")
 else()
   restride_add_kernels(baseline)
 endif()
